@@ -1,0 +1,68 @@
+"""Reading and writing files, with errors that a user can act on."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from rulegen.errors import FileError, suggest
+
+PathLike = str | os.PathLike[str]
+
+# With every encoding allowed, Windows-1252 is mistaken for rarer ones.
+_LIKELY_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
+
+
+def open_file(path: PathLike) -> BinaryIO:
+    location = Path(path)
+    try:
+        return location.open("rb")
+    except FileNotFoundError:
+        neighbours = [str(file) for file in location.parent.glob("*") if file.is_file()]
+        hint = suggest(location.name, sorted(Path(file).name for file in neighbours))
+        near_miss = hint if hint.endswith("?") else ""
+        raise FileError(f"There is no file {str(path)!r}.{near_miss}") from None
+    except OSError as error:
+        raise FileError(f"Cannot read {str(path)!r}: {error.strerror}.") from None
+
+
+def decode(content: bytes, source: str) -> str:
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(content, cp_isolation=_LIKELY_ENCODINGS, threshold=10).best()
+    if text is None:
+        raise FileError(f"{source} is not text in a known encoding. Save it as UTF-8.")
+    return str(text)
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """Write a file atomically: until the block ends without error, the old file stays whole."""
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            # A pipe or device must be written to, not replaced.
+            with open(path, "wb") as stream:
+                yield stream
+            return
+        destination = Path(path).resolve()
+        draft = destination.with_name(f".rulegen-{uuid.uuid4().hex}.tmp")
+        try:
+            with draft.open("xb") as stream:
+                if destination.exists():
+                    shutil.copymode(destination, draft)
+                yield stream
+            draft.replace(destination)
+        finally:
+            draft.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise FileError(f"Cannot write {str(path)!r}: {error.strerror or error}.") from None
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with replacing(path) as stream:
+        stream.write(text.encode())

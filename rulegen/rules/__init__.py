@@ -1,0 +1,1 @@
+"""The rule set: its types, scoring and statistics. Imports no other stage."""

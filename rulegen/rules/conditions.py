@@ -1,0 +1,89 @@
+"""Conditions. Each tests one column, and states whether a missing value passes."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.rules.columns import Value, Values
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Bound:
+    value: Value
+    inclusive: bool
+
+
+@dataclass(frozen=True)
+class Range:
+    """The value lies above `low` and below `high`. At least one of them is given."""
+
+    column: str
+    low: Bound | None = None
+    high: Bound | None = None
+    or_missing: bool = False
+
+    @property
+    def size(self) -> int:
+        return (self.low is not None) + (self.high is not None)
+
+    def matches(self, values: Values) -> Mask:
+        passed = ~values.missing
+        if self.low:
+            above = np.greater_equal if self.low.inclusive else np.greater
+            passed &= above(values.data, _scalar(self.low.value))
+        if self.high:
+            below = np.less_equal if self.high.inclusive else np.less
+            passed &= below(values.data, _scalar(self.high.value))
+        return passed | values.missing if self.or_missing else passed
+
+
+@dataclass(frozen=True)
+class Membership:
+    """The value is one of `values` or, if `negated`, none of them. There is at least one."""
+
+    column: str
+    values: tuple[Value, ...]
+    negated: bool = False
+    or_missing: bool = False
+
+    @property
+    def size(self) -> int:
+        return 1
+
+    def matches(self, values: Values) -> Mask:
+        found = np.zeros(len(values.data), dtype=np.bool_)
+        if values.labels:
+            wanted = set(self.values)
+            found = np.array([label in wanted for label in values.labels])[values.data]
+        elif not isinstance(self.values[0], str):
+            for value in self.values:
+                found |= values.data == _scalar(value)
+        passed: Mask = (found != self.negated) & ~values.missing
+        return passed | values.missing if self.or_missing else passed
+
+
+@dataclass(frozen=True)
+class Missing:
+    """The value is missing or, if `negated`, present."""
+
+    column: str
+    negated: bool = False
+
+    @property
+    def size(self) -> int:
+        return 1
+
+    def matches(self, values: Values) -> Mask:
+        return ~values.missing if self.negated else values.missing
+
+
+Condition = Range | Membership | Missing
+
+
+def _scalar(value: Value) -> Any:
+    return np.datetime64(value) if isinstance(value, date) else value

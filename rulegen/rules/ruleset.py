@@ -1,0 +1,110 @@
+"""The rule set, where every algorithm ends and every output begins."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from rulegen.rules.columns import Column, Label
+from rulegen.rules.conditions import Condition
+
+DEFAULT_ID = 0
+
+# Probabilities are whole millionths, so that every output can print them exactly.
+_PROBABILITY_STEPS = 1_000_000
+_SMOOTHING_ROWS = 2
+
+
+class Policy(Enum):
+    """How the rules that match a row decide it.
+
+    FIRST: the first of them decides.
+    VOTE: each adds its votes to its class, and the class with most wins, the first declared on a
+    tie. The deciding rule is that class's match with most votes, the earliest on a tie.
+    """
+
+    FIRST = "first"
+    VOTE = "vote"
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """The training rows that a rule decided or, under voting, that it matched.
+
+    `class_weights` follows the rule set's classes, and counts rows unless they had weights.
+    In regression it is empty, and `mean` and `deviation` describe the target, if there are rows.
+    """
+
+    rows: int
+    class_weights: tuple[float, ...] = ()
+    mean: float | None = None
+    deviation: float | None = None
+
+
+@dataclass(frozen=True)
+class Rule:
+    """If all the conditions hold, then the outcome: a class, or in regression a float."""
+
+    id: int
+    conditions: tuple[Condition, ...]
+    outcome: Label
+    votes: int = 1
+    statistics: Statistics | None = None
+
+    @property
+    def n_conditions(self) -> int:
+        return sum(condition.size for condition in self.conditions)
+
+
+@dataclass(frozen=True)
+class RuleSet:
+    """Rules, and a default for the rows that match none. `classes` is empty in regression."""
+
+    rules: tuple[Rule, ...]
+    default: Rule
+    columns: tuple[Column, ...]
+    classes: tuple[Label, ...]
+    target: str | None = None
+    policy: Policy = Policy.FIRST
+
+    @property
+    def is_regression(self) -> bool:
+        return not self.classes
+
+    @property
+    def n_conditions(self) -> int:
+        return sum(rule.n_conditions for rule in self.rules)
+
+    @property
+    def with_default(self) -> tuple[Rule, ...]:
+        return (*self.rules, self.default)
+
+    @property
+    def used_columns(self) -> tuple[Column, ...]:
+        used = {condition.column for rule in self.rules for condition in rule.conditions}
+        return tuple(column for column in self.columns if column.name in used)
+
+    def precision(self, rule: Rule) -> float | None:
+        """The share of the rule's training rows that had its class."""
+        weights = rule.statistics.class_weights if rule.statistics else ()
+        return weights[self.classes.index(rule.outcome)] / sum(weights) if any(weights) else None
+
+    def probabilities(self, rule: Rule) -> tuple[float, ...] | None:
+        """Each class's share of the rule's rows, after adding two rows spread evenly over them."""
+        if self.is_regression or rule.statistics is None:
+            return None
+        weights = rule.statistics.class_weights
+        scale = _PROBABILITY_STEPS / (sum(weights) + _SMOOTHING_ROWS)
+        added = _SMOOTHING_ROWS / len(weights)
+        steps = [max(1, round((weight + added) * scale)) for weight in weights]
+        own = self.classes.index(rule.outcome)
+        likeliest = own if steps[own] == max(steps) else steps.index(max(steps))
+        # A tie goes to the rule's own class, so that the largest probability names the prediction.
+        for index, step in enumerate(steps):
+            if index != likeliest and step == steps[likeliest]:
+                steps[index] -= 1
+        steps[likeliest] += _PROBABILITY_STEPS - sum(steps)
+        return tuple(step / _PROBABILITY_STEPS for step in steps)
+
+    def confidence(self, rule: Rule) -> float | None:
+        """The probability of the rule's own class. None in regression, or without statistics."""
+        probabilities = self.probabilities(rule)
+        return probabilities[self.classes.index(rule.outcome)] if probabilities else None

@@ -1,0 +1,96 @@
+"""Scoring in memory: the meaning that every export must reproduce."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.rules.columns import Values
+from rulegen.rules.conditions import Mask
+from rulegen.rules.ruleset import Policy, Rule, RuleSet
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Typed columns by name. The count is given, since a rule set may need no column at all."""
+
+    columns: Mapping[str, Values]
+    count: int
+
+    def take(self, rows: NDArray[np.intp]) -> "Rows":
+        return Rows({name: values.take(rows) for name, values in self.columns.items()}, len(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions:
+    """The rule that decided each row, as its position in `rule_set.with_default`."""
+
+    rule_set: RuleSet
+    positions: NDArray[np.intp]
+
+    @property
+    def prediction(self) -> NDArray[Any]:
+        outcomes = [rule.outcome for rule in self.rule_set.with_default]
+        # numpy's own string type would drop trailing NULs, and pad every label to the longest.
+        dtype = object if isinstance(outcomes[0], str) else None
+        return np.array(outcomes, dtype=dtype)[self.positions]
+
+    @property
+    def confidence(self) -> NDArray[np.float64]:
+        """NaN in regression, and where the deciding rule has no statistics."""
+        by_rule = [self.rule_set.confidence(rule) for rule in self.rule_set.with_default]
+        return np.array(by_rule, dtype=np.float64)[self.positions]
+
+    @property
+    def probabilities(self) -> NDArray[np.float64]:
+        """One column for each class. NaN where the deciding rule has no statistics."""
+        rule_set = self.rule_set
+        unknown = (np.nan,) * len(rule_set.classes)
+        by_rule = [rule_set.probabilities(rule) or unknown for rule in rule_set.with_default]
+        return np.array(by_rule, dtype=np.float64)[self.positions]
+
+    @property
+    def rule(self) -> NDArray[np.int64]:
+        ids = [rule.id for rule in self.rule_set.with_default]
+        return np.array(ids, dtype=np.int64)[self.positions]
+
+
+def matches(rule: Rule, rows: Rows) -> Mask:
+    passed = np.ones(rows.count, dtype=np.bool_)
+    for condition in rule.conditions:
+        passed &= condition.matches(rows.columns[condition.column])
+    return passed
+
+
+def decide(rule_set: RuleSet, rows: Rows) -> Decisions:
+    choose = _count_votes if rule_set.policy is Policy.VOTE else _first_match
+    return Decisions(rule_set, choose(rule_set, rows))
+
+
+def _first_match(rule_set: RuleSet, rows: Rows) -> NDArray[np.intp]:
+    positions = np.zeros(rows.count, dtype=np.intp)
+    undecided = np.ones(rows.count, dtype=np.bool_)
+    for rule in rule_set.rules:
+        undecided &= ~matches(rule, rows)
+        positions += undecided
+    return positions
+
+
+def _count_votes(rule_set: RuleSet, rows: Rows) -> NDArray[np.intp]:
+    positions = np.full(rows.count, len(rule_set.rules), dtype=np.intp)
+    most_votes = np.zeros(rows.count, dtype=np.int64)
+    weakest_first = sorted(enumerate(rule_set.rules), key=lambda pair: (pair[1].votes, -pair[0]))
+    for label in rule_set.classes:
+        votes = np.zeros_like(most_votes)
+        strongest = np.zeros_like(positions)
+        for position, rule in weakest_first:
+            if rule.outcome == label:
+                matched = np.flatnonzero(matches(rule, rows))
+                votes[matched] += rule.votes
+                strongest[matched] = position
+        ahead = votes > most_votes
+        most_votes[ahead] = votes[ahead]
+        positions[ahead] = strongest[ahead]
+    return positions
