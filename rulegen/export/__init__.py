@@ -1,0 +1,1 @@
+"""Rule sets written as text, Python and SQL."""

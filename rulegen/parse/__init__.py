@@ -1,0 +1,1 @@
+"""Rule text read back into a rule set."""

@@ -1,0 +1,40 @@
+"""The output formats, and the options that each takes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rulegen.errors import OptionError, look_up
+from rulegen.export.text import render_text
+from rulegen.rules.ruleset import RuleSet
+
+
+@dataclass(frozen=True)
+class Format:
+    render: Callable[..., str]
+    options: tuple[str, ...] = ()
+
+
+FORMATS = {
+    "text": Format(render_text),
+}
+
+
+def render(
+    rule_set: RuleSet,
+    format: str,
+    *,
+    dialect: str | None = None,
+    table: str | None = None,
+    prefix: str = "",
+) -> str:
+    """The rule set, written in a format. The same rule set always gives the same text."""
+    chosen = look_up("format", format, FORMATS)
+    options = {"dialect": dialect, "table": table, "prefix": prefix or None}
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given:
+        if name not in chosen.options:
+            takers = " or ".join(key for key, other in FORMATS.items() if name in other.options)
+            raise OptionError(
+                f"--{name} has no meaning for the {format} format, only for {takers}."
+            )
+    return chosen.render(rule_set, **given)

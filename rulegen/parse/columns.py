@@ -1,0 +1,70 @@
+"""The columns of rule text: as declared, or else as its conditions imply."""
+
+from dataclasses import replace
+from datetime import date
+
+from rulegen.parse.conditions import tested_literals, tested_name
+from rulegen.parse.literals import Literal, for_column, read_literals, read_name
+from rulegen.parse.source import Source
+from rulegen.parse.syntax import Node, branch, branches, tokens
+from rulegen.rules.columns import Column, Kind, Label
+from rulegen.rules.notation import KIND_KEYWORDS, spell_name
+
+_KINDS = {keywords.split()[0]: kind for kind, keywords in KIND_KEYWORDS.items()}
+_LARGEST_EXACT_DOUBLE = 2**53
+
+
+def declared_columns(source: Source, declarations: list[Node]) -> dict[str, Column]:
+    columns: dict[str, Column] = {}
+    for declaration in declarations:
+        column = _declared(source, declaration)
+        if column.name in columns:
+            place = tokens(branches(declaration)[0])[0]
+            raise source.error(place, f"The column {spell_name(column.name)} is declared twice.")
+        columns[column.name] = column
+    return columns
+
+
+def _declared(source: Source, declaration: Node) -> Column:
+    name, column_type, *markers = branches(declaration)
+    kind = branch(column_type, "kind")
+    column = Column(read_name(source, name), _KINDS[tokens(kind)[0].type] if kind else Kind.TEXT)
+    if categories := branch(column_type, "categories"):
+        literals = read_literals(source, branch(categories, "values"))
+        labels = tuple(_category(source, literal, column) for literal in literals)
+        column = replace(column, categories=labels, ordered=bool(tokens(categories)))
+    literals = read_literals(source, branch(markers[0], "values")) if markers else []
+    for literal in literals:
+        if literal.kind is not Kind.TEXT:
+            raise source.error(literal.place, 'Write each missing marker in quotes, as in "-999".')
+    return replace(column, missing_markers=tuple(str(literal.value) for literal in literals))
+
+
+def _category(source: Source, literal: Literal, column: Column) -> Label:
+    value = for_column(source, literal, column)
+    if isinstance(value, date):
+        raise source.error(literal.place, f"A {column.kind.value} column cannot have categories.")
+    return value
+
+
+def inferred_columns(source: Source, rules: list[Node]) -> dict[str, Column]:
+    """Each column in order of first use, typed by the values that it is compared with."""
+    compared: dict[str, list[Literal]] = {}
+    for rule in rules:
+        for condition in branches(branches(rule)[0]):
+            for test in branches(condition) if condition.data == "either" else [condition]:
+                name = read_name(source, tested_name(test))
+                compared.setdefault(name, []).extend(tested_literals(source, test))
+    return {name: Column(name, _implied_kind(literals)) for name, literals in compared.items()}
+
+
+def _implied_kind(literals: list[Literal]) -> Kind:
+    kinds = [literal.kind for literal in literals]
+    if not kinds:
+        return Kind.TEXT
+    if kinds[0] is Kind.DATE and Kind.TIMESTAMP in kinds:
+        return Kind.TIMESTAMP
+    wholes = [literal.value for literal in literals if isinstance(literal.value, int)]
+    if kinds[0] is Kind.NUMBER and any(abs(whole) >= _LARGEST_EXACT_DOUBLE for whole in wholes):
+        return Kind.INTEGER
+    return kinds[0]

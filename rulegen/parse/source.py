@@ -1,0 +1,42 @@
+"""Text under parsing, and errors that point into it."""
+
+from dataclasses import dataclass
+from unicodedata import east_asian_width
+
+from lark import Token
+
+from rulegen.errors import ParseError
+from rulegen.rules.notation import is_visible
+
+_SHOWN_EITHER_SIDE = 80
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    text: str
+
+    def error(self, place: Token | int, message: str) -> ParseError:
+        """An error at a token or an offset, with its line shown."""
+        offset = place if isinstance(place, int) else place.start_pos or 0
+        before = self.text[:offset].rpartition("\n")[2]
+        after = self.text[offset:].partition("\n")[0]
+        line = self.text.count("\n", 0, offset) + 1
+        left = "…" * (len(before) > _SHOWN_EITHER_SIDE) + _shown(before[-_SHOWN_EITHER_SIDE:])
+        right = _shown(after[:_SHOWN_EITHER_SIDE]) + "…" * (len(after) > _SHOWN_EITHER_SIDE)
+        indent = sum(2 if east_asian_width(character) in "WF" else 1 for character in left)
+        return ParseError(
+            f"{self.name}, line {line}, column {len(before) + 1}: {message}\n"
+            f"    {left}{right}\n"
+            f"    {' ' * indent}^"
+        )
+
+    def error_at_end(self, message: str) -> ParseError:
+        return self.error(len(self.text.rstrip()), message)
+
+
+def _shown(text: str) -> str:
+    return "".join(
+        character if is_visible(character) else " " if character.isspace() else "\ufffd"
+        for character in text
+    )

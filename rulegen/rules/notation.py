@@ -1,0 +1,172 @@
+"""What the writer and the parser of rule text share: spellings, literal types and seals.
+
+Saved files depend on all of it, so within a format version none of it may change.
+"""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, time
+from hashlib import sha256
+
+import numpy as np
+
+from rulegen.rules.columns import Kind, Value
+from rulegen.rules.conditions import Condition, Membership, Range
+from rulegen.rules.ruleset import Policy, Rule, RuleSet
+
+FORMAT_VERSION = 1
+
+KIND_KEYWORDS = {
+    Kind.NUMBER: "NUMBER",
+    Kind.INTEGER: "WHOLE NUMBER",
+    Kind.TEXT: "CATEGORY",
+    Kind.BOOLEAN: "BOOLEAN",
+    Kind.DATE: "DATE",
+    Kind.TIMESTAMP: "TIMESTAMP",
+}
+ESCAPES = {"\n": "n", "\r": "r", "\t": "t", "\\": "\\", '"': '"', "'": "'", "`": "`"}
+
+# Some have no meaning yet. Reserving them lets the grammar grow without breaking a saved file.
+_RESERVED = re.compile(
+    "AND|AS|BETWEEN|CASE|COLUMN|CONTAINS|DECIDE|ELSE|END|FALSE|IF|IN|INFINITY|IS|LIKE|MATCHES"
+    "|MISSING|NOT|NULL|OR|OTHERWISE|PREDICT|RULE|RULES|THEN|TRUE|UNLESS|WHEN|WITH",
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"[^\W\d]\w*")
+# Python calls these printable, but they show as nothing.
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
+    "\U000e0100-\U000e01ef]"
+)
+
+
+def is_reserved(word: str) -> bool:
+    return _RESERVED.fullmatch(word) is not None
+
+
+def is_visible(text: str) -> bool:
+    return text.isprintable() and not _BLANK.search(text)
+
+
+def quote(text: str, delimiter: str = '"') -> str:
+    """Text between delimiters, on one line and with every character visible."""
+    return delimiter + "".join(_escape(character, delimiter) for character in text) + delimiter
+
+
+def _escape(character: str, delimiter: str) -> str:
+    if character == delimiter or character in "\n\r\t\\":
+        return "\\" + ESCAPES[character]
+    if is_visible(character):
+        return character
+    code = ord(character)
+    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
+
+
+def spell_name(name: str) -> str:
+    plain = _WORD.fullmatch(name) and is_visible(name) and not is_reserved(name)
+    return name if plain else quote(name, "`")
+
+
+def spell_value(value: Value) -> str:
+    value = native(value)
+    if isinstance(value, str):
+        return quote(value)
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, datetime):
+        return f'TIMESTAMP "{value.isoformat(" ")}"'
+    if isinstance(value, date):
+        return f'DATE "{value.isoformat()}"'
+    return repr(value).replace("inf", "INFINITY")
+
+
+def native(value: Value | np.generic) -> Value:
+    """numpy's scalars pass for Python's own, until they are printed."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def as_kind(value: Value, kind: Kind) -> Value | None:
+    """The value as a column of this kind compares it, or None if it is of another type."""
+    match native(value), kind:
+        case bool(truth), _:
+            return truth if kind is Kind.BOOLEAN else None
+        case str(text), Kind.TEXT:
+            return text
+        case float(number), _ if math.isnan(number):
+            return None
+        case int(number) | float(number), Kind.NUMBER:
+            return float(number)
+        case int(number) | float(number), Kind.INTEGER:
+            return int(number) if abs(number) < 2**63 and number == int(number) else float(number)
+        case datetime() as moment, Kind.TIMESTAMP:
+            return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+        case datetime(), _:
+            return None
+        case date() as day, Kind.DATE | Kind.TIMESTAMP:
+            return day if kind is Kind.DATE else datetime.combine(day, time())
+    return None
+
+
+def seals(rule_set: RuleSet) -> list[str]:
+    """For each rule and then the default, a short hash of all that its statistics depend on.
+
+    Earlier rules enter as a sum of hashes: which rows they leave does not depend on their order.
+    """
+    markers = {column.name: sorted(column.missing_markers) for column in rule_set.columns}
+    task = "regression" if rule_set.is_regression else "classes"
+    voting = rule_set.policy is Policy.VOTE
+    hashes = []
+    earlier = 0
+    repeats: Counter[int] = Counter()
+    for rule in rule_set.rules:
+        own = _hash_conditions(rule, markers)
+        hashes.append(_hash([task, own, own * repeats[own] if voting else earlier]))
+        repeats[own] += 1
+        earlier += own
+    default: list[object] = [task, "default", earlier]
+    if voting and any(rule.votes < 1 for rule in rule_set.rules):
+        # Then a row can match rules and still fall to the default.
+        default += [
+            [seal, rule.votes, _serialise_value(rule.outcome)]
+            for seal, rule in zip(hashes, rule_set.rules, strict=True)
+        ]
+    return [f"{number:064x}"[:8] for number in (*hashes, _hash(default))]
+
+
+def _hash(parts: object) -> int:
+    return int(sha256(json.dumps(parts, separators=(",", ":")).encode()).hexdigest(), 16)
+
+
+def _hash_conditions(rule: Rule, markers: Mapping[str, list[str]]) -> int:
+    tests = {
+        _hash([test.column, markers[test.column], *_serialise(test)]) for test in rule.conditions
+    }
+    return _hash(sorted(tests))
+
+
+def _serialise(condition: Condition) -> list[object]:
+    if isinstance(condition, Range):
+        bounds = [
+            [_serialise_value(bound.value), bool(bound.inclusive)] if bound else None
+            for bound in (condition.low, condition.high)
+        ]
+        return ["range", bounds, bool(condition.or_missing)]
+    if isinstance(condition, Membership):
+        values = sorted({_serialise_value(value) for value in condition.values})
+        return ["in", values, bool(condition.negated), bool(condition.or_missing)]
+    return ["missing", bool(condition.negated)]
+
+
+def _serialise_value(value: Value) -> str:
+    value = native(value)
+    if isinstance(value, str):
+        return f"text {value}"
+    if isinstance(value, bool):
+        return f"boolean {value:d}"
+    if isinstance(value, date):
+        return f"time {as_kind(value, Kind.TIMESTAMP)}"
+    whole = isinstance(value, int) or value.is_integer()
+    return f"number {int(value) if whole else float(value).hex()}"

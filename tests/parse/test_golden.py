@@ -1,0 +1,90 @@
+"""Files in format 1 must open forever: never regenerate the `.rules` files beside this test."""
+
+from dataclasses import replace
+from datetime import date, datetime
+from pathlib import Path
+
+import pytest
+
+from rulegen.export.formats import render
+from rulegen.parse.rule_text import parse_rules
+from rulegen.rules.columns import Column, Kind
+from rulegen.rules.conditions import Bound, Membership, Missing, Range
+from rulegen.rules.ruleset import Policy, Rule, RuleSet, Statistics
+
+LOANS = RuleSet(
+    rules=(
+        Rule(
+            1,
+            (Membership("job", ("part-time", "other")), Range("income", high=Bound(102.5, True))),
+            "bad",
+            statistics=Statistics(120, (96.0, 24.0)),
+        ),
+        Rule(
+            2,
+            (
+                Range("years employed", high=Bound(2, True), or_missing=True),
+                Membership("records", ("yes",)),
+                Membership("zone", (1, 3), negated=True),
+                Membership("insured", (False,)),
+            ),
+            "bad",
+            statistics=Statistics(40, (30.5, 9.125)),
+        ),
+        Rule(
+            7,
+            (
+                Range("opened", Bound(date(2020, 1, 1), True), Bound(date(2021, 1, 1), False)),
+                Range("seen", Bound(datetime(2024, 5, 1, 12, 30, 0, 250), False)),
+            ),
+            "good",
+            statistics=Statistics(1, (0.0, 1.0)),
+        ),
+        Rule(
+            4,
+            (Missing("income"), Missing("job", True), Membership("等级", ('差 "x"\n',), True)),
+            "bad",
+            statistics=Statistics(0, (0.0, 0.0)),
+        ),
+    ),
+    default=Rule(0, (), "good", statistics=Statistics(839, (100.0, 739.0))),
+    columns=(
+        Column("income", Kind.NUMBER, missing_markers=("-999",)),
+        Column("job", Kind.TEXT, ("fixed", "other", "part-time")),
+        Column("years employed", Kind.INTEGER),
+        Column("records", Kind.TEXT, ("no", "yes")),
+        Column("zone", Kind.INTEGER, (1, 2, 3)),
+        Column("insured", Kind.BOOLEAN),
+        Column("opened", Kind.DATE),
+        Column("seen", Kind.TIMESTAMP),
+        Column("等级", Kind.TEXT, ('差 "x"\n', "中", "好"), ordered=True),
+        Column("between", Kind.NUMBER),
+    ),
+    classes=("bad", "good"),
+    target="status",
+)
+VOTES = replace(
+    LOANS,
+    rules=tuple(
+        replace(rule, votes=votes)
+        for rule, votes in zip(LOANS.rules, (812, 640, 1, 5), strict=True)
+    ),
+    policy=Policy.VOTE,
+)
+PRICES = RuleSet(
+    rules=(
+        Rule(1, (Range("area", Bound(1e-7, False)),), 250.0, 1, Statistics(9, (), 250.1, 12.5)),
+        Rule(2, (), -1.5e20, 1, Statistics(3, (), -1.5e20, 0.0)),
+    ),
+    default=Rule(0, (), 99.5, statistics=Statistics(0)),
+    columns=(Column("area", Kind.NUMBER),),
+    classes=(),
+)
+GOLDEN = {"loans": LOANS, "votes": VOTES, "prices": PRICES}
+
+
+@pytest.mark.parametrize("name", GOLDEN)
+def test_format_1_is_read_and_written_as_released(name):
+    text = (Path(__file__).parent / "format1" / f"{name}.rules").read_text(encoding="utf-8")
+    assert parse_rules(text) == GOLDEN[name]
+    assert render(GOLDEN[name], "text") == text
