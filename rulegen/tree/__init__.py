@@ -1,0 +1,1 @@
+"""One tree type and one grower, with interchangeable parts."""

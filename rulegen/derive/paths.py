@@ -1,0 +1,75 @@
+"""The paths of a tree, as they stand."""
+
+from collections.abc import Callable, Iterator
+from functools import reduce
+
+from rulegen.derive.drafts import Draft, finish
+from rulegen.rules.ruleset import RuleSet
+from rulegen.tree.constraints import Constraint, Subset, learned_branches, merged, total_branches
+from rulegen.tree.tree import Tree
+
+Path = tuple[Constraint, ...]
+
+# Dropping conditions takes time in the square of a path's length, so past this many tests of one
+# column, only its tightest bounds are kept.
+_MOST_TESTS_OF_A_COLUMN = 8
+
+
+def learned_paths(tree: Tree) -> Iterator[tuple[int, Path]]:
+    """Each node that rows reached, but the root, with the tests above it from the top down."""
+    return _walk(tree, lambda node: _reached(tree, node, learned_branches(tree, node)), _extended)
+
+
+def tree_rules(tree: Tree) -> RuleSet:
+    """One rule for each leaf. Between them they decide every row, as the tree does."""
+    walk = _walk(
+        tree, lambda node: _with_empty_pooled(tree, node), lambda path, test: merged((*path, test))
+    )
+    is_leaf = tree.is_leaf
+    drafts = [Draft(path, tree.outcome(node)) for node, path in walk if is_leaf[node]]
+    return finish([d for d in drafts if _can_fire(d)], tree.outcome(0), tree.cases)
+
+
+def _walk(
+    tree: Tree,
+    branches: Callable[[int], list[tuple[int, Constraint]]],
+    extend: Callable[[Path, Constraint], Path],
+) -> Iterator[tuple[int, Path]]:
+    pending: list[tuple[int, Path]] = [(0, ())]
+    while pending:
+        node, path = pending.pop()
+        if node:
+            yield node, path
+        if tree.splits.n_branches[node]:
+            pending += [(child, extend(path, test)) for child, test in reversed(branches(node))]
+
+
+def _reached(tree: Tree, node: int, tests: list[Constraint]) -> list[tuple[int, Constraint]]:
+    children = tree.children(node)
+    reached = tree.weights[children].nonzero()[0].tolist()
+    return [(children.start + branch, tests[branch]) for branch in reached]
+
+
+def _with_empty_pooled(tree: Tree, node: int) -> list[tuple[int, Constraint]]:
+    """The branches that no row took all have one outcome, so they share one rule."""
+    tests, children = total_branches(tree, node), tree.children(node)
+    empty = (tree.weights[children] == 0).nonzero()[0].tolist()
+    branches = _reached(tree, node, tests)
+    if empty:
+        subsets = [test for branch in empty if isinstance(test := tests[branch], Subset)]
+        if len(subsets) < len(empty):
+            return list(enumerate(tests, start=children.start))
+        branches.append((children.start + empty[0], reduce(Subset.either, subsets)))
+    return branches
+
+
+def _extended(path: Path, test: Constraint) -> Path:
+    same = [index for index, earlier in enumerate(path) if earlier.feature == test.feature]
+    if len(same) < _MOST_TESTS_OF_A_COLUMN:
+        return (*path, test)
+    others = (earlier for earlier in path if earlier.feature != test.feature)
+    return (*others, *merged(path[index] for index in same)[0].sides(), test)
+
+
+def _can_fire(draft: Draft) -> bool:
+    return not any(constraint.is_empty for constraint in draft.constraints)

@@ -1,0 +1,69 @@
+"""Training rows, encoded once for every tree and rule that is learned from them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rulegen.arrays import Codes, Floats, Ints
+from rulegen.table.training import TrainingSet
+from rulegen.tree.features import Feature, encode_column
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """`codes` has shape (features, rows). Rows of weight zero take no part in learning.
+
+    A numeric target is scaled to `amounts` in [0, 1] and counted as two classes: a row gives
+    that share of its weight to the second and the rest to the first. A mean is then a class
+    share, and the kernels need one kind of table. In classification `amounts` is empty.
+    """
+
+    training: TrainingSet
+    features: tuple[Feature, ...]
+    codes: Codes
+    labels: Codes
+    amounts: Floats
+    weights: Floats
+
+    @classmethod
+    def encode(cls, training: TrainingSet) -> "Cases":
+        n_rows = training.rows.count
+        codes = np.empty((len(training.columns), n_rows), dtype=np.int32)
+        features = []
+        for index, column in enumerate(training.columns):
+            feature, codes[index] = encode_column(column, training.rows.columns[column.name])
+            features.append(feature)
+        if training.classes:
+            labels, amounts = training.outcomes.astype(np.int32), np.empty(0)
+        else:
+            labels = np.zeros(n_rows, dtype=np.int32)
+            amounts = (training.outcomes - training.outcomes.min()) / (
+                np.ptp(training.outcomes) or 1.0
+            )
+        return cls(training, tuple(features), codes, labels, amounts, training.weights.copy())
+
+    @property
+    def is_regression(self) -> bool:
+        return not self.training.classes
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.training.classes) or 2
+
+    @cached_property
+    def n_codes(self) -> Ints:
+        return np.array([feature.n_codes for feature in self.features], dtype=np.int64)
+
+    @cached_property
+    def class_weights(self) -> Floats:
+        if self.is_regression:
+            return np.array([self.weights @ (1 - self.amounts), self.weights @ self.amounts])
+        return np.bincount(self.labels, self.weights, self.n_classes).astype(np.float64)
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.class_weights.sum())
+
+    def weighted(self, weights: Floats) -> "Cases":
+        return replace(self, weights=weights)

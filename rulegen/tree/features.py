@@ -1,0 +1,111 @@
+"""Columns as the grower sees them: every value is a small integer code."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.arrays import Codes, Floats, Ints
+from rulegen.rules.columns import Column, Kind, Label, Value, Values
+from rulegen.tree import thresholds
+
+MISSING = -1
+UNSEEN = -2
+
+# Values this close, relatively, differ by rounding noise, and leave no room for a threshold.
+_NOISE = 1e-14
+
+
+@dataclass(frozen=True, eq=False)
+class CategoryFeature:
+    """The code is the position among the column's categories."""
+
+    column: Column
+
+    @property
+    def categories(self) -> tuple[Label, ...]:
+        return (False, True) if self.column.kind is Kind.BOOLEAN else self.column.categories
+
+    @property
+    def n_codes(self) -> int:
+        return len(self.categories)
+
+    def encode(self, values: Values) -> Codes:
+        code_of = {category: code for code, category in enumerate(self.categories)}
+        if self.column.kind is Kind.TEXT:
+            distinct, positions = list(values.labels or [""]), values.data
+        else:
+            unique, positions = np.unique(values.data, return_inverse=True)
+            distinct = unique.tolist()
+        codes = np.array([code_of.get(value, UNSEEN) for value in distinct], dtype=np.int32)
+        return np.where(values.missing, np.int32(MISSING), codes[positions])
+
+    def middle_codes(self, below: Ints, above: Ints) -> Ints:
+        """Where to cut an ordered column between two codes with none of a node's rows between."""
+        return (below + above - 1) // 2
+
+
+@dataclass(frozen=True, eq=False)
+class ScaleFeature:
+    """The code is a rank. Code i holds the training values from `lows[i]` to `highs[i]`."""
+
+    column: Column
+    lows: NDArray[Any]
+    highs: NDArray[Any]
+
+    @property
+    def n_codes(self) -> int:
+        return len(self.lows)
+
+    def middle_codes(self, below: Ints, above: Ints) -> Ints:
+        """The highest codes that do not pass the midpoints between the values of two codes."""
+        low, high = self.highs[below], self.lows[above]
+        with np.errstate(invalid="ignore"):
+            halves = (low // 2 + (high + low % 2) // 2) if low.dtype.kind == "i" else None
+            midpoints = low / 2 + high / 2 if halves is None else halves
+        return np.clip(np.searchsorted(self.highs, midpoints, "right") - 1, below, above - 1)
+
+    def threshold(self, code: int) -> Value:
+        """The value that separates this code and those below it from the rest."""
+        low, high = self.highs[code].item(), self.lows[code + 1].item()
+        if isinstance(low, float):
+            return thresholds.decimal_threshold(low, high, self._decimals)
+        if self.column.kind is Kind.DATE:
+            return date(1970, 1, 1) + timedelta(days=(low + high) // 2)
+        if self.column.kind is Kind.TIMESTAMP:
+            since_epoch = timedelta(microseconds=thresholds.clock_threshold(low, high))
+            return datetime(1970, 1, 1) + since_epoch
+        return thresholds.whole_threshold(low, high)
+
+    @cached_property
+    def _decimals(self) -> int | None:
+        return thresholds.decimals_of(np.concatenate([self.lows, self.highs]))
+
+
+Feature = CategoryFeature | ScaleFeature
+
+
+def encode_column(column: Column, values: Values) -> tuple[Feature, Codes]:
+    if column.is_categorical:
+        feature = CategoryFeature(column)
+        return feature, feature.encode(values)
+    data = values.data.view(np.int64) if values.data.dtype.kind == "M" else values.data
+    known = np.flatnonzero(~values.missing)
+    known = known[np.argsort(data[known])]
+    ordered = data[known]
+    opens = np.ones(len(known), dtype=np.bool_)
+    opens[1:] = ordered[1:] > _with_noise(ordered[:-1])
+    codes = np.full(len(data), MISSING, dtype=np.int32)
+    codes[known] = np.cumsum(opens, dtype=np.int32) - 1
+    return ScaleFeature(column, ordered[opens], ordered[np.roll(opens, -1)]), codes
+
+
+def _with_noise(ordered: NDArray[Any]) -> NDArray[Any]:
+    if ordered.dtype.kind != "f":
+        return ordered
+    factors: Floats = np.where(ordered < 0, 1 - _NOISE, 1 + _NOISE)
+    with np.errstate(over="ignore"):
+        return np.nextafter(ordered * factors, np.inf)

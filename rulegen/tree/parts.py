@@ -1,0 +1,88 @@
+"""The parts that an algorithm is made of, and what they pass to each other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from rulegen.arrays import Floats, Ints
+from rulegen.tree.frontier import Frontier
+from rulegen.tree.splits import Splits
+from rulegen.tree.tree import Tree
+
+
+class Candidates(NamedTuple):
+    """Each feature's best split at each node, as (features, nodes) arrays.
+
+    `score` is -inf where the feature has no admissible split.
+    """
+
+    score: Floats
+    split_information: Floats
+    n_branches: Ints
+
+    @classmethod
+    def none(cls, n_features: int, n_nodes: int) -> "Candidates":
+        size = (n_features, n_nodes)
+        return cls(np.full(size, -np.inf), np.zeros(size), np.zeros(size, dtype=np.int64))
+
+
+class MissingValues(Enum):
+    """What happens to a row that lacks the tested value, while the tree grows."""
+
+    SHARED = "enters every branch with a share of its weight"
+    HEAVIEST = "takes the heaviest branch"
+    LEARNED = "takes the branch that gives the best score"
+
+
+class SearchTerms(NamedTuple):
+    """What every split search must respect."""
+
+    measure: int
+    min_leaf: float
+    learn_missing: bool
+    logs: Floats
+
+
+# Builds the splits of the chosen (feature position, node) pairs. Most candidates never need one.
+SplitBuilder = Callable[[Ints, Ints], Splits]
+
+
+class Shape(Protocol):
+    """A way to divide the values of a column into branches."""
+
+    def search(
+        self, frontier: Frontier, features: Ints, lists: Ints, terms: SearchTerms
+    ) -> tuple[Candidates, SplitBuilder]: ...
+
+
+class Criterion(Protocol):
+    """A way to choose among the columns. Its measure chooses the split within each."""
+
+    @property
+    def measure(self) -> int: ...
+
+    def rank(self, candidates: Candidates, frontier: Frontier) -> Floats:
+        """The merit of each candidate, or -inf for one that may not compete."""
+
+
+class Pruner(Protocol):
+    def prune(self, tree: Tree, algorithm: "Algorithm") -> Tree: ...
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """A choice of parts. `finishers` belong to growing, and run even if nothing is pruned."""
+
+    criterion: Criterion
+    numeric: Shape
+    ordered: Shape
+    nominal: Shape
+    missing: MissingValues
+    min_leaf: float = 1
+    max_depth: int | None = None
+    finishers: tuple[Pruner, ...] = ()
+    pruners: tuple[Pruner, ...] = ()
+    seed: int = 0

@@ -1,0 +1,125 @@
+"""The one tree type, held as an array for each field of its nodes."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rulegen.arrays import Flags, Floats, Ints, ranges, starts_of
+from rulegen.rules.columns import Label
+from rulegen.tree.cases import Cases
+from rulegen.tree.splits import NONE, Splits
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Node 0 is the root, and a node's children are consecutive from `first_child`.
+
+    `counts` has shape (nodes, classes). `squares` are summed squared deviations, in regression.
+    `score` is the merit by which the criterion chose the node's test.
+    """
+
+    cases: Cases
+    splits: Splits
+    first_child: Ints
+    counts: Floats
+    squares: Floats
+    score: Floats
+
+    @property
+    def is_leaf(self) -> Flags:
+        is_leaf: Flags = self.splits.n_branches == 0
+        return is_leaf
+
+    @property
+    def n_leaves(self) -> int:
+        return int(self.is_leaf.sum())
+
+    @cached_property
+    def weights(self) -> Floats:
+        weights: Floats = self.counts.sum(axis=1)
+        return weights
+
+    @property
+    def losses(self) -> Floats:
+        """The training errors, or squared errors, that each node would make as a leaf."""
+        return self.squares if self.cases.is_regression else self.weights - self.counts.max(axis=1)
+
+    def children(self, node: int) -> slice:
+        first = int(self.first_child[node])
+        return slice(first, first + int(self.splits.n_branches[node]))
+
+    def children_of(self, nodes: Ints) -> Ints:
+        return ranges(self.first_child[nodes], self.splits.n_branches[nodes])
+
+    def sum_children(self, nodes: Ints, values: Floats) -> Floats:
+        starts = starts_of(self.splits.n_branches[nodes])
+        return np.add.reduceat(values[self.children_of(nodes)], starts[:-1])
+
+    @cached_property
+    def levels(self) -> list[Ints]:
+        """The nodes that hold a test, for each depth from the root down."""
+        levels, nodes = [], np.zeros(1, dtype=np.int64)
+        while len(nodes := nodes[self.splits.n_branches[nodes] > 0]):
+            levels.append(nodes)
+            nodes = self.children_of(nodes)
+        return levels
+
+    @cached_property
+    def parents(self) -> Ints:
+        """The root is its own parent."""
+        parents, tests = np.zeros_like(self.first_child), np.flatnonzero(~self.is_leaf)
+        parents[self.children_of(tests)] = np.repeat(tests, self.splits.n_branches[tests])
+        return parents
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each node's class shares. A branch that no row took has those of its parent."""
+        nodes = np.arange(len(self.counts))
+        while (empty := self.weights[nodes] == 0).any():
+            nodes[empty] = self.parents[nodes[empty]]
+        return self.counts[nodes] / self.weights[nodes, np.newaxis]
+
+    @cached_property
+    def labels(self) -> Ints:
+        labels: Ints = self.shares.round(12).argmax(axis=1)
+        return labels
+
+    def outcome(self, node: int) -> Label:
+        training = self.cases.training
+        if training.classes:
+            return training.classes[int(self.labels[node])]
+        lowest, span = self._target_range
+        return float(f"{lowest + span * self.shares[node, 1]:.12g}")
+
+    @cached_property
+    def _target_range(self) -> tuple[float, float]:
+        outcomes = self.cases.training.outcomes
+        return outcomes.min(), np.ptp(outcomes)
+
+    def fallbacks(self, node: int) -> tuple[int, int]:
+        """The branch of a missing value, and that of a category which the node never saw."""
+        heaviest = int(self.weights[self.children(node)].argmax())
+        missing = int(self.splits.missing_branch[node])
+        return heaviest if missing == NONE else missing, heaviest
+
+    def collapsed(self, nodes: Flags) -> "Tree":
+        """A compact copy, in which the marked nodes are leaves."""
+        n_branches = np.where(nodes, 0, self.splits.n_branches)
+        cut = replace(self, splits=self.splits._replace(n_branches=n_branches))
+        kept = np.concatenate([[0], *(cut.children_of(level) for level in cut.levels)])
+        splits = cut.splits.take(kept)
+        first_child = 1 + starts_of(splits.n_branches)[:-1]
+        return Tree(
+            self.cases, splits, first_child, self.counts[kept], self.squares[kept], self.score[kept]
+        )
+
+    def cheapest(self, as_leaf: Floats, as_test: Floats | float = 0.0, slack: float = 0) -> "Tree":
+        """The subtree of least cost. A test stays only if it saves more than `slack`."""
+        costs, test_costs = as_leaf.copy(), np.broadcast_to(as_test, as_leaf.shape)
+        pruned = np.zeros(len(costs), dtype=np.bool_)
+        for nodes in reversed(self.levels):
+            below = test_costs[nodes] + self.sum_children(nodes, costs)
+            pruned[nodes] = as_leaf[nodes] <= below + slack
+            costs[nodes] = np.where(pruned[nodes], as_leaf[nodes], below)
+        return self.collapsed(pruned)
