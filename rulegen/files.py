@@ -1,12 +1,13 @@
 """Reading and writing files, with errors that a user can act on."""
 
+import io
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from rulegen.errors import FileError, suggest
 
@@ -14,6 +15,7 @@ PathLike = str | os.PathLike[str]
 
 # With every encoding allowed, Windows-1252 is mistaken for rarer ones.
 _LIKELY_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
+_SAMPLE_SIZE = 4 << 20
 
 
 def open_file(path: PathLike) -> BinaryIO:
@@ -30,12 +32,27 @@ def open_file(path: PathLike) -> BinaryIO:
 
 
 def decode(content: bytes, source: str) -> str:
+    return content.decode(_encoding(content, source)).removeprefix("\ufeff")
+
+
+def text_stream(stream: BinaryIO, source: str, encoding: str | None = None) -> TextIO:
+    """`decode` for a file of any size. Line ends stay as they are."""
+    if encoding is None:
+        # End the sample on a whole character: after a line end, which takes two bytes in UTF-16.
+        sample = stream.read(_SAMPLE_SIZE) + stream.readline(_SAMPLE_SIZE)
+        sample += stream.read(len(sample) % 2) if b"\0" in sample else b""
+        encoding = _encoding(sample, source)
+        stream.seek(0)
+    return io.TextIOWrapper(stream, encoding, newline="")
+
+
+def _encoding(content: bytes, source: str) -> str:
     from charset_normalizer import from_bytes
 
-    text = from_bytes(content, cp_isolation=_LIKELY_ENCODINGS, threshold=10).best()
-    if text is None:
+    match = from_bytes(content, cp_isolation=_LIKELY_ENCODINGS, threshold=10).best()
+    if match is None:
         raise FileError(f"{source} is not text in a known encoding. Save it as UTF-8.")
-    return str(text)
+    return match.encoding
 
 
 @contextmanager

@@ -1,0 +1,86 @@
+"""A table's cells as its source gave them, before any column has a type."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rulegen.errors import DataError
+from rulegen.rules.columns import Label
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A table, or a batch of its rows.
+
+    `row_numbers` are those that the user sees in an editor or spreadsheet. `header` is the names
+    as they were written. In a `hand_written` source (text, workbook), padding means nothing and a
+    string may stand for any type. `categorical` holds the columns that the source declares to be
+    categories, with their order if they have one, and `ignored` those it says not to learn from.
+    """
+
+    frame: pl.DataFrame
+    row_numbers: NDArray[np.int64]
+    header: tuple[str, ...] = ()
+    hand_written: bool = False
+    delimiter: str | None = None
+    categorical: Mapping[str, tuple[Label, ...]] = field(default_factory=dict)
+    ignored: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def keep(self, mask: NDArray[np.bool_]) -> "Cells":
+        if mask.all():
+            return self
+        return replace(self, frame=self.frame.filter(mask), row_numbers=self.row_numbers[mask])
+
+    def noting(self, *notes: str) -> "Cells":
+        return replace(self, notes=(*self.notes, *notes))
+
+
+def numbered(frame: pl.DataFrame, first: int = 1) -> Cells:
+    return Cells(frame, np.arange(first, first + frame.height))
+
+
+def joined(batches: list[Cells]) -> Cells:
+    return replace(
+        batches[0],
+        frame=pl.concat([batch.frame for batch in batches], rechunk=False),
+        row_numbers=np.concatenate([batch.row_numbers for batch in batches]),
+        notes=tuple(dict.fromkeys(note for batch in batches for note in batch.notes)),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnCells:
+    """One column's cells, and where they lie, so that a message can point at one."""
+
+    name: str
+    series: pl.Series
+    source: Cells
+
+    def holding(self, series: pl.Series) -> "ColumnCells":
+        return replace(self, series=series)
+
+    def locate(self, where: pl.Series | NDArray[np.bool_]) -> tuple[int, Any]:
+        """The row number and value of the first cell in a mask."""
+        mask = where.fill_null(False).to_numpy() if isinstance(where, pl.Series) else where
+        position = int(mask.argmax())
+        return int(self.source.row_numbers[position]), self.series[position]
+
+    def error(self, where: pl.Series | NDArray[np.bool_], problem: str) -> DataError:
+        row, value = self.locate(where)
+        return DataError(f"Column {self.name!r}, row {row}: {shown(value)} {problem}")
+
+
+def shown(value: object) -> str:
+    if value is None or value == "":
+        return "the empty cell"
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:60] + "…")
+
+
+def blanked(series: pl.Series, where: pl.Series) -> pl.Series:
+    return series.set(where.fill_null(False), None) if where.any() else series

@@ -1,0 +1,216 @@
+"""Cells to the values of a column whose type is known."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rulegen.rules.columns import TRUTH_SPELLINGS, Column, Kind, Values
+from rulegen.table.cells import ColumnCells, blanked
+from rulegen.table.notation import Notation, tidied
+from rulegen.table.numbers import LARGEST_EXACT
+
+_TRUTHS = {text: bool(truth) for pair in TRUTH_SPELLINGS for truth, text in enumerate(pair)}
+
+
+def read_column(cells: ColumnCells, column: Column, notation: Notation) -> Values:
+    cells = without_markers(cells, column.missing_markers)
+    if cells.series.null_count() == len(cells.series):
+        cells = cells.holding(pl.repeat(None, len(cells.series), dtype=pl.String, eager=True))
+    if not holds_single_values(cells.series):
+        raise cells.error(cells.series.is_not_null(), f"is not a {column.type_name}.")
+    match column.kind:
+        case Kind.TEXT:
+            return text_values(_texts(cells, column), _text_categories(column))
+        case Kind.BOOLEAN:
+            return boolean_values(_booleans(cells))
+        case Kind.NUMBER | Kind.INTEGER:
+            numbers = as_numbers(cells, notation)
+            return number_values(without_numbers(numbers, column.missing_markers), column.kind)
+        case Kind.DATE | Kind.TIMESTAMP:
+            return time_values(as_moments(cells, notation), column.kind)
+
+
+def holds_single_values(series: pl.Series) -> bool:
+    return not (series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary))
+
+
+def without_markers(cells: ColumnCells, markers: Sequence[str]) -> ColumnCells:
+    """The cells in one dtype for each kind of value, with null for NaN and declared markers."""
+    series = _standard(cells.series)
+    if markers and series.dtype.is_numeric():
+        series = without_numbers(series, markers)
+    elif markers and holds_single_values(series):
+        texts = series.dt.date() if series.dtype == pl.Datetime else series
+        texts = texts.cast(pl.String)
+        if cells.source.hand_written:
+            texts = texts.str.strip_chars()
+        series = blanked(series, texts.is_in(list(markers)))
+    return cells.holding(series)
+
+
+def without_numbers(numbers: pl.Series, markers: Sequence[str]) -> pl.Series:
+    """`--missing -999` also covers -999.0."""
+    if not markers:
+        return numbers
+    marked = pl.Series(markers).cast(pl.Float64, strict=False).drop_nulls()
+    return blanked(numbers, numbers.cast(pl.Float64).is_in(marked.to_list()))
+
+
+def _standard(series: pl.Series) -> pl.Series:
+    dtype = series.dtype
+    if dtype.is_float():
+        return series.cast(pl.Float64).fill_nan(None)
+    if dtype.is_integer():
+        narrowed = series.cast(pl.Int64, strict=False)
+        return narrowed if narrowed.null_count() == series.null_count() else series.cast(pl.String)
+    if dtype.is_decimal():
+        return series.cast(pl.String).cast(pl.Float64 if _has_scale(dtype) else pl.String)
+    if isinstance(dtype, pl.Datetime) and dtype.time_zone:
+        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    if dtype in (pl.Date, pl.Datetime):
+        return series.cast(pl.Datetime("us"))
+    if dtype == pl.Duration:
+        return series.dt.total_microseconds() / 1_000_000
+    if dtype in (pl.Categorical, pl.Enum, pl.Time, pl.Null):
+        return series.cast(pl.String)
+    return series
+
+
+def _has_scale(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.Decimal) and bool(dtype.scale)
+
+
+def as_numbers(cells: ColumnCells, notation: Notation, advice: str = "") -> pl.Series:
+    series = cells.series
+    if series.dtype == pl.String:
+        numbers = notation.plain_numbers(cells)
+        if numbers is None:
+            cells = cells.holding(tidied(series))
+            numbers = notation.numbers(cells)
+            _check_all_read(cells, numbers, "a number", advice)
+        return numbers.fill_nan(None) if numbers.dtype.is_float() else numbers
+    if series.dtype == pl.Datetime:
+        raise cells.error(series.is_not_null(), "is a date, not a number.")
+    return series.cast(pl.Int64) if series.dtype == pl.Boolean else series
+
+
+def as_moments(cells: ColumnCells, notation: Notation, advice: str = "") -> pl.Series:
+    if cells.series.dtype == pl.Datetime:
+        return cells.series
+    cells = cells.holding(tidied(cells.series.cast(pl.String)))
+    # Eight digits are too often a plain number to be guessed, but here the type is known.
+    dashed = cells.series.str.replace(r"^([0-9]{4})([0-9]{2})([0-9]{2})$", "${1}-${2}-${3}")
+    moments = notation.dates(cells.holding(dashed))
+    _check_all_read(cells, moments, "a date", advice)
+    return moments
+
+
+def _booleans(cells: ColumnCells) -> pl.Series:
+    if cells.series.dtype == pl.Boolean:
+        return cells.series
+    cells = cells.holding(tidied(cells.series.cast(pl.String)))
+    folded = cells.series.str.to_lowercase()
+    truths = folded.replace_strict(_TRUTHS, default=None, return_dtype=pl.Boolean)
+    _check_all_read(cells, truths, "true or false", "")
+    return truths
+
+
+def _check_all_read(cells: ColumnCells, read: pl.Series, expected: str, advice: str) -> None:
+    unread = read.is_null() & cells.series.is_not_null()
+    if unread.any():
+        advice = advice or "Correct the cell, or empty it if there is no value."
+        raise cells.error(unread, f"is not {expected}. {advice}")
+
+
+def _text_categories(column: Column) -> tuple[str, ...]:
+    return tuple(map(str, column.categories))
+
+
+def _texts(cells: ColumnCells, column: Column) -> pl.Series:
+    series = cells.series
+    known = _text_categories(column)
+    if series.dtype == pl.Boolean:
+        by_folded = {category.lower(): category for category in known}
+        spelling = column.truth_spelling or _spelling_among(by_folded)
+        return series.replace_strict([False, True], spelling, return_dtype=pl.String)
+    if series.dtype.is_numeric():
+        return _respelled_numbers(cells, known)
+    if series.dtype != pl.String or not cells.source.hand_written:
+        return as_texts(series)
+    stripped = series.str.strip_chars()
+    padded = [category for category in known if category != category.strip()]
+    return series.zip_with(series.is_in(padded).fill_null(False), stripped) if padded else stripped
+
+
+def _spelling_among(by_folded: dict[str, str]) -> tuple[str, str]:
+    """The nearest that a column has to false and true, when it has one of them or a third value."""
+    pairs = (pair for pair in TRUTH_SPELLINGS if by_folded.keys() & set(pair))
+    false, true = next(pairs, TRUTH_SPELLINGS[0])
+    return by_folded.get(false, false), by_folded.get(true, true)
+
+
+def _respelled_numbers(cells: ColumnCells, known: tuple[str, ...]) -> pl.Series:
+    """A loader that made 2134 of the code 02134 must not make it an unseen category."""
+    texts = as_texts(cells.series)
+    categories = pl.Series(known, dtype=pl.String)
+    spellings: dict[str, list[str]] = {}
+    for category, number in zip(
+        known, as_texts(categories.cast(pl.Float64, strict=False)), strict=True
+    ):
+        spellings.setdefault(number, []).append(category)
+    for text in texts.drop_nulls().unique(maintain_order=True):
+        if len(spellings.get(text, ())) > 1:
+            choices = " or ".join(map(repr, spellings[text]))
+            raise cells.error(texts == text, f"could be {choices}. Load the column as text.")
+    respelled = {number: same[0] for number, same in spellings.items() if number is not None}
+    return texts.replace(respelled) if respelled else texts
+
+
+def as_texts(series: pl.Series) -> pl.Series:
+    """Native values as a text file would hold them."""
+    if series.dtype == pl.Datetime:
+        return series.cast(pl.String).str.replace(r"( 00:00:00)?\.0+$", "")
+    texts = series.cast(pl.String)
+    return texts.str.strip_suffix(".0") if series.dtype.is_float() else texts
+
+
+def text_values(texts: pl.Series, known: tuple[str, ...] = ()) -> Values:
+    """The labels are the `known` categories in their order, then the others, sorted."""
+    seen = texts.drop_nulls().unique().sort().to_list()
+    labels = tuple(label for label in dict.fromkeys([*known, *seen]) if label)
+    if not labels:
+        return Values(np.zeros(len(texts), dtype=np.int32), np.ones(len(texts), dtype=np.bool_))
+    codes = texts.cast(pl.Enum(labels), strict=False).to_physical().cast(pl.Int32)
+    return Values(_array(codes.fill_null(0)), _array(codes.is_null()), labels)
+
+
+def boolean_values(truths: pl.Series) -> Values:
+    return Values(_array(truths.fill_null(False)), _array(truths.is_null()))
+
+
+def number_values(numbers: pl.Series, kind: Kind) -> Values:
+    data = _array(numbers.fill_null(0))
+    whole = kind is Kind.INTEGER and (numbers.dtype.is_integer() or _all_whole(data))
+    data = data.astype(np.int64 if whole else np.float64, copy=False)
+    return Values(data, _array(numbers.is_null()))
+
+
+def time_values(moments: pl.Series, kind: Kind) -> Values:
+    data = _array(moments.cast(pl.Int64).fill_null(0)).view("datetime64[us]")
+    data = data.astype("datetime64[D]") if kind is Kind.DATE else data
+    return Values(data, _array(moments.is_null()))
+
+
+def _all_whole(data: NDArray[np.float64]) -> bool:
+    return all(
+        ((part == np.floor(part)) & (np.abs(part) <= LARGEST_EXACT)).all()
+        for part in (data[:100], data)
+    )
+
+
+def _array(series: pl.Series) -> NDArray[Any]:
+    # numba compiles a second time for a read-only array.
+    return series.to_numpy(writable=True)

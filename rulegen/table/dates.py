@@ -1,0 +1,129 @@
+"""Dates and timestamps as people write them."""
+
+import re
+from datetime import date
+
+import polars as pl
+
+from rulegen.table.cells import ColumnCells, blanked
+from rulegen.table.options import DATE_ORDERS
+
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    spelling: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for spelling in (name, name[:3], name[:4])
+}
+_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+")
+_YEAR_FIRST = re.compile(r"(\d{4})\s?[-/.年]\s?(\d\d?)\s?[-/.月]\s?(\d\d?)日?", re.ASCII)
+_YEAR_LAST = re.compile(r"(\d\d?)([-/]|\. ?)(\d\d?)\2(\d{4}|\d\d)", re.ASCII)
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_MONTH = r"(?P<month>[a-z]{3,9})\.?"
+_NAMED_MONTH = [
+    re.compile(rf"{_DAY}[-/ ]?{_MONTH},?[-/ ]?(?P<year>\d{{4}}|\d\d)"),
+    re.compile(rf"{_MONTH}[-/ ]{_DAY},?[-/ ](?P<year>\d{{4}}|\d\d)"),
+    re.compile(rf"(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}"),
+]
+_DAY_AND_TIME = (
+    r"(?i)^(?P<day>.+?)(?:(?:T|,?\s+)(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])"
+    r"(?::(?P<second>[0-5][0-9])(?:[.,](?P<fraction>[0-9]+))?)?\s*(?P<half>[ap]m)?"
+    r"\s*(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<zone_hour>[0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?$"
+)
+_ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
+
+
+def date_like(texts: pl.Series) -> pl.Series:
+    """Which cells are a date in some order of day and month."""
+    days = texts.str.extract(_DAY_AND_TIME)
+    return days.is_in([day for day in days.drop_nulls().unique() if _readings(day)])
+
+
+def iso_dates(texts: pl.Series) -> pl.Series | None:
+    """The column as timestamps, if every cell has the same plain ISO form."""
+    lengths = texts.str.len_bytes().drop_nulls()
+    if not len(lengths) or lengths[0] not in _ISO_FORMATS or lengths.min() != lengths.max():
+        return None
+    form = _ISO_FORMATS[lengths[0]]
+    spaced = texts if lengths[0] == 10 else texts.str.replace("T", " ", literal=True)
+    if not spaced.head(100).str.contains(r"^[0-9]{4}-").all():
+        return None
+    moments = spaced.str.to_datetime(form, time_unit="us", strict=False)
+    return moments if moments.null_count() == texts.null_count() else None
+
+
+def written_dates(cells: ColumnCells, orders: tuple[str, ...]) -> tuple[pl.Series, tuple[str, ...]]:
+    """Stripped texts as UTC timestamps, with null where a cell is none.
+
+    Also gives those of the `orders` of day, month and year that the cells leave possible.
+    """
+    parts = cells.series.str.extract_groups(_DAY_AND_TIME).struct.unnest()
+    days = parts["day"]
+    readings = {day: _readings(day) for day in days.drop_nulls().unique(maintain_order=True)}
+    readings = {day: found for day, found in readings.items() if found}
+    if len(orders) > 1 and not any(re.fullmatch(r"\d\d-\d\d-\d\d", day) for day in readings):
+        # Other short dates put the year first too rarely to make every 25/03/24 a question.
+        orders = tuple(order for order in orders if order != "ymd")
+    for day, found in readings.items():
+        if not any(order in found for order in orders):
+            raise cells.error(
+                days == day,
+                f"is not a date in the order {' or '.join(orders)}, which the earlier rows or "
+                "--date-order set. Write the column's dates in one order.",
+            )
+        orders = tuple(order for order in orders if order in found)
+    for day, found in readings.items():
+        if len({found[order] for order in orders}) > 1:
+            meanings = " or ".join(f"{found[order]} (--date-order {order})" for order in orders)
+            raise cells.error(days == day, f"could be {meanings}. Say which.")
+    chosen = pl.Series([found[orders[0]] for found in readings.values()], dtype=pl.Date)
+    known = pl.Series(list(readings), dtype=pl.String)
+    midnights = days.replace_strict(known, chosen, default=None, return_dtype=pl.Date)
+    microseconds = midnights.cast(pl.Datetime("us")).cast(pl.Int64) + _time_of_day(parts)
+    return microseconds.cast(pl.Datetime("us")), orders
+
+
+def _time_of_day(parts: pl.DataFrame) -> pl.Series:
+    """Microseconds from the day's midnight in UTC, and null for an hour that no clock shows."""
+
+    def number(part: str) -> pl.Expr:
+        return pl.col(part).cast(pl.Int64).fill_null(0)
+
+    half = pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then("hour").cast(pl.Int64)
+    hour = hour.fill_null(number("hour") % 12 + 12 * (half == "pm").fill_null(False).cast(pl.Int64))
+    zone = number("zone_hour") * 60 + number("zone_minute")
+    minutes = hour * 60 + number("minute") + pl.when(sign="-").then(zone).otherwise(-zone)
+    fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
+    total = parts.select((minutes * 60 + number("second")) * 1_000_000 + fraction).to_series()
+    return blanked(total, parts["hour"].cast(pl.Int64) > 23)
+
+
+def _readings(text: str) -> dict[str, date]:
+    """The date that a text stands for, under each order in which it is one."""
+    text = _WEEKDAY.sub("", " ".join(text.lower().split()))
+    candidates: dict[str, tuple[str, str, str]] = {}
+    if match := _YEAR_FIRST.fullmatch(text):
+        candidates = dict.fromkeys(DATE_ORDERS, (match[1], match[2], match[3]))
+    elif match := _YEAR_LAST.fullmatch(text):
+        first, separator, second, last = match.groups()
+        if separator == "." and len(last) == 2 and len(text) < 8:
+            return {}  # 1.2.10 is a version.
+        candidates = {"dmy": (last, second, first), "mdy": (last, first, second)}
+        if len(first) == len(last) == 2:
+            candidates["ymd"] = (first, second, last)
+    for pattern in _NAMED_MONTH:
+        if (match := pattern.fullmatch(text)) and match["month"] in _MONTHS:
+            month = str(_MONTHS[match["month"]])
+            candidates = dict.fromkeys(DATE_ORDERS, (match["year"], month, match["day"]))
+    return {order: day for order, parts in candidates.items() if (day := _date(*parts))}
+
+
+def _date(year: str, month: str, day: str) -> date | None:
+    # Two-digit years run from 1969 to 2068, as in POSIX.
+    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+    try:
+        return date(century + int(year), int(month), int(day))
+    except ValueError:
+        return None

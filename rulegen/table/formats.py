@@ -1,0 +1,127 @@
+"""A file of any format, or a table in memory, as batches of cells."""
+
+import gzip
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO, cast
+
+import polars as pl
+
+from rulegen import files
+from rulegen.errors import DataError, FileError, OptionError
+from rulegen.table.c45 import c45_cells
+from rulegen.table.cells import Cells
+from rulegen.table.delimited import delimited_batches
+from rulegen.table.frames import frame_cells, polars_cells
+from rulegen.table.json_lines import json_cells
+from rulegen.table.layout import without_footer
+from rulegen.table.limits import check_width
+from rulegen.table.options import FileOptions
+
+PARQUET_BATCH_CELLS = 2_000_000
+# PAR1 alone could begin a column's name, so the first byte of what follows is included.
+_SIGNATURES = {b"PAR1\x15": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
+
+
+def batches_of(data: object, options: FileOptions) -> Iterator[Cells]:
+    """At least one batch. CSV and Parquet files are never held whole."""
+    if not isinstance(data, str | os.PathLike):
+        yield frame_cells(data)
+        return
+    path = os.fspath(data)
+    source = "Standard input" if path == "-" else repr(path)
+    try:
+        with ExitStack() as stack:
+            yield from _file_batches(path, options, source, stack)
+    except UnicodeError as error:
+        raise FileError(
+            f"{source} is not all in one known encoding ({error}). Name it with --encoding."
+        ) from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise FileError(f"{source} is damaged or cut short: {error}.") from None
+
+
+def _file_batches(
+    path: str, options: FileOptions, source: str, stack: ExitStack
+) -> Iterator[Cells]:
+    stream = _seekable(path, stack)
+    form = options.format or _format(path, _start(stream))
+    if options.sheet is not None and form != "xlsx":
+        raise OptionError(f"--sheet applies to workbooks, and {source} is not one.")
+    if form == "parquet":
+        yield from _parquet_batches(stream, source)
+    elif form == "xlsx":
+        from rulegen.table.workbook import workbook_cells
+
+        yield from without_footer(iter([workbook_cells(stream, options, source)]), options)
+    elif form == "c45":
+        names = Path(path).with_suffix(".names")
+        rows = names.with_suffix(".data") if names == Path(path) else Path(path)
+        yield c45_cells(_text(names, options), _text(rows, options), repr(str(names)))
+    else:
+        text = stack.enter_context(files.text_stream(stream, source, options.encoding))
+        if form == "jsonl":
+            yield json_cells(text, source)
+        else:
+            yield from without_footer(delimited_batches(text, options, source), options)
+
+
+def _seekable(path: str, stack: ExitStack) -> BinaryIO:
+    """The uncompressed bytes. A pipe goes through a temporary file, to be read more than once."""
+    stream = sys.stdin.buffer if path == "-" else stack.enter_context(files.open_file(path))
+    if path == "-" or not stream.seekable():
+        copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        stream = copy
+    if _start(stream).startswith(b"\x1f\x8b"):
+        return cast(BinaryIO, stack.enter_context(gzip.GzipFile(fileobj=stream, mode="rb")))
+    return stream
+
+
+def _start(stream: BinaryIO) -> bytes:
+    start = stream.read(64)
+    stream.seek(0)
+    return start
+
+
+def _format(path: str, start: bytes) -> str:
+    """Contents decide before names do: many a file called .xls is text."""
+    for signature, form in _SIGNATURES.items():
+        if start.startswith(signature):
+            return form
+    suffix = Path(path.lower().removesuffix(".gz")).suffix
+    if suffix == ".names" or (
+        suffix in (".data", ".test", ".cases") and Path(path).with_suffix(".names").exists()
+    ):
+        return "c45"
+    if suffix == ".parquet":
+        return "parquet"
+    opening = b"".join(start.removeprefix(b"\xef\xbb\xbf").split())
+    is_json = suffix in (".jsonl", ".ndjson", ".json") or opening.startswith((b'{"', b'[{"'))
+    return "jsonl" if is_json else "csv"
+
+
+def _text(path: Path, options: FileOptions) -> str:
+    with files.text_stream(files.open_file(path), repr(str(path)), options.encoding) as text:
+        return text.read()
+
+
+def _parquet_batches(stream: BinaryIO, source: str) -> Iterator[Cells]:
+    try:
+        scan = pl.scan_parquet(stream.read() if isinstance(stream, gzip.GzipFile) else stream)
+        width = len(scan.collect_schema())
+        check_width(width)
+        n_rows = scan.select(pl.len()).collect().item()
+        step = PARQUET_BATCH_CELLS // max(width, 10)
+        for start in range(0, max(n_rows, 1), step):
+            yield polars_cells(scan.slice(start, step).collect(), start + 1)
+    except pl.exceptions.PolarsError as error:
+        reason = str(error).partition("\n")[0]
+        raise DataError(f"{source} cannot be read as Parquet: {reason}.") from None

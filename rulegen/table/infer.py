@@ -1,0 +1,257 @@
+"""The type of a column, worked out from its cells."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from rulegen.rules.columns import MISSING_MARKERS, TRUTH_SPELLINGS, Column, Kind, Label, Values
+from rulegen.table import convert
+from rulegen.table.cells import ColumnCells, blanked, shown
+from rulegen.table.dates import date_like
+from rulegen.table.notation import Notation, is_marker, tidied
+from rulegen.table.numbers import LARGEST_EXACT, has_leading_zeros, number_like
+from rulegen.table.options import ColumnOptions
+
+_SAMPLE_SIZE = 300
+_WHOLE = r"^(?:0|-?[1-9][0-9]*)(?:\.0+)?$"
+
+
+@dataclass(frozen=True, eq=False)
+class Typed:
+    column: Column
+    values: Values
+    notes: tuple[str, ...] = ()
+
+
+def infer(cells: ColumnCells, options: ColumnOptions, notation: Notation) -> Typed:
+    name = cells.name
+    cells = convert.without_markers(cells, options.missing)
+    declared = cells.source.categorical
+    if name in options.numeric:
+        advice = "If it means that there is no value, name it with --missing."
+        typed = _numbers(cells, convert.as_numbers(cells, notation, advice), options)
+    elif name in options.ordered or (name not in options.categorical and declared.get(name)):
+        order = options.ordered.get(name) or declared[name]
+        typed = _in_order(cells, as_categories(cells, options), tuple(order), options)
+    elif name in options.categorical or name in declared:
+        typed = as_categories(cells, options)
+    else:
+        typed = _guess(cells, options, notation)
+    is_text = typed.column.kind is Kind.TEXT
+    markers = [m for m in options.missing if is_text or m.strip().lower() not in MISSING_MARKERS]
+    return replace(typed, column=replace(typed.column, missing_markers=tuple(markers)))
+
+
+def _guess(cells: ColumnCells, options: ColumnOptions, notation: Notation) -> Typed:
+    series = cells.series
+    if series.dtype == pl.Boolean:
+        return _booleans(cells, series)
+    if series.dtype == pl.Datetime:
+        return _moments(cells, series)
+    if series.dtype != pl.String:
+        return _numbers(cells, series, options)
+    numbers = notation.plain_numbers(cells)
+    if numbers is not None:
+        return _numbers_or_codes(cells, numbers, options)
+    distinct = tidied(series.unique()).drop_nulls()
+    if distinct.is_empty():
+        return _text(cells, checked=False)
+    if _are_truths(distinct):
+        return _booleans(cells, tidied(series).str.to_lowercase() == "true")
+    if _mostly(number_like, series, distinct):
+        tidy = cells.holding(tidied(series))
+        if not has_leading_zeros(distinct) and _is_all(tidy, number_like, distinct, "a number"):
+            advice = "Check --decimal."
+            return _numbers_or_codes(tidy, convert.as_numbers(tidy, notation, advice), options)
+    elif _mostly(date_like, series, distinct):
+        tidy = cells.holding(tidied(series))
+        moments = notation.dates(tidy)
+        readable = tidy.series.filter(moments.is_not_null())
+        if len(readable) == tidy.series.count() or _is_all(tidy, date_like, distinct, "a date"):
+            return _moments(cells, moments)
+    return _text(cells, checked=True)
+
+
+def _are_truths(texts: pl.Series) -> bool:
+    return len(texts) < 50 and set(texts.str.to_lowercase()) <= {"true", "false"}
+
+
+def _mostly(test: Callable[[pl.Series], pl.Series], series: pl.Series, distinct: pl.Series) -> bool:
+    """A cheap look at evenly spread cells, which spares ordinary text the full test."""
+    spread = tidied(series.gather_every(len(series) // _SAMPLE_SIZE + 1)).drop_nulls()
+    if len(distinct) <= _SAMPLE_SIZE or len(spread) < 10:
+        spread = distinct
+    return 2 * test(spread).sum() >= len(spread) or test(spread.unique()).sum() >= 10
+
+
+def _is_all(
+    cells: ColumnCells, test: Callable[[pl.Series], pl.Series], distinct: pl.Series, expected: str
+) -> bool:
+    """Whether every cell passes. A few that fail are slips; many make the column text."""
+    words = distinct.filter(~test(distinct)).unique()
+    if words.is_empty():
+        return True
+    stray = cells.series.is_in(words.to_list())
+    n_stray, n_filled = int(stray.sum()), cells.series.count()
+    varied = len(distinct) - len(words) >= 10
+    few = 5 * n_stray <= n_filled
+    if not ((varied and (few or len(words) <= 3)) or (n_stray == 1 and n_filled >= 4)):
+        return False
+    row, word = cells.locate(stray)
+    advice = (
+        f"Use --missing {shlex.quote(word[:60])} if it means that there is no value, or "
+        f"--categorical {shlex.quote(cells.name)} to read the column as categories."
+    )
+    if cells.source.hand_written and row == cells.source.row_numbers[0]:
+        advice += f" If that row names the columns, use --header-row {row}."
+    elif cells.source.hand_written and row == cells.source.row_numbers[-1]:
+        advice += " If that row is not data, use --footer-rows 1."
+    raise cells.error(stray, f"is not {expected}, unlike other cells in the column. {advice}")
+
+
+def _numbers_or_codes(cells: ColumnCells, numbers: pl.Series, options: ColumnOptions) -> Typed:
+    texts = cells.series
+    if has_leading_zeros(texts):
+        return _text(cells, checked=False)
+    if numbers.dtype.is_float():
+        numbers = numbers.fill_nan(None)
+        large = (numbers.abs() >= LARGEST_EXACT) & numbers.is_finite()
+        if large.any() and texts.str.contains(r"^[+-]?[0-9]+$").all():
+            return _text(cells, checked=False)
+        if large.any() and texts.str.contains(_WHOLE).all():
+            exact = texts.str.replace(r"\.0+$", "").cast(pl.Int64, strict=False)
+            numbers = exact if exact.null_count() == texts.null_count() else numbers
+        long = large & texts.str.contains(_WHOLE) if large.any() else large
+        if long.any() and texts.filter(long).n_unique() > numbers.filter(long).n_unique():
+            raise cells.error(
+                long,
+                "has too many digits to stay distinct in a column with fractions. Use "
+                "--categorical to keep every digit, or --numeric to round it.",
+            )
+    typed = _numbers(cells, numbers, options)
+    if texts.head(_SAMPLE_SIZE).str.ends_with("%").any():
+        note = f"Column {cells.name!r} holds percentages, read as fractions: 12% is 0.12."
+        return replace(typed, notes=(note,))
+    return typed
+
+
+def _numbers(cells: ColumnCells, numbers: pl.Series, options: ColumnOptions) -> Typed:
+    values = convert.number_values(convert.without_numbers(numbers, options.missing), Kind.INTEGER)
+    if values.data.dtype == np.int64:
+        return Typed(Column(cells.name, Kind.INTEGER), values)
+    infinite = np.isinf(values.data)
+    if infinite.any():
+        sign = "-" if values.data[infinite][0] < 0 else ""
+        raise cells.error(
+            infinite, f"is not a finite number. Use --missing={sign}inf to read it as no value."
+        )
+    return Typed(Column(cells.name, Kind.NUMBER), values)
+
+
+def _booleans(cells: ColumnCells, truths: pl.Series) -> Typed:
+    return Typed(Column(cells.name, Kind.BOOLEAN), convert.boolean_values(truths))
+
+
+def _moments(cells: ColumnCells, moments: pl.Series) -> Typed:
+    has_times = (moments.cast(pl.Int64) % 86_400_000_000 != 0).any()
+    kind = Kind.TIMESTAMP if has_times else Kind.DATE
+    return Typed(Column(cells.name, kind), convert.time_values(moments, kind))
+
+
+def as_categories(cells: ColumnCells, options: ColumnOptions) -> Typed:
+    """Plain whole numbers and booleans keep their type, and all else is text."""
+    series = cells.series
+    if series.dtype == pl.Boolean:
+        return _booleans(cells, series)
+    if series.dtype.is_numeric() or (series.dtype == pl.String and cells.source.hand_written):
+        texts = tidied(convert.as_texts(series))
+        distinct = texts.drop_nulls().unique()
+        if len(distinct) and _are_truths(distinct):
+            return _booleans(cells, texts.str.to_lowercase() == "true")
+        whole = texts.str.replace(r"\.0+$", "").cast(pl.Int64, strict=False)
+        if distinct.str.contains(_WHOLE).all() and whole.count() == texts.count() > 0:
+            whole = convert.without_numbers(whole, options.missing)
+            codes = tuple(whole.drop_nulls().unique().sort())
+            column = Column(cells.name, Kind.INTEGER, codes)
+            return Typed(column, convert.number_values(whole, Kind.INTEGER))
+    return _text(cells, checked=False)
+
+
+def as_text(cells: ColumnCells) -> Typed:
+    return _text(cells, checked=False)
+
+
+def _in_order(
+    cells: ColumnCells, typed: Typed, order: tuple[Label, ...], options: ColumnOptions
+) -> Typed:
+    spelled = tuple(str(label) for label in order if str(label) not in options.missing)
+    if typed.column.kind is Kind.BOOLEAN:
+        return typed
+    if typed.column.kind is Kind.INTEGER and pl.Series(spelled).str.contains(_WHOLE).all():
+        codes = tuple(int(text.partition(".")[0]) for text in spelled)
+        column, values = Column(cells.name, Kind.INTEGER, codes, ordered=True), typed.values
+        unlisted = ~np.isin(values.data, codes)
+    else:
+        column = Column(cells.name, Kind.TEXT, spelled, ordered=True)
+        values = convert.text_values(_stripped(cells), spelled)
+        unlisted = values.data >= len(spelled)
+    unlisted &= ~values.missing
+    if unlisted.any():
+        raise cells.error(
+            unlisted, "is not in the --ordered list. Add it there, or name it with --missing."
+        )
+    return Typed(column, values)
+
+
+def _stripped(cells: ColumnCells) -> pl.Series:
+    texts = convert.as_texts(cells.series)
+    return texts.str.strip_chars() if cells.source.hand_written else texts
+
+
+def _text(cells: ColumnCells, *, checked: bool) -> Typed:
+    texts = _stripped(cells)
+    values = convert.text_values(texts)
+    labels = pl.Series(values.labels, dtype=pl.String)
+    cells = cells.holding(blanked(texts, texts == ""))
+    notes = _marker_notes(cells, labels) + (_case_notes(cells, labels) if checked else ())
+    return Typed(Column(cells.name, Kind.TEXT, values.labels), values, notes)
+
+
+def _marker_notes(cells: ColumnCells, labels: pl.Series) -> tuple[str, ...]:
+    # "none" is an everyday category, and "-" beside "+" is a sign.
+    everyday = {"none", "-", "--"} if "+" in labels else {"none"}
+    likely = [label for label in labels.filter(is_marker(labels)) if label not in everyday]
+    if not likely:
+        return ()
+    row, _ = cells.locate(cells.series.is_in(likely))
+    flags = " ".join(f"--missing {shlex.quote(label)}" for label in likely)
+    return (
+        f"Column {cells.name!r} has {', '.join(map(repr, likely))} (first in row {row}), kept as "
+        f"text. If that means no value, use {flags}.",
+    )
+
+
+def _case_notes(cells: ColumnCells, labels: pl.Series) -> tuple[str, ...]:
+    """Yes beside yes is nearly always a slip. Among other texts, case may carry meaning."""
+    folded = labels.str.to_lowercase()
+    twins = labels.filter(folded.is_duplicated())
+    if twins.is_empty():
+        return ()
+    same = labels.filter(folded == twins.str.to_lowercase()[0]).to_list()
+    _, first = cells.locate(cells.series.is_in(same))
+    other = cells.series.is_in(same) & (cells.series != first)
+    words = set(folded.filter(~is_marker(folded)))
+    if cells.source.hand_written and any(words == set(pair) for pair in TRUTH_SPELLINGS):
+        raise cells.error(
+            other,
+            f"differs from {first!r} only in case. Spell them alike, or use --categorical "
+            f"{shlex.quote(cells.name)} to keep them apart.",
+        )
+    row, value = cells.locate(other)
+    return (
+        f"Column {cells.name!r} has {shown(value)} (row {row}) beside {shown(first)}. They differ "
+        "only in case, and count as different values. --categorical confirms that.",
+    )

@@ -1,0 +1,129 @@
+"""Numbers as people write them: decimal commas, grouped digits, currency signs, percentages."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from rulegen.table.cells import ColumnCells, blanked
+
+# Beyond this, a float cannot tell one whole number from the next.
+LARGEST_EXACT = 2**53
+
+_CURRENCY = r"\p{Sc}|\b(?:USD|EUR|GBP|CHF|CNY|JPY)\b"
+_DECORATION = rf"\s*(?:{_CURRENCY})\s*|\s*%$"
+_EITHER_MARK = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+
+
+def plain_numbers(texts: pl.Series) -> pl.Series | None:
+    """The column as Int64 or Float64, if every cell is written as a program would write it."""
+    for dtype in (pl.Int64, pl.Float64):
+        if _all_cast(texts.head(100), dtype) is not None:
+            numbers = _all_cast(texts, dtype)
+            if numbers is not None:
+                return numbers
+    return None
+
+
+def has_leading_zeros(texts: pl.Series) -> bool:
+    return bool(texts.filter(texts.str.starts_with("0")).str.contains(r"^0[0-9]+$").any())
+
+
+def may_group_with_points(texts: pl.Series) -> bool:
+    """Whether every point in a column of plain numbers could be a thousands separator."""
+    for sample in (texts.head(100), texts):
+        pointed = sample.filter(sample.str.contains(".", literal=True))
+        if not pointed.str.contains(_EITHER_MARK).all():
+            return False
+    return len(pointed) > 0
+
+
+def number_like(texts: pl.Series) -> pl.Series:
+    """Which cells are a number under either decimal mark."""
+    bare = _undecorated(texts)
+    return bare.str.contains(_pattern(".")) | bare.str.contains(_pattern(","))
+
+
+def evident_mark(texts: pl.Series) -> str | None:
+    """The decimal mark, if the cells are all numbers under one mark and not under the other."""
+    bare = _undecorated(texts)
+    fitting = [mark for mark in ".," if bare.str.contains(_pattern(mark)).all()]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def written_numbers(cells: ColumnCells, usual_mark: Callable[[], str | None]) -> pl.Series:
+    """Stripped texts as numbers, with null where a cell is none.
+
+    `usual_mark` gives the table's decimal mark, and is asked only if the column leaves it open.
+    """
+    bare = _undecorated(cells.series)
+    point, comma = (bare.str.contains(_pattern(mark)) for mark in ".,")
+    only_point, only_comma = point & ~comma, comma & ~point
+    if only_point.any() and only_comma.any():
+        row, value = cells.locate(only_point)
+        raise cells.error(
+            only_comma,
+            f"and {value!r} in row {row} use different decimal marks. Correct one of them, or "
+            "use --categorical if these are not amounts.",
+        )
+    mark = "," if only_comma.any() else "."
+    either = bare.str.contains(_EITHER_MARK)
+    if either.any() and not (only_point.any() or only_comma.any()):
+        usual = usual_mark()
+        if usual is None:
+            raise cells.error(
+                either,
+                "could hold a decimal mark or a thousands separator. Name the decimal mark with "
+                "--decimal . or --decimal ,",
+            )
+        mark = usual
+    return numbers_with_mark(cells, mark)
+
+
+def numbers_with_mark(cells: ColumnCells, mark: str) -> pl.Series:
+    bare = _undecorated(cells.series)
+    bare = blanked(bare, ~bare.str.contains(_pattern(mark)))
+    digits = bare.str.replace_all(rf"[{_other(mark)}\s'’]", "").str.replace(",", ".", literal=True)
+    _check_one_unit(cells.holding(blanked(cells.series, digits.is_null())))
+    if (cells.series.str.ends_with("%") & digits.is_not_null()).any():
+        # Dividing by 100 would not always give the double that 0.07 reads as.
+        digits = digits + "e-2"
+    whole = _all_cast(digits.str.replace(r"\.0*$", ""), pl.Int64)
+    return digits.cast(pl.Float64, strict=False) if whole is None else whole
+
+
+def _check_one_unit(cells: ColumnCells) -> None:
+    units = cells.series.str.extract(f"({_CURRENCY}|%$)")
+    if (units == "%").any():
+        units = blanked(units.fill_null(""), cells.series.is_null())
+    if units.drop_nulls().n_unique() > 1:
+        row, value = cells.locate(units.is_not_null())
+        raise cells.error(
+            units != units.drop_nulls()[0],
+            f"is not in the same unit as {value!r} in row {row}. Convert one of them, or use "
+            "--categorical if these are not amounts.",
+        )
+
+
+def _all_cast(texts: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
+    numbers = texts.cast(dtype, strict=False)
+    return numbers if numbers.null_count() == texts.null_count() else None
+
+
+def _undecorated(texts: pl.Series) -> pl.Series:
+    # Accounts write a negative amount as (12.50) or 12.50-.
+    return (
+        texts.str.replace_all(_DECORATION, "")
+        .str.replace(r"^[−–]", "-")
+        .str.replace(r"^\(([^()+-]+)\)$|^([0-9][^+-]*[.,][0-9]+)-$", "-${1}${2}")
+    )
+
+
+def _other(mark: str) -> str:
+    return "," if mark == "." else "."
+
+
+def _pattern(mark: str) -> str:
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{_other(mark)}\s'’][0-9]{{3}})+"
+    indian = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
+    digits = rf"(?:[0-9]+|{grouped}{indian})(?:[{mark}][0-9]*)?|[{mark}][0-9]+"
+    return rf"^[+-]?(?:(?:{digits})(?:[eE][+-]?[0-9]+)?|(?i:inf|infinity))$"

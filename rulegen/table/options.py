@@ -1,0 +1,91 @@
+"""What a user can say about a table. Each field is the command-line option of the same name."""
+
+import codecs
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from rulegen.errors import OptionError, look_up
+from rulegen.rules.columns import Label
+
+Task = Literal["classification", "regression"]
+
+FORMATS = ("csv", "xlsx", "parquet", "jsonl", "c45")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """How a table is written. What is left unset is worked out, or asked for if it is ambiguous.
+
+    `header_row` counts from 1, and 0 says that there is no header. `footer_rows` is the number of
+    filled rows at the end that are not data.
+    """
+
+    format: str | None = None
+    sheet: str | None = None
+    delimiter: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    header_row: int | None = None
+    footer_rows: int | None = None
+    rename_duplicates: bool = False
+
+    def __post_init__(self) -> None:
+        _check_choice("--format", self.format, FORMATS)
+        _check_choice("--decimal", self.decimal, (".", ","))
+        _check_choice("--date-order", self.date_order, DATE_ORDERS)
+        if self.delimiter is not None:
+            delimiter = _DELIMITER_NAMES.get(self.delimiter, self.delimiter)
+            if len(delimiter) != 1 or delimiter in '"\r\n':
+                raise OptionError(f"--delimiter takes one character or 'tab', not {delimiter!r}.")
+            object.__setattr__(self, "delimiter", delimiter)
+        if self.encoding is not None:
+            try:
+                codecs.lookup(self.encoding)
+                "".encode(self.encoding)
+            except LookupError:
+                raise OptionError(f"There is no --encoding {self.encoding!r}.") from None
+        for option, count in ("--header-row", self.header_row), ("--footer-rows", self.footer_rows):
+            if count is not None and count < 0:
+                raise OptionError(f"{option} cannot be negative.")
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    """The part that each column plays in learning.
+
+    `ordered` lists a column's categories from low to high. `missing` lists cell values that mean
+    "no value", in every column. A single string stands for a list of one.
+    """
+
+    target: str
+    task: Task | None = None
+    ignore: Sequence[str] = ()
+    weight: str | None = None
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    ordered: Mapping[str, Sequence[Label]] = field(default_factory=dict)
+    missing: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        _check_choice("--task", self.task, ("classification", "regression"))
+        for option in ("ignore", "categorical", "numeric", "missing"):
+            given = getattr(self, option)
+            texts = [given] if isinstance(given, str | int | float) else given
+            object.__setattr__(self, option, tuple(dict.fromkeys(map(str, texts))))
+        for name in self.numeric:
+            if name in self.categorical or name in self.ordered:
+                raise OptionError(f"Column {name!r} cannot be both --numeric and a category.")
+        for name, order in self.ordered.items():
+            if isinstance(order, str) or len(set(map(str, order))) != len(order) or len(order) < 2:
+                raise OptionError(f"--ordered {name!r} needs two or more categories, each once.")
+        if self.target in self.ignore or self.target == self.weight:
+            raise OptionError(f"The target {self.target!r} cannot go with --ignore or --weight.")
+
+
+def _check_choice(option: str, given: str | None, choices: Iterable[str]) -> None:
+    if given is not None:
+        look_up(option, given, dict.fromkeys(choices))

@@ -1,0 +1,130 @@
+"""A table and the user's choices, to the rows that are learned from."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rulegen.errors import DataError
+from rulegen.rules.columns import Column, Kind, Label
+from rulegen.rules.scoring import Rows
+from rulegen.table.convert import holds_single_values
+from rulegen.table.infer import Typed, infer
+from rulegen.table.limits import MAX_CATEGORIES
+from rulegen.table.options import ColumnOptions
+from rulegen.table.outcomes import learn_target
+from rulegen.table.screening import gives_target_away, why_empty, why_unrepeatable
+from rulegen.table.source import Table
+from rulegen.table.training import TrainingSet
+
+
+def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
+    if not table.n_rows:
+        raise DataError("The table has no rows to learn from.")
+    for name in (*options.ignore, *options.categorical, *options.numeric, *options.ordered):
+        table.column(name)
+    target = learn_target(table.column(options.target), options, table.notation)
+    if not target.known.any():
+        raise DataError(f"The target {options.target!r} is empty in every row.")
+    notes = [*table.notes, *target.notes, *_left_out_note(~target.known, "without a target")]
+    # Rows go before any other column is typed, so that a footnote cannot turn numbers into text.
+    table, outcomes = table.keep(target.known), target.outcomes[target.known]
+    weights = np.ones(table.n_rows)
+    if options.weight is not None:
+        weights = _weights(table, options.weight, options)
+        weighty = weights > 0
+        table, outcomes = table.keep(weighty), outcomes[weighty]
+        weights, meaning = _scaled(weights[weighty], options.weight)
+        notes += [*_left_out_note(~weighty, "of weight zero"), meaning]
+    outcomes, classes = _without_unused_classes(outcomes, target.classes)
+
+    names = [name for name in table.names if name not in (options.target, options.weight)]
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        results = list(pool.map(partial(_feature, table, options, outcomes), names))
+    features = [result for result in results if isinstance(result, Typed)]
+    return TrainingSet(
+        columns=tuple(feature.column for feature in features),
+        rows=Rows({feature.column.name: feature.values for feature in features}, table.n_rows),
+        target=options.target,
+        classes=classes,
+        outcomes=outcomes,
+        weights=weights,
+        left_out={n: why for n, why in zip(names, results, strict=True) if isinstance(why, str)},
+        notes=(*notes, *(note for feature in features for note in feature.notes)),
+    )
+
+
+def _feature(
+    table: Table, options: ColumnOptions, outcomes: NDArray[Any], name: str
+) -> Typed | str:
+    """The typed column, or the reason to leave it out."""
+    cells = table.column(name)
+    is_wanted = name in (*options.categorical, *options.numeric, *options.ordered)
+    if name in options.ignore:
+        return "--ignore names it"
+    if name in table.cells.ignored and not is_wanted:
+        return "the names file says to ignore it"
+    if not holds_single_values(cells.series):
+        return "its cells are not single values"
+    typed = infer(cells, options, table.notation)
+    column, values = typed.column, typed.values
+    if not is_wanted or values.missing.all():
+        reason = why_empty(values)
+        # A table's only column is what the user means to learn from, even if it runs 1, 2, 3.
+        is_only_amount = len(table.names) == 2 and not column.is_categorical
+        if not (reason or column.ordered or is_only_amount):
+            reason = why_unrepeatable(column, values)
+        if reason:
+            return reason
+    if len(column.categories) > MAX_CATEGORIES:
+        raise DataError(
+            f"Column {name!r} has {len(column.categories):,} categories, and the limit is "
+            f"{MAX_CATEGORIES:,}. Group them, or leave the column out with --ignore."
+        )
+    if gives_target_away(column, values, outcomes):
+        note = (
+            f"Column {name!r} alone gives the target away. If it is not known at the time of "
+            "prediction, leave it out with --ignore."
+        )
+        return replace(typed, notes=(*typed.notes, note))
+    return typed
+
+
+def _left_out_note(dropped: NDArray[np.bool_], why: str) -> list[str]:
+    count = int(dropped.sum())
+    return [f"Left out {count:,} row{'s' * (count > 1)} {why}."] if count else []
+
+
+def _weights(table: Table, name: str, options: ColumnOptions) -> NDArray[np.float64]:
+    values = table.read(Column(name, Kind.NUMBER, missing_markers=tuple(options.missing)))
+    unusable = values.missing | ~np.isfinite(values.data) | (values.data < 0)
+    if unusable.any():
+        raise table.column(name).error(
+            unusable, "cannot be a --weight, which is a finite number, zero or more."
+        )
+    if not values.data.any():
+        raise DataError(f"Every weight in column {name!r} is zero.")
+    return values.data
+
+
+def _scaled(weights: NDArray[np.float64], name: str) -> tuple[NDArray[np.float64], str]:
+    """Pruning reads a weight as a number of cases, so other weights need a fixed scale."""
+    if weights.min() == 1 and (weights == np.floor(weights)).all():
+        return weights, f"The weights in {name!r} are whole numbers, and count as repeated rows."
+    relative = weights / weights.max()
+    note = f"The weights in {name!r} are relative, and were scaled to a mean of 1."
+    return relative / relative.mean(), note
+
+
+def _without_unused_classes(
+    outcomes: NDArray[Any], classes: tuple[Label, ...]
+) -> tuple[NDArray[Any], tuple[Label, ...]]:
+    if not classes:
+        return outcomes, classes
+    used = np.bincount(outcomes, minlength=len(classes)) > 0
+    positions = (np.cumsum(used) - 1).astype(np.int32)
+    return positions[outcomes], tuple(classes[i] for i in np.flatnonzero(used))

@@ -1,0 +1,87 @@
+"""Columns that teach nothing, and columns that teach suspiciously much."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.rules.columns import Column, Kind, Values
+
+_ID_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|uuid|guid|key)$|^id[\W_]|^(?:index|row|no\.?|nr|#)$|^unnamed: 0$"
+    r"|^column 1$|(?:account|customer|order|invoice|serial|row|case|policy|phone)[\W_]?"
+    r"(?:id|no|nr|number)$)|[a-z](?:Id|ID)$|编号$|序号$"
+)
+_SAMPLE_ROWS = 20_000
+
+
+def why_empty(values: Values) -> str | None:
+    """One value beside missing ones is not constant: whether it is there may tell something."""
+    if values.missing.all():
+        return "it has no values"
+    if not values.missing.any() and (values.data == values.data[0]).all():
+        return "it has the same value in every row"
+    return None
+
+
+def why_unrepeatable(column: Column, values: Values) -> str | None:
+    """Why new rows are not expected to share this column's values, if they are not."""
+    present = values.data[~values.missing] if values.missing.any() else values.data
+    has_id_name = bool(_ID_NAME.search(column.name))
+    if column.kind is Kind.TEXT:
+        share = len(values.labels) / len(present)
+        sample = values.labels[:: len(values.labels) // 200 + 1]
+        is_prose = sum(len(label.split()) for label in sample) >= 5 * len(sample)
+        if is_prose and share > 0.5 and len(present) >= 20:
+            return "it looks like free text (--categorical keeps it)"
+        if (share > 0.95 and len(present) >= 20) or (
+            share == 1 and has_id_name and len(present) > 4
+        ):
+            return "it looks like an id: hardly any value repeats (--categorical keeps it)"
+    elif column.kind is Kind.INTEGER and len(present) > 4:
+        if has_id_name and len(np.unique(present)) > 0.95 * len(present):
+            return "it looks like an id: hardly any value repeats (--numeric keeps it)"
+        if _counts_rows(present):
+            return "it looks like an id: it counts the rows (--numeric keeps it)"
+    return None
+
+
+def _counts_rows(numbers: NDArray[np.int64]) -> bool:
+    """A run such as the ages 18 to 65, or the years 1980 to 2020, is a real column."""
+    first = int(numbers[0])
+    starts_like_id = first in (0, 1) or 1000 <= first <= 1001 or first > 2100
+    if len(numbers) < 30 or not starts_like_id or numbers[-1] != first + len(numbers) - 1:
+        return False
+    return bool((np.diff(numbers) == 1).all())
+
+
+def gives_target_away(column: Column, values: Values, outcomes: NDArray[Any]) -> bool:
+    """Whether this column alone predicts nearly every outcome."""
+    step = len(outcomes) // _SAMPLE_ROWS + 1
+    data, missing, outcomes = values.data[::step], values.missing[::step], outcomes[::step]
+    if len(outcomes) < 20 or (outcomes == outcomes[0]).all():
+        return False
+    if outcomes.dtype.kind == "f":
+        is_amount = not column.is_categorical and data.dtype.kind in "if"
+        return is_amount and missing.mean() < 0.5 and _in_step(data[~missing], outcomes[~missing])
+    n_classes = int(outcomes.max()) + 1
+    ranks = np.where(missing, 0, np.unique(data, return_inverse=True)[1] + 1)
+    if not column.is_categorical and ranks.max() > 2 * n_classes:
+        # An amount gives the class away if sorting by it puts each class in one run.
+        order = np.lexsort((outcomes, ranks))
+        changes = np.flatnonzero(np.diff(outcomes[order]))
+        is_between_values = np.diff(ranks[order])[changes] > 0
+        return len(changes) < len(np.unique(outcomes)) and bool(is_between_values.all())
+    if 5 * ranks.max() > len(outcomes):
+        return False
+    pairs, counts = np.unique(ranks * n_classes + outcomes, return_counts=True)
+    right = np.zeros(ranks.max() + 1, dtype=np.int64)
+    np.maximum.at(right, pairs // n_classes, counts)
+    errors_without = len(outcomes) - np.bincount(outcomes).max()
+    return bool(len(outcomes) - right.sum() <= 0.01 * errors_without)
+
+
+def _in_step(amounts: NDArray[Any], outcomes: NDArray[np.float64]) -> bool:
+    with np.errstate(all="ignore"):
+        return bool(abs(np.corrcoef(amounts, outcomes)[0, 1]) > 0.999)

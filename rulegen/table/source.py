@@ -1,0 +1,72 @@
+"""A table from any source, read by the columns of a rule set."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.errors import DataError, suggest
+from rulegen.rules.columns import Column, Label, Values
+from rulegen.rules.scoring import Rows
+from rulegen.table.cells import Cells, ColumnCells, joined
+from rulegen.table.convert import read_column
+from rulegen.table.formats import batches_of
+from rulegen.table.notation import Notation
+from rulegen.table.options import FileOptions
+from rulegen.table.outcomes import known_outcomes
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    cells: Cells
+    notation: Notation
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.cells.frame.columns)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.cells.row_numbers)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the user should know of how the file was read."""
+        return self.cells.notes
+
+    def column(self, name: str) -> ColumnCells:
+        series = self.cells.frame.get_column(name, default=None)
+        if series is None and self.cells.hand_written:
+            # A data frame keeps the padding of a name, and a text file loses it.
+            series = self.cells.frame.get_column(name.strip(), default=None)
+        if series is None:
+            raise DataError(f"The table has no column {name!r}.{suggest(name, self.names)}")
+        return ColumnCells(name, series, self.cells)
+
+    def keep(self, mask: NDArray[np.bool_]) -> "Table":
+        return Table(self.cells.keep(mask), self.notation)
+
+    def read(self, column: Column) -> Values:
+        """The column's values in the given type, whatever the cells look like."""
+        return read_column(self.column(column.name), column, self.notation)
+
+    def rows(self, columns: Iterable[Column]) -> Rows:
+        return Rows({column.name: self.read(column) for column in columns}, self.n_rows)
+
+    def outcomes(
+        self, target: str, classes: Sequence[Label], missing: Sequence[str] = ()
+    ) -> tuple[NDArray[Any], NDArray[np.bool_], tuple[Label, ...]]:
+        """Each row's outcome, which rows have one, and `classes` followed by any unseen labels.
+
+        Outcomes are int32 positions in those classes or, if `classes` is empty, float64 numbers.
+        """
+        return known_outcomes(self.column(target), tuple(classes), tuple(missing), self.notation)
+
+
+def open_table(data: object, options: FileOptions = FileOptions()) -> Table:  # noqa: B008
+    """Read a path, "-" for standard input, a data frame, an array, a dict or a list of dicts."""
+    if isinstance(data, Table):
+        return data
+    return Table(joined(list(batches_of(data, options))), Notation(options))
