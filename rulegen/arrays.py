@@ -1,4 +1,4 @@
-"""Names for the array types that learning passes around, and two idioms on them."""
+"""Names for the array types that learning passes around, and a few idioms on them."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,10 @@ Ints = NDArray[np.int64]
 Codes = NDArray[np.int32]
 Flags = NDArray[np.bool_]
 Bits = NDArray[np.uint64]
+
+
+def sums_by(groups: NDArray[np.integer], weights: Floats, n_groups: int = 0) -> Floats:
+    return np.bincount(groups, weights, n_groups).astype(np.float64, copy=False)
 
 
 def starts_of(lengths: Ints) -> Ints:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.arrays import Bits, Floats
+from rulegen.arrays import Bits, Floats, sums_by
 from rulegen.derive.bitsets import Coverage
 from rulegen.derive.class_cover import choose_cover
 from rulegen.derive.drafts import Draft, finish
@@ -71,7 +71,7 @@ def rule_bits(rules: list[Candidate], cases: Cases) -> Floats:
     outcome_bits = []
     for feature, codes in zip(cases.features, cases.codes, strict=True):
         if isinstance(feature, CategoryFeature):
-            outcome_bits.append(_entropy(np.bincount(codes + 1, cases.weights)[1:]))
+            outcome_bits.append(_entropy(sums_by(codes + 1, cases.weights)[1:]))
         else:
             outcome_bits.append(1 + math.log2(max(feature.n_codes, 1)) / 2)
     naming = _entropy(np.array(outcome_bits))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.arrays import Codes, Flags, Floats, Ints
+from rulegen.arrays import Codes, Flags, Floats, Ints, sums_by
 from rulegen.compiled import kernel
 from rulegen.derive.incidence import Incidence
 
@@ -50,9 +50,7 @@ def choose_cover(
     totals = float(weights.sum()), float(weights[in_class].sum())
     problem = _Problem(incidence, rule_bits, in_class, weights, *totals)
     rules = np.repeat(np.arange(n_rules), np.diff(incidence.rule_starts))
-    at_stake = np.bincount(
-        2 * rules + in_class[incidence.rows], weights[incidence.rows], 2 * n_rules
-    )
+    at_stake = sums_by(2 * rules + in_class[incidence.rows], weights[incidence.rows], 2 * n_rules)
     choice = _Choice(
         np.zeros(n_rules, dtype=np.bool_),
         np.zeros(len(weights), dtype=np.int32),

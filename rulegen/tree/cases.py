@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rulegen.arrays import Codes, Floats, Ints
+from rulegen.arrays import Codes, Floats, Ints, sums_by
 from rulegen.table.training import TrainingSet
 from rulegen.tree.features import Feature, encode_column
 
@@ -59,7 +59,7 @@ class Cases:
     def class_weights(self) -> Floats:
         if self.is_regression:
             return np.array([self.weights @ (1 - self.amounts), self.weights @ self.amounts])
-        return np.bincount(self.labels, self.weights, self.n_classes).astype(np.float64)
+        return sums_by(self.labels, self.weights, self.n_classes)
 
     @property
     def total_weight(self) -> float:

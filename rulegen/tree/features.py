@@ -64,9 +64,10 @@ class ScaleFeature:
         """The highest codes that do not pass the midpoints between the values of two codes."""
         low, high = self.highs[below], self.lows[above]
         with np.errstate(invalid="ignore"):
-            halves = (low // 2 + (high + low % 2) // 2) if low.dtype.kind == "i" else None
-            midpoints = low / 2 + high / 2 if halves is None else halves
-        return np.clip(np.searchsorted(self.highs, midpoints, "right") - 1, below, above - 1)
+            is_whole = low.dtype.kind == "i"
+            midpoints = low // 2 + (high + low % 2) // 2 if is_whole else low / 2 + high / 2
+        codes: Ints = np.searchsorted(self.highs, midpoints, "right") - 1
+        return codes.clip(below, above - 1)
 
     def threshold(self, code: int) -> Value:
         """The value that separates this code and those below it from the rest."""
@@ -108,4 +109,5 @@ def _with_noise(ordered: NDArray[Any]) -> NDArray[Any]:
         return ordered
     factors: Floats = np.where(ordered < 0, 1 - _NOISE, 1 + _NOISE)
     with np.errstate(over="ignore"):
-        return np.nextafter(ordered * factors, np.inf)
+        widened: Floats = np.nextafter(ordered * factors, np.inf)
+    return widened

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.arrays import Codes, Flags, Floats, Ints, starts_of
+from rulegen.arrays import Codes, Flags, Floats, Ints, starts_of, sums_by
 from rulegen.compiled import kernel
 from rulegen.tree.cases import Cases
 from rulegen.tree.measures import add_case, total_of
@@ -128,8 +128,7 @@ def _squares(entries: Entries, node_of: Ints, counts: Floats) -> Floats:
     placed = node_of >= 0
     nodes = node_of[placed]
     deviations = entries.amounts[placed] - counts[nodes, 1] / counts.sum(axis=1)[nodes]
-    squares = np.bincount(nodes, entries.weights[placed] * deviations**2, len(counts))
-    return squares.astype(np.float64)
+    return sums_by(nodes, entries.weights[placed] * deviations**2, len(counts))
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""Measurements against peers. Run each module with `python -m benchmarks.NAME`."""

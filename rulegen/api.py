@@ -1,0 +1,57 @@
+"""The functions of the public surface. Learning and table reading load only when called."""
+
+from typing import TYPE_CHECKING, Any
+
+from rulegen.files import PathLike, decode, open_file
+from rulegen.model import Rules
+from rulegen.parse.rule_text import parse_rules
+from rulegen.settings import Settings, deal_options
+from rulegen.summary import Summary
+from rulegen.table.options import ColumnOptions, FileOptions
+from rulegen.table.training import TrainingSet
+
+if TYPE_CHECKING:
+    from rulegen.grown import DecisionTree
+
+
+def fit(data: Any, target: str, **options: Any) -> Rules:
+    """Learn rules that predict the target column from the others.
+
+    `data` is a path, or a pandas, polars or Arrow table. The keyword arguments are the options of
+    `rulegen fit`, with underscores for hyphens.
+    """
+    training, settings = prepare(data, target, options)
+    from rulegen.learning import learn_rules
+
+    rule_set = learn_rules(training, settings)
+    return Rules.of(rule_set, Summary.of(rule_set, training))
+
+
+def grow(data: Any, target: str, **options: Any) -> "DecisionTree":
+    """Grow and prune one tree. The arguments are those of `fit`."""
+    training, settings = prepare(data, target, options)
+    from rulegen.grown import DecisionTree
+    from rulegen.learning import learn_tree
+
+    return DecisionTree(learn_tree(training, settings))
+
+
+def parse(text: str) -> Rules:
+    """Read rule text."""
+    return Rules.of(parse_rules(text))
+
+
+def load(path: PathLike) -> Rules:
+    """Read a file of rule text. Nothing in it is run."""
+    with open_file(path) as file:
+        return Rules.of(parse_rules(decode(file.read(), repr(str(path))), str(path)))
+
+
+def prepare(data: Any, target: str, options: dict[str, Any]) -> tuple[TrainingSet, Settings]:
+    from rulegen.table.prepare import training_set
+    from rulegen.table.source import open_table
+
+    file_options, column_options, settings = deal_options(
+        {"target": target, **options}, FileOptions, ColumnOptions, Settings
+    )
+    return training_set(open_table(data, file_options), column_options), settings

@@ -1,0 +1,31 @@
+"""The entry point: the list of commands, and how each kind of ending is reported."""
+
+import io
+import sys
+
+import typer
+
+from rulegen.cli import commands
+from rulegen.errors import RulegenError
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Learn a small rule set from a table, and export it as SQL, Python or editable text.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (commands.fit, commands.predict, commands.export, commands.evaluate):
+    app.command()(command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    try:
+        app(prog_name="rulegen")
+    except RulegenError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,117 @@
+"""The options that several commands share. Each is a keyword argument of the Python API."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+from rulegen.errors import OptionError
+
+Data = Annotated[str, typer.Argument(metavar="DATA", help="A table file, or - for standard input.")]
+RulesFile = Annotated[Path, typer.Argument(metavar="RULES", help="A file of rule text.")]
+Target = Annotated[str, typer.Option(metavar="COL", help="The column to predict.")]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Prefix = Annotated[
+    str, typer.Option(metavar="TEXT", help="Put this before the names of the added columns.")
+]
+
+
+class Option(NamedTuple):
+    name: str
+    kind: Any
+    metavar: str | None
+    help: str
+    convert: Callable[[Any], Any] = lambda value: value
+
+
+class Group(NamedTuple):
+    title: str
+    options: tuple[Option, ...]
+
+
+def _orders(texts: list[str]) -> dict[str, list[str]]:
+    orders = {}
+    for text in texts:
+        name, equals, categories = text.partition("=")
+        if not equals:
+            raise OptionError(f"--ordered takes COL=low,mid,high, not {text!r}.")
+        orders[name] = [category.strip() for category in categories.split(",")]
+    return orders
+
+
+FILE = Group(
+    "Reading the file",
+    (
+        Option("format", str, "NAME", "csv, xlsx, parquet, jsonl or c45, if the name hides it."),
+        Option("sheet", str, "NAME", "The sheet of a workbook."),
+        Option("delimiter", str, "CHAR", "What separates the cells."),
+        Option("encoding", str, "NAME", "The text encoding, such as cp1251."),
+        Option("decimal", str, "MARK", "The decimal mark: . or ,"),
+        Option("date_order", str, "ORDER", "dmy, mdy or ymd."),
+        Option("header_row", int, "N", "The row of the column names, or 0 if there is none."),
+        Option("footer_rows", int, "N", "How many rows at the end are not data."),
+        Option("rename_duplicates", bool, None, "Number the columns that share a name."),
+    ),
+)
+COLUMNS = Group(
+    "Columns",
+    (
+        Option("task", str, "NAME", "classification or regression."),
+        Option("ignore", list[str], "COL", "Leave a column out. Repeatable."),
+        Option("weight", str, "COL", "The column of case weights."),
+        Option("categorical", list[str], "COL", "Treat a column as categories. Repeatable."),
+        Option("numeric", list[str], "COL", "Treat a column as numbers. Repeatable."),
+        Option("ordered", list[str], "COL=A,B,C", "Categories from low to high.", _orders),
+        Option("missing", list[str], "TEXT", "A cell that means no value. Repeatable."),
+    ),
+)
+TREE = Group(
+    "The tree",
+    (
+        Option("algorithm", str, "NAME", "c45."),
+        Option("min_leaf", float, "N", "The fewest rows in at least two branches of a test."),
+        Option("max_depth", int, "N", "The most tests on a path."),
+        Option("confidence", float, "CF", "Lower prunes more. The default is 0.25."),
+        Option("seed", int, "N", "Fixes every random choice. The default is 0."),
+    ),
+)
+RULES = Group(
+    "The rules",
+    (Option("simplify", str, "NAME", "c45, or none for the tree's own paths."),),
+)
+
+
+def taking(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Add groups of options to a command. Those that the user gives arrive as its `**options`."""
+    shared = {option.name: option for group in groups for option in group.options}
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            given = {name: arguments.pop(name) for name in shared}
+            converted = {n: shared[n].convert(v) for n, v in given.items() if v is not None}
+            command(**arguments, **converted)
+
+        own = list(inspect.signature(command).parameters.values())[:-1]
+        added = [_parameter(option, group.title) for group in groups for option in group.options]
+        run.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+        return run
+
+    return decorate
+
+
+def _parameter(option: Option, panel: str) -> inspect.Parameter:
+    flag = "--" + option.name.replace("_", "-")
+    details = typer.Option(flag, metavar=option.metavar, help=option.help, rich_help_panel=panel)
+    annotation = Annotated[option.kind | None, details]  # type: ignore[name-defined]
+    return inspect.Parameter(
+        option.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )

@@ -1,0 +1,56 @@
+"""Results go to standard output or a file, and notes to standard error."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.cells import cell_len
+
+from rulegen.errors import OptionError
+from rulegen.files import PathLike, write_text
+from rulegen.wording import shown
+
+
+def emit(text: str, output: Path | None = None) -> None:
+    if output is None:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    else:
+        write_text(output, text)
+
+
+def emit_json(content: Any) -> None:
+    emit(json.dumps(content, indent=2, ensure_ascii=False, default=str) + "\n")
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def refuse_overwriting(output: Path | None, *inputs: PathLike) -> None:
+    for source in inputs:
+        if output and output.is_file() and Path(source).exists() and output.samefile(source):
+            raise OptionError(
+                f"{str(output)!r} is an input of this command. Write to another file."
+            )
+
+
+def grid(rows: Sequence[Sequence[object]], text_columns: int = 1) -> str:
+    """Aligned columns: the first few to the left, and the figures after them to the right."""
+    cells = [[shown(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for row in cells:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        padded = [
+            cell + gap if index < text_columns else gap + cell
+            for index, (cell, gap) in enumerate(zip(row, gaps, strict=True))
+        ]
+        lines.append("  ".join(padded).rstrip())
+    return "\n".join(lines)
+
+
+def figure(value: float | None, form: str) -> str:
+    return "-" if value is None else format(value, form)
