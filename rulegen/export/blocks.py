@@ -1,14 +1,16 @@
 """A rule as the templates see it, and the wording that all outputs share."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from rulegen.errors import ExportError
-from rulegen.rules.columns import Column, Value
+from rulegen.rules.columns import Column, Kind, Value
 from rulegen.rules.conditions import Range
 from rulegen.rules.notation import as_kind, is_visible, native, spell_value
 from rulegen.rules.ruleset import Rule, RuleSet
 
+_NUMBER = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf(inity)?)", re.I | re.A)
 _HARMLESS_PUNCTUATION = " _.,+-<>=()"
 _COMMENT_TEXT_LIMIT = 40
 
@@ -32,6 +34,13 @@ def typed(value: Value, column: Column) -> Value:
             f"A rule compares the {column.kind.value} column {column.name!r} with {value!r}."
         )
     return converted
+
+
+def marker_numbers(column: Column) -> dict[str, float]:
+    """The missing markers that stand for a number, however it is written: -999 covers -999.0."""
+    if column.kind not in (Kind.NUMBER, Kind.INTEGER):
+        return {}
+    return {marker: float(marker) for marker in column.missing_markers if _NUMBER.fullmatch(marker)}
 
 
 def comparisons(condition: Range) -> list[tuple[str, Value]]:

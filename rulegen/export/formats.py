@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from rulegen.errors import OptionError, look_up
+from rulegen.export.python import render_python
+from rulegen.export.sql import render_sql
 from rulegen.export.text import render_text
 from rulegen.rules.ruleset import RuleSet
 
@@ -16,6 +18,8 @@ class Format:
 
 FORMATS = {
     "text": Format(render_text),
+    "python": Format(render_python),
+    "sql": Format(render_sql, ("dialect", "table", "prefix")),
 }
 
 

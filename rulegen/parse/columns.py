@@ -8,10 +8,9 @@ from rulegen.parse.literals import Literal, for_column, read_literals, read_name
 from rulegen.parse.source import Source
 from rulegen.parse.syntax import Node, branch, branches, tokens
 from rulegen.rules.columns import Column, Kind, Label
-from rulegen.rules.notation import KIND_KEYWORDS, spell_name
+from rulegen.rules.notation import KIND_KEYWORDS, LARGEST_EXACT_DOUBLE, spell_name
 
 _KINDS = {keywords.split()[0]: kind for kind, keywords in KIND_KEYWORDS.items()}
-_LARGEST_EXACT_DOUBLE = 2**53
 
 
 def declared_columns(source: Source, declarations: list[Node]) -> dict[str, Column]:
@@ -55,7 +54,20 @@ def inferred_columns(source: Source, rules: list[Node]) -> dict[str, Column]:
             for test in branches(condition) if condition.data == "either" else [condition]:
                 name = read_name(source, tested_name(test))
                 compared.setdefault(name, []).extend(tested_literals(source, test))
-    return {name: Column(name, _implied_kind(literals)) for name, literals in compared.items()}
+    return {
+        name: Column(name, _implied_kind(literals), _implied_categories(literals))
+        for name, literals in compared.items()
+    }
+
+
+def _implied_categories(literals: list[Literal]) -> tuple[str, ...]:
+    """A test for "yes" implies a "no", so that a column loaded as booleans still matches."""
+    texts = {literal.value for literal in literals}
+    for words in (("no", "yes"), ("false", "true")):
+        for case in (str.lower, str.upper, str.title):
+            if texts and texts <= set(map(case, words)):
+                return tuple(map(case, words))
+    return ()
 
 
 def _implied_kind(literals: list[Literal]) -> Kind:
@@ -65,6 +77,6 @@ def _implied_kind(literals: list[Literal]) -> Kind:
     if kinds[0] is Kind.DATE and Kind.TIMESTAMP in kinds:
         return Kind.TIMESTAMP
     wholes = [literal.value for literal in literals if isinstance(literal.value, int)]
-    if kinds[0] is Kind.NUMBER and any(abs(whole) >= _LARGEST_EXACT_DOUBLE for whole in wholes):
+    if kinds[0] is Kind.NUMBER and any(abs(whole) >= LARGEST_EXACT_DOUBLE for whole in wholes):
         return Kind.INTEGER
     return kinds[0]

@@ -18,6 +18,7 @@ from rulegen.rules.conditions import Condition, Membership, Range
 from rulegen.rules.ruleset import Policy, Rule, RuleSet
 
 FORMAT_VERSION = 1
+LARGEST_EXACT_DOUBLE = 2**53
 
 KIND_KEYWORDS = {
     Kind.NUMBER: "NUMBER",

@@ -1,0 +1,85 @@
+"""Values written so that an engine reads them back exactly."""
+
+import math
+import re
+from datetime import date, datetime
+from fractions import Fraction
+from itertools import groupby
+
+from rulegen.errors import ExportError
+from rulegen.export.dialects import Dialect
+from rulegen.rules.columns import Label, Value
+from rulegen.rules.notation import LARGEST_EXACT_DOUBLE, is_visible, native
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+# A power of two, so that scaling by it is exact.
+_SCALE = 2.0**400
+
+
+def require_storable(text: str, dialect: Dialect) -> None:
+    if found := _UNSTORABLE.search(text):
+        raise ExportError(
+            f"SQL for {dialect.title} cannot hold the character {found[0]!r} in {text!r}. "
+            "Remove it from the data and the rules."
+        )
+
+
+def literal(value: Value, dialect: Dialect) -> str:
+    """A value to compare a column with."""
+    if isinstance(value, str):
+        return _string(value, dialect)
+    if isinstance(value, bool):
+        return dialect.booleans[value]
+    if isinstance(value, datetime):
+        return dialect.timestamp_literal.format(value.isoformat(" ", dialect.timestamp_precision))
+    if isinstance(value, date):
+        return dialect.date_literal.format(value.isoformat())
+    if isinstance(value, int) or (value.is_integer() and abs(value) < LARGEST_EXACT_DOUBLE):
+        return str(int(value))
+    return _double(value, dialect)
+
+
+def result(value: Label | None, dialect: Dialect) -> str:
+    """A value to return. A float stays a double, and None is a missing one."""
+    if value is None:
+        return dialect.null_double
+    plain = native(value)
+    if isinstance(plain, float):
+        return dialect.double_result.format(_double(plain, dialect))
+    return literal(plain, dialect)
+
+
+def _string(text: str, dialect: Dialect) -> str:
+    """On one line and all visible, so that neither an editor nor a setting can change it."""
+    require_storable(text, dialect)
+
+    def is_plain(character: str) -> bool:
+        return is_visible(character) and not (character == "\\" and dialect.backslash_may_escape)
+
+    pieces = []
+    for plain, run in groupby(text, is_plain):
+        if plain:
+            pieces.append("'" + "".join(run).replace("'", "''") + "'")
+        else:
+            pieces += [dialect.character.format(ord(character)) for character in run]
+    return f"({' || '.join(pieces)})" if len(pieces) > 1 else "".join(pieces) or "''"
+
+
+def _double(number: float, dialect: Dialect) -> str:
+    if math.isinf(number):
+        return "-" * (number < 0) + dialect.infinity
+    if dialect.misreads_decimals and number:
+        if abs(number) < 1e-250:
+            # Down here no decimal is read reliably.
+            return f"({number * _SCALE:.17e} / {_SCALE:.17e})"
+        if not 1e-20 < abs(number) < 1e20 or _is_near_midpoint(number):
+            return f"{number:.17e}"
+    shortest = repr(number)
+    return f"{shortest}e0" if dialect.fraction_needs_exponent and "e" not in shortest else shortest
+
+
+def _is_near_midpoint(number: float) -> bool:
+    """Whether a parser that rounds twice could take the shortest decimal for the next double."""
+    error = Fraction(repr(number)) - Fraction(number)
+    neighbour = math.nextafter(number, math.inf if error > 0 else -math.inf)
+    return error / Fraction(neighbour - number) > 0.49

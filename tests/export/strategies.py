@@ -1,0 +1,154 @@
+"""Generated rule sets, and rows that probe their conditions."""
+
+import math
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+
+from hypothesis import strategies as st
+
+from rulegen.rules.columns import Column, Kind
+from rulegen.rules.conditions import Bound, Membership, Missing, Range
+from rulegen.rules.ruleset import Policy, Rule, RuleSet, Statistics
+from tests.engines import typed_rows
+
+AWKWARD = [
+    *[
+        "a",
+        "A",
+        "á",
+        "a ",
+        " a",
+        "NA",
+        "None",
+        "1",
+        "01",
+        "1.0",
+        "yes",
+        "true",
+        "false",
+        "😀",
+        "😁",
+    ],
+    *["it's", '"', '"""', "`", "\\", "\\n", "a\\'b", "a\nb", "a\r\nb", "\t", "\u2028", "\u202e"],
+    *["--", "/*", "*/", "#", ";", "{{ x }}", "{% raw %}", "{x}", "${x}", "%s", "?", ":name", "a,b"],
+    *["IF", "and", "Else", "select", "null", "class", "date", "category", "infinity", "ıf", "ﬁ"],
+    *["row", "math", "matched", "source", "inputs", "votes_1", "rule_id", "source_row", "value"],
+    *["收入", "年 龄", "a.b", "*", "x\n# 1 row [00000000]", "\nimport os", "'); DROP TABLE t; --"],
+]
+TEXTS = st.sampled_from(AWKWARD) | st.text(
+    st.characters(codec="utf-8", exclude_characters="\0"), min_size=1, max_size=5
+)
+_NUMBERS = st.sampled_from([0.1, 0.105, 1 / 3, 0.044908, 102.5, 1e-7, 1e308, 5e-324, 3.0]) | (
+    st.floats(allow_nan=False)
+)
+_WHOLES = st.integers(-3, 3) | st.sampled_from([2**53, 2**53 + 1, -(2**53) - 1, 2**63 - 2])
+_VALUES = {
+    Kind.NUMBER: _NUMBERS,
+    Kind.INTEGER: _WHOLES,
+    Kind.TEXT: TEXTS,
+    Kind.BOOLEAN: st.booleans(),
+    Kind.DATE: st.dates(date(1000, 1, 2), date(9000, 1, 1)),
+    Kind.TIMESTAMP: st.datetimes(datetime(1000, 1, 2), datetime(9000, 1, 1)),
+}
+_CLASSES = st.one_of(
+    st.lists(labels, min_size=1, max_size=4, unique=True).map(tuple)
+    for labels in (TEXTS, _WHOLES, st.booleans(), _NUMBERS)
+)
+_WEIGHTS = st.integers(0, 500).map(float) | st.floats(0, 1e6).map(lambda x: round(x, 3))
+_FINITE = _NUMBERS.filter(math.isfinite)
+
+
+@st.composite
+def _columns(draw, name):
+    """A column, and the values that its conditions choose from."""
+    kind = draw(st.sampled_from([*Kind, Kind.NUMBER, Kind.TEXT]))
+    pool = draw(st.lists(_VALUES[kind], min_size=1, max_size=4, unique=True))
+    if kind is Kind.TEXT and draw(st.integers(0, 3)) == 0:
+        pool = ["No", "Yes"]
+    column = Column(name, kind, missing_markers=draw(st.sampled_from([(), (), ("-999", "n'k")])))
+    if kind is Kind.TEXT or (kind in (Kind.NUMBER, Kind.INTEGER) and draw(st.booleans())):
+        column = replace(column, categories=tuple(pool), ordered=draw(st.booleans()))
+    extra = {Kind.TEXT: [""], Kind.INTEGER: [0.5]}.get(kind, [])
+    return column, pool + extra
+
+
+@st.composite
+def _conditions(draw, column, pool):
+    values, flag = st.sampled_from(pool), st.booleans()
+    shape = draw(st.sampled_from(["low", "high", "both", "set", "set", "missing"]))
+    if shape == "missing":
+        return Missing(column.name, draw(flag))
+    if shape == "set" or column.kind is Kind.TEXT:
+        members = draw(st.lists(values, min_size=1, max_size=3, unique=True))
+        return Membership(column.name, tuple(members), draw(flag), draw(flag))
+    low, high = (Bound(value, draw(flag)) for value in sorted([draw(values), draw(values)]))
+    return Range(
+        column.name, low if shape != "high" else None, high if shape != "low" else None, draw(flag)
+    )
+
+
+def _statistics(classes):
+    rows = st.integers(0, 1000)
+    if classes:
+        return st.builds(Statistics, rows, st.tuples(*[_WEIGHTS] * len(classes)))
+    return st.builds(Statistics, rows, st.just(()), _FINITE, _FINITE.map(abs))
+
+
+@st.composite
+def rule_sets(draw):
+    names = draw(st.lists(TEXTS, min_size=1, max_size=5, unique_by=str.lower))
+    pooled = [draw(_columns(name)) for name in names]
+    classes = () if draw(st.integers(0, 4)) == 4 else draw(_CLASSES)
+    policy = draw(st.sampled_from(Policy)) if classes else Policy.FIRST
+    outcomes = st.sampled_from(classes) if classes else _FINITE
+    votes = st.sampled_from([1, 1, 2, 3, 812, 2**31, 0, -1] if policy is Policy.VOTE else [1])
+    statistics = _statistics(classes) | st.none()
+    conditions = st.one_of(_conditions(*pair) for pair in pooled)
+
+    def rule(rule_id):
+        size = draw(st.sampled_from([1, 1, 1, 2, 2, 2, 3, 0]))
+        tests = tuple(draw(conditions) for _ in range(size))
+        return Rule(rule_id, tests, draw(outcomes), draw(votes), draw(statistics))
+
+    ids = draw(st.permutations(range(1, 10)))[: draw(st.sampled_from([3, 5, 8, 1, 2, 0]))]
+    return RuleSet(
+        tuple(rule(rule_id) for rule_id in ids),
+        Rule(0, (), draw(outcomes), statistics=draw(statistics)),
+        tuple(column for column, _ in pooled),
+        classes,
+        draw(TEXTS | st.none()),
+        policy,
+    )
+
+
+def _neighbours(value, kind):
+    match kind:
+        case Kind.NUMBER:
+            return [value, math.nextafter(value, math.inf), math.nextafter(value, -math.inf)]
+        case Kind.INTEGER:
+            return [int(value) + step for step in (-1, 0, 1)]
+        case Kind.TEXT:
+            return [text for text in (value, value.swapcase(), value + " ", "unseen") if text]
+        case Kind.BOOLEAN:
+            return [False, True]
+    step = timedelta(days=1) if kind is Kind.DATE else timedelta(microseconds=1)
+    return [value - step, value, value + step]
+
+
+def probe_rows(rule_set, random, count=80):
+    """Rows on and next to each threshold, with missing values and unseen categories."""
+    probes = {column.name: [None] for column in rule_set.columns}
+    kinds = {column.name: column.kind for column in rule_set.columns}
+    stand_ins = {Kind.TEXT: "a", Kind.DATE: date(2024, 1, 1), Kind.TIMESTAMP: datetime(2024, 1, 1)}
+    for condition in (condition for rule in rule_set.rules for condition in rule.conditions):
+        kind = kinds[condition.column]
+        if isinstance(condition, Range):
+            values = [bound.value for bound in (condition.low, condition.high) if bound]
+        else:
+            values = getattr(condition, "values", [stand_ins.get(kind, 1.0)])
+        probes[condition.column] += [near for v in values for near in _neighbours(v, kind)] + [None]
+    for column in rule_set.columns:
+        marked = {*column.missing_markers, -999} if column.missing_markers else set()
+        probes[column.name] = [probe for probe in probes[column.name] if probe not in marked]
+    cells = {name: random.choices(values, k=count) for name, values in probes.items()}
+    return typed_rows(rule_set.columns, cells)
