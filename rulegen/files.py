@@ -14,7 +14,7 @@ from rulegen.errors import FileError, suggest
 PathLike = str | os.PathLike[str]
 
 # With every encoding allowed, Windows-1252 is mistaken for rarer ones.
-_LIKELY_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
+_LIKELY_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
 _SAMPLE_SIZE = 4 << 20
 
 
@@ -49,7 +49,9 @@ def text_stream(stream: BinaryIO, source: str, encoding: str | None = None) -> T
 def _encoding(content: bytes, source: str) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content, cp_isolation=_LIKELY_ENCODINGS, threshold=10).best()
+    matches = from_bytes(content, cp_isolation=_LIKELY_ENCODINGS, threshold=10)
+    # Bytes are not valid UTF-8 by chance, however unlike a language their text is.
+    match = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
     if match is None:
         raise FileError(f"{source} is not text in a known encoding. Save it as UTF-8.")
     return match.encoding

@@ -66,8 +66,9 @@ def _standard(series: pl.Series) -> pl.Series:
     if dtype.is_integer():
         narrowed = series.cast(pl.Int64, strict=False)
         return narrowed if narrowed.null_count() == series.null_count() else series.cast(pl.String)
-    if dtype.is_decimal():
-        return series.cast(pl.String).cast(pl.Float64 if _has_scale(dtype) else pl.String)
+    if isinstance(dtype, pl.Decimal):
+        exact = series.cast(pl.String)
+        return exact.cast(pl.Float64) if dtype.scale else exact
     if isinstance(dtype, pl.Datetime) and dtype.time_zone:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     if dtype in (pl.Date, pl.Datetime):
@@ -77,10 +78,6 @@ def _standard(series: pl.Series) -> pl.Series:
     if dtype in (pl.Categorical, pl.Enum, pl.Time, pl.Null):
         return series.cast(pl.String)
     return series
-
-
-def _has_scale(dtype: pl.DataType) -> bool:
-    return isinstance(dtype, pl.Decimal) and bool(dtype.scale)
 
 
 def as_numbers(cells: ColumnCells, notation: Notation, advice: str = "") -> pl.Series:

@@ -66,10 +66,14 @@ def _file_batches(
         yield c45_cells(_text(names, options), _text(rows, options), repr(str(names)))
     else:
         text = stack.enter_context(files.text_stream(stream, source, options.encoding))
+        notes = []
+        if options.encoding is None and not text.encoding.startswith("utf"):
+            notes.append(f"Read the text as {text.encoding}. If it looks wrong, use --encoding.")
         if form == "jsonl":
-            yield json_cells(text, source)
+            yield json_cells(text, source).noting(*notes)
         else:
-            yield from without_footer(delimited_batches(text, options, source), options)
+            for cells in without_footer(delimited_batches(text, options, source), options):
+                yield cells.noting(*notes)
 
 
 def _seekable(path: str, stack: ExitStack) -> BinaryIO:

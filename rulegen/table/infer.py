@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from rulegen.rules.columns import MISSING_MARKERS, TRUTH_SPELLINGS, Column, Kind, Label, Values
+from rulegen.rules.columns import MISSING_MARKERS, Column, Kind, Label, Values
 from rulegen.table import convert
-from rulegen.table.cells import ColumnCells, blanked, shown
+from rulegen.table.cells import ColumnCells
 from rulegen.table.dates import date_like
-from rulegen.table.notation import Notation, is_marker, tidied
+from rulegen.table.notation import Notation, tidied
 from rulegen.table.numbers import LARGEST_EXACT, has_leading_zeros, number_like
 from rulegen.table.options import ColumnOptions
+from rulegen.table.spelling import marker_notes, twin_notes
 
 _SAMPLE_SIZE = 300
 _WHOLE = r"^(?:0|-?[1-9][0-9]*)(?:\.0+)?$"
@@ -56,11 +57,13 @@ def _guess(cells: ColumnCells, options: ColumnOptions, notation: Notation) -> Ty
     numbers = notation.plain_numbers(cells)
     if numbers is not None:
         return _numbers_or_codes(cells, numbers, options)
-    distinct = tidied(series.unique()).drop_nulls()
+    spellings = series.unique()
+    distinct = tidied(spellings).drop_nulls()
     if distinct.is_empty():
-        return _text(cells, checked=False)
+        return as_text(cells)
     if _are_truths(distinct):
-        return _booleans(cells, tidied(series).str.to_lowercase() == "true")
+        truths = tidied(spellings).str.to_lowercase() == "true"
+        return _booleans(cells, series.replace_strict(spellings, truths))
     if _mostly(number_like, series, distinct):
         tidy = cells.holding(tidied(series))
         if not has_leading_zeros(distinct) and _is_all(tidy, number_like, distinct, "a number"):
@@ -72,7 +75,9 @@ def _guess(cells: ColumnCells, options: ColumnOptions, notation: Notation) -> Ty
         readable = tidy.series.filter(moments.is_not_null())
         if len(readable) == tidy.series.count() or _is_all(tidy, date_like, distinct, "a date"):
             return _moments(cells, moments)
-    return _text(cells, checked=True)
+    typed = as_text(cells)
+    twins = twin_notes(cells, typed.values, is_target=cells.name == options.target)
+    return replace(typed, notes=(*typed.notes, *twins))
 
 
 def _are_truths(texts: pl.Series) -> bool:
@@ -115,12 +120,12 @@ def _is_all(
 def _numbers_or_codes(cells: ColumnCells, numbers: pl.Series, options: ColumnOptions) -> Typed:
     texts = cells.series
     if has_leading_zeros(texts):
-        return _text(cells, checked=False)
+        return as_text(cells)
     if numbers.dtype.is_float():
         numbers = numbers.fill_nan(None)
         large = (numbers.abs() >= LARGEST_EXACT) & numbers.is_finite()
         if large.any() and texts.str.contains(r"^[+-]?[0-9]+$").all():
-            return _text(cells, checked=False)
+            return as_text(cells)
         if large.any() and texts.str.contains(_WHOLE).all():
             exact = texts.str.replace(r"\.0+$", "").cast(pl.Int64, strict=False)
             numbers = exact if exact.null_count() == texts.null_count() else numbers
@@ -177,11 +182,7 @@ def as_categories(cells: ColumnCells, options: ColumnOptions) -> Typed:
             codes = tuple(whole.drop_nulls().unique().sort())
             column = Column(cells.name, Kind.INTEGER, codes)
             return Typed(column, convert.number_values(whole, Kind.INTEGER))
-    return _text(cells, checked=False)
-
-
-def as_text(cells: ColumnCells) -> Typed:
-    return _text(cells, checked=False)
+    return as_text(cells)
 
 
 def _in_order(
@@ -211,47 +212,8 @@ def _stripped(cells: ColumnCells) -> pl.Series:
     return texts.str.strip_chars() if cells.source.hand_written else texts
 
 
-def _text(cells: ColumnCells, *, checked: bool) -> Typed:
+def as_text(cells: ColumnCells) -> Typed:
     texts = _stripped(cells)
     values = convert.text_values(texts)
-    labels = pl.Series(values.labels, dtype=pl.String)
-    cells = cells.holding(blanked(texts, texts == ""))
-    notes = _marker_notes(cells, labels) + (_case_notes(cells, labels) if checked else ())
+    notes = marker_notes(cells.holding(texts), values.labels)
     return Typed(Column(cells.name, Kind.TEXT, values.labels), values, notes)
-
-
-def _marker_notes(cells: ColumnCells, labels: pl.Series) -> tuple[str, ...]:
-    # "none" is an everyday category, and "-" beside "+" is a sign.
-    everyday = {"none", "-", "--"} if "+" in labels else {"none"}
-    likely = [label for label in labels.filter(is_marker(labels)) if label not in everyday]
-    if not likely:
-        return ()
-    row, _ = cells.locate(cells.series.is_in(likely))
-    flags = " ".join(f"--missing {shlex.quote(label)}" for label in likely)
-    return (
-        f"Column {cells.name!r} has {', '.join(map(repr, likely))} (first in row {row}), kept as "
-        f"text. If that means no value, use {flags}.",
-    )
-
-
-def _case_notes(cells: ColumnCells, labels: pl.Series) -> tuple[str, ...]:
-    """Yes beside yes is nearly always a slip. Among other texts, case may carry meaning."""
-    folded = labels.str.to_lowercase()
-    twins = labels.filter(folded.is_duplicated())
-    if twins.is_empty():
-        return ()
-    same = labels.filter(folded == twins.str.to_lowercase()[0]).to_list()
-    _, first = cells.locate(cells.series.is_in(same))
-    other = cells.series.is_in(same) & (cells.series != first)
-    words = set(folded.filter(~is_marker(folded)))
-    if cells.source.hand_written and any(words == set(pair) for pair in TRUTH_SPELLINGS):
-        raise cells.error(
-            other,
-            f"differs from {first!r} only in case. Spell them alike, or use --categorical "
-            f"{shlex.quote(cells.name)} to keep them apart.",
-        )
-    row, value = cells.locate(other)
-    return (
-        f"Column {cells.name!r} has {shown(value)} (row {row}) beside {shown(first)}. They differ "
-        "only in case, and count as different values. --categorical confirms that.",
-    )

@@ -24,6 +24,8 @@ _TOTAL = re.compile(
 )
 # In a table this narrow, a row of empty cells at the end may well be a case with no values.
 _NARROW = 3
+# A note or two may follow a totals row.
+_TOTALS_REACH = 3
 
 
 @dataclass(frozen=True)
@@ -139,23 +141,22 @@ def _names(
 
 def without_repeated_headers(cells: Cells) -> Cells:
     """Files that were joined end to end repeat their header."""
-    if cells.frame.width < 2 or not all(dtype == pl.String for dtype in cells.frame.dtypes):
+    if cells.frame.width < 2 or not (cells.frame[:, -1] == cells.header[-1]).any():
         return cells
     repeated = pl.repeat(True, cells.frame.height, eager=True)
-    for series, name in zip(cells.frame[:, ::-1], reversed(cells.header), strict=True):
+    for series, name in zip(cells.frame, cells.header, strict=True):
         repeated &= series.fill_null("").str.strip_prefix("\ufeff") == name
-        if not repeated.any():
-            return cells
+    if not repeated.any():
+        return cells
     return cells.keep(~repeated.to_numpy()).noting("Skipped rows that repeat the header.")
 
 
 def without_footer(batches: Iterator[Cells], options: FileOptions) -> Iterator[Cells]:
     """The batches without the rows that follow the table. There is at least one batch."""
+    reach = max(options.footer_rows or 0, _TOTALS_REACH)
     held = next(batches)
     for batch in batches:
-        if _filled_rows(batch.frame.tail(HEAD_ROWS + (options.footer_rows or 0))).sum() > (
-            (options.footer_rows or 0) + 1
-        ):
+        if _filled_rows(batch.frame.head(HEAD_ROWS + reach)).sum() > reach:
             yield held
             held = batch
         else:
@@ -174,20 +175,17 @@ def without_footer(batches: Iterator[Cells], options: FileOptions) -> Iterator[C
 def _filled_rows(frame: pl.DataFrame) -> NDArray[np.bool_]:
     filled = np.zeros(frame.height, dtype=np.bool_)
     for series in frame:
-        has_text = series.str.strip_chars() != "" if series.dtype == pl.String else None
-        filled |= (
-            series.is_not_null() if has_text is None else has_text.fill_null(False)
-        ).to_numpy()
+        filled |= (series.cast(pl.String).fill_null("").str.strip_chars() != "").to_numpy()
         if filled.all():
             break
     return filled
 
 
 def _check_no_totals(cells: Cells, filled: NDArray[np.intp]) -> None:
-    for from_end, position in enumerate(filled[:-4:-1].tolist(), 1):
+    for from_end, position in enumerate(filled[::-1][:_TOTALS_REACH].tolist(), 1):
         row = cells.frame.row(position, named=True)
         texts = {name: str(cell).strip() for name, cell in row.items() if cell is not None}
-        name, text = next((name, text) for name, text in texts.items() if text)
+        name, text = next(((name, text) for name, text in texts.items() if text), ("", ""))
         if not _TOTAL.fullmatch(text) or (cells.frame[name] == row[name]).sum() > 1:
             continue
         if any(character.isdigit() for cell in texts.values() for character in cell):

@@ -11,6 +11,7 @@ LARGEST_EXACT = 2**53
 
 _CURRENCY = r"\p{Sc}|\b(?:USD|EUR|GBP|CHF|CNY|JPY)\b"
 _DECORATION = rf"\s*(?:{_CURRENCY})\s*|\s*%$"
+_FULL_WIDTH = dict(zip("０１２３４５６７８９．，＋－", "0123456789.,+-", strict=True))
 _EITHER_MARK = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
@@ -25,7 +26,10 @@ def plain_numbers(texts: pl.Series) -> pl.Series | None:
 
 
 def has_leading_zeros(texts: pl.Series) -> bool:
-    return bool(texts.filter(texts.str.starts_with("0")).str.contains(r"^0[0-9]+$").any())
+    # Comparing is several times quicker than matching, and ":" follows "9".
+    return bool(
+        texts.filter(texts.is_between(pl.lit("00"), pl.lit("0:"))).str.contains(r"^[0-9]+$").any()
+    )
 
 
 def may_group_with_points(texts: pl.Series) -> bool:
@@ -112,7 +116,8 @@ def _all_cast(texts: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
 def _undecorated(texts: pl.Series) -> pl.Series:
     # Accounts write a negative amount as (12.50) or 12.50-.
     return (
-        texts.str.replace_all(_DECORATION, "")
+        texts.str.replace_many(_FULL_WIDTH)
+        .str.replace_all(_DECORATION, "")
         .str.replace(r"^[−–]", "-")
         .str.replace(r"^\(([^()+-]+)\)$|^([0-9][^+-]*[.,][0-9]+)-$", "-${1}${2}")
     )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rulegen.errors import DataError
 from rulegen.rules.columns import TRUTH_SPELLINGS, Column, Kind, Label, Values
-from rulegen.table.cells import ColumnCells
+from rulegen.table.cells import ColumnCells, blanked
 from rulegen.table.convert import holds_single_values, read_column, without_markers
 from rulegen.table.infer import Typed, as_categories, as_text, infer
 from rulegen.table.limits import MAX_CLASSES
@@ -38,14 +38,16 @@ def learn_target(cells: ColumnCells, options: ColumnOptions, notation: Notation)
         return _regression(typed)
     cells = without_markers(cells, options.missing)
     is_declared = name in (*options.categorical, *options.ordered, *cells.source.categorical)
-    if is_declared:
+    is_labelled = cells.series.dtype == pl.String and not cells.source.hand_written
+    if is_declared or (is_labelled and options.task):
         typed = as_categories(cells, options)
     else:
         typed = infer(cells, options, notation)
         if typed.column.kind is Kind.NUMBER and options.task is None:
             return _regression(typed)
     if not _keeps_spelling(cells, typed):
-        typed = as_text(cells)
+        gaps = pl.Series(typed.values.missing) & cells.source.hand_written
+        typed = as_text(cells.holding(blanked(cells.series, gaps)))
     outcomes, classes = _positions(typed.values, typed.column.kind, ())
     notes = typed.notes
     is_amount = typed.column.kind in (Kind.INTEGER, Kind.NUMBER)

@@ -1,5 +1,6 @@
 """A table from any source, read by the columns of a rule set."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -38,9 +39,6 @@ class Table:
 
     def column(self, name: str) -> ColumnCells:
         series = self.cells.frame.get_column(name, default=None)
-        if series is None and self.cells.hand_written:
-            # A data frame keeps the padding of a name, and a text file loses it.
-            series = self.cells.frame.get_column(name.strip(), default=None)
         if series is None:
             raise DataError(f"The table has no column {name!r}.{suggest(name, self.names)}")
         return ColumnCells(name, series, self.cells)
@@ -50,9 +48,21 @@ class Table:
 
     def read(self, column: Column) -> Values:
         """The column's values in the given type, whatever the cells look like."""
-        return read_column(self.column(column.name), column, self.notation)
+        return read_column(self.column(self._spelled(column.name)), column, self.notation)
+
+    def _spelled(self, name: str) -> str:
+        """A file's own spelling of a name. Exports from a database often change the case."""
+        if name in self.cells.frame or not self.cells.hand_written:
+            return name
+        alike = [own for own in self.names if own.casefold() == name.strip().casefold()]
+        return alike[0] if len(alike) == 1 else name
 
     def rows(self, columns: Iterable[Column]) -> Rows:
+        columns = tuple(columns)
+        spellings = Counter(self._spelled(column.name) for column in columns)
+        for column in columns:
+            if spellings[self._spelled(column.name)] > 1:
+                self.column(column.name)  # One column cannot stand in for both x and X.
         return Rows({column.name: self.read(column) for column in columns}, self.n_rows)
 
     def outcomes(
@@ -62,7 +72,8 @@ class Table:
 
         Outcomes are int32 positions in those classes or, if `classes` is empty, float64 numbers.
         """
-        return known_outcomes(self.column(target), tuple(classes), tuple(missing), self.notation)
+        cells = self.column(self._spelled(target))
+        return known_outcomes(cells, tuple(classes), tuple(missing), self.notation)
 
 
 def open_table(data: object, options: FileOptions = FileOptions()) -> Table:  # noqa: B008

@@ -1,0 +1,55 @@
+"""Categories that are probably not meant as categories of their own."""
+
+import shlex
+
+import numpy as np
+import polars as pl
+
+from rulegen.rules.columns import TRUTH_SPELLINGS, Values
+from rulegen.table.cells import ColumnCells, shown
+from rulegen.table.notation import is_marker
+
+
+def marker_notes(cells: ColumnCells, labels: tuple[str, ...]) -> tuple[str, ...]:
+    # "none" is an everyday category, and "-" beside "+" is a sign.
+    everyday = {"", "none", "-", "--"} if "+" in labels else {"", "none"}
+    texts = pl.Series(labels, dtype=pl.String)
+    likely = [label for label in texts.filter(is_marker(texts)) if label not in everyday]
+    if not likely:
+        return ()
+    row, _ = cells.locate(cells.series.is_in(likely))
+    flags = " ".join(f"--missing {shlex.quote(label)}" for label in likely)
+    return (
+        f"Column {cells.name!r} has {', '.join(map(repr, likely))} (first in row {row}), kept as "
+        f"text. If that means no value, use {flags}.",
+    )
+
+
+def twin_notes(cells: ColumnCells, values: Values, *, is_target: bool) -> tuple[str, ...]:
+    """Yes beside yes is a slip, and so is Good beside good in a target. Elsewhere it may not be."""
+    folded = _folded(pl.Series(values.labels, dtype=pl.String))
+    twins = folded.filter(folded.is_duplicated() & (folded != ""))
+    if twins.is_empty():
+        return ()
+    alike = (folded == twins[0]).to_numpy()[values.data] & ~values.missing
+    first = values.data[np.argmax(alike)]
+    other = alike & (values.data != first)
+    words = set(folded.filter(~is_marker(folded)))
+    is_yes_or_no = any(words == set(pair) for pair in TRUTH_SPELLINGS)
+    problem = f"is nearly the same as {shown(values.labels[first])}"
+    option = f"--categorical {shlex.quote(cells.name)}"
+    # Single letters are often codes in which case counts.
+    if cells.source.hand_written and (is_yes_or_no or (is_target and len(twins[0]) > 1)):
+        raise cells.error(other, f"{problem}. Spell them alike, or use {option} to keep both.")
+    advice = f"They count as different values: spell them alike, or confirm that with {option}."
+    return (str(cells.error(other, f"{problem}. {advice}")),)
+
+
+def _folded(texts: pl.Series) -> pl.Series:
+    """Without what a reader overlooks: case, width, spacing, curly quotes and a final full stop."""
+    return (
+        texts.str.normalize("NFKC")
+        .str.to_lowercase()
+        .str.replace_many({"’": "'", "‘": "'", "“": '"', "”": '"', "–": "-"})
+        .str.replace_all(r"[\s\p{Cc}\p{Cf}]|\.$", "")
+    )
