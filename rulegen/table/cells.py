@@ -75,6 +75,11 @@ class ColumnCells:
         return DataError(f"Column {self.name!r}, row {row}: {shown(value)} {problem}")
 
 
+def unnamed(series: pl.Series) -> pl.Series:
+    """polars reads a name such as * or ^a$ as a pattern, even in one series' own methods."""
+    return series.alias("cells")
+
+
 def shown(value: object) -> str:
     if value is None or value == "":
         return "the empty cell"

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from rulegen.errors import DataError
-from rulegen.table.cells import Cells, numbered
+from rulegen.table.cells import Cells, numbered, unnamed
 from rulegen.table.layout import (
     HEAD_ROWS,
     Layout,
@@ -102,9 +102,11 @@ def _regular_block(block: str, delimiter: str, layout: Layout, first_row: int) -
         )
     except pl.exceptions.PolarsError:
         return None
-    if frame[:, -1].has_nulls():
+    if frame.to_series(-1).has_nulls():
         # polars fills short rows and blank lines with nulls, so count the delimiters.
-        inside = (series.str.count_matches(delimiter, literal=True).sum() for series in frame)
+        inside = (
+            unnamed(series).str.count_matches(delimiter, literal=True).sum() for series in frame
+        )
         between = block.count(delimiter) - (sum(inside) if has_quotes else 0)
         if between != frame.height * (width - 1):
             return None

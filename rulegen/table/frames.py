@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -104,7 +104,10 @@ def _from_columns(columns: Iterable[tuple[Any, Any]], width: int) -> Cells:
             raise DataError(f"Two columns are named {name!r}. Rename or drop one of them.")
         if isinstance(column, str | bytes | Mapping) or not isinstance(column, Iterable):
             raise DataError(f"Column {name!r} is not a list of values. For one row, use [row].")
-        by_name[name] = series = _series(name, column)
+        try:
+            by_name[name] = series = _series(name, column)
+        except UnicodeEncodeError as error:
+            raise DataError(f"Column {name!r} has {error.object!r}, not valid Unicode.") from None
         first = next(iter(by_name))
         if len(series) != len(by_name[first]):
             raise DataError(
@@ -189,6 +192,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, datetime):
         utc = value.astimezone(UTC) if value.tzinfo else value
         return datetime.combine(utc.date(), utc.time())
+    if isinstance(value, timedelta):
+        return value.total_seconds()
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return value

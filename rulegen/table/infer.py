@@ -17,6 +17,8 @@ from rulegen.table.options import ColumnOptions
 from rulegen.table.spelling import marker_notes, twin_notes
 
 _SAMPLE_SIZE = 300
+# 192.168.100.200 is also a number with grouped digits, but not in a column of its like.
+_ADDRESS = r"^(?:[12]?[0-9]?[0-9]\.){3}[12]?[0-9]?[0-9]$"
 _WHOLE = r"^(?:0|-?[1-9][0-9]*)(?:\.0+)?$"
 
 
@@ -59,7 +61,7 @@ def _guess(cells: ColumnCells, options: ColumnOptions, notation: Notation) -> Ty
         return _numbers_or_codes(cells, numbers, options)
     spellings = series.unique()
     distinct = tidied(spellings).drop_nulls()
-    if distinct.is_empty():
+    if distinct.is_empty() or distinct.str.contains(_ADDRESS).all():
         return as_text(cells)
     if _are_truths(distinct):
         truths = tidied(spellings).str.to_lowercase() == "true"

@@ -25,10 +25,7 @@ def json_cells(text: TextIO, source: str) -> Cells:
         if not isinstance(record, dict):
             raise DataError(f'Row {number} of {source} is not an object such as {{"age": 30}}.')
     rows = [{name: _flat(value) for name, value in row.items()} for row in records.values()]
-    try:
-        return replace(record_cells(rows), row_numbers=np.array(list(records), dtype=np.int64))
-    except UnicodeEncodeError:
-        raise DataError(f"{source} holds a \\u escape that is only half a character.") from None
+    return replace(record_cells(rows), row_numbers=np.array(list(records), dtype=np.int64))
 
 
 def _parse(text: str, first_line: int, source: str) -> Any:

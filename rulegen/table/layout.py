@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulegen.errors import DataError
-from rulegen.table.cells import Cells, joined, shown
+from rulegen.table.cells import Cells, joined, shown, unnamed
 from rulegen.table.limits import check_width
 from rulegen.table.options import FileOptions
 
@@ -73,6 +73,12 @@ def find_layout(head: Sequence[Row], options: FileOptions, source: str) -> Layou
         check_width(width)
         names = tuple(f"x{position}" for position in range(width))
         return Layout(0, tuple(range(width)), names, names)
+    if (
+        found
+        and len(_filled(head[found - 1])) > 1
+        and _looks_like_data(head[found], head[found + 1 :])
+    ):
+        found -= 1  # What seemed a title is a header that lacks some names.
     position = found if options.header_row is None else options.header_row - 1
     if position >= len(head) or not _filled(head[position]):
         raise DataError(f"--header-row is {position + 1}, but that row of {source} is empty.")
@@ -116,7 +122,8 @@ def _looks_like_data(header: Row, body: Sequence[Row]) -> bool:
     # Years, and the 0, 1, 2 of a saved array, are names.
     counts = [int(name) for name in numeric if name.isdigit() and len(name) < 5]
     steps = {b - a for a, b in pairwise(counts)}
-    return not (len(counts) == len(numeric) and steps == {1})
+    is_run = len(counts) == len(numeric) and steps == {1}
+    return not (is_run and (counts[0] == 0 or counts[0] > 1800 or len(counts) > 3))
 
 
 def _names(
@@ -141,10 +148,10 @@ def _names(
 
 def without_repeated_headers(cells: Cells) -> Cells:
     """Files that were joined end to end repeat their header."""
-    if cells.frame.width < 2 or not (cells.frame[:, -1] == cells.header[-1]).any():
+    if cells.frame.width < 2 or not (cells.frame.to_series(-1) == cells.header[-1]).any():
         return cells
     repeated = pl.repeat(True, cells.frame.height, eager=True)
-    for series, name in zip(cells.frame, cells.header, strict=True):
+    for series, name in zip(map(unnamed, cells.frame), cells.header, strict=True):
         repeated &= series.fill_null("").str.strip_prefix("\ufeff") == name
     if not repeated.any():
         return cells
@@ -174,7 +181,7 @@ def without_footer(batches: Iterator[Cells], options: FileOptions) -> Iterator[C
 
 def _filled_rows(frame: pl.DataFrame) -> NDArray[np.bool_]:
     filled = np.zeros(frame.height, dtype=np.bool_)
-    for series in frame:
+    for series in map(unnamed, frame):
         filled |= (series.cast(pl.String).fill_null("").str.strip_chars() != "").to_numpy()
         if filled.all():
             break

@@ -6,7 +6,7 @@ import polars as pl
 
 from rulegen.rules.columns import MISSING_MARKERS
 from rulegen.table import dates, numbers
-from rulegen.table.cells import Cells, ColumnCells, blanked
+from rulegen.table.cells import Cells, ColumnCells, blanked, unnamed
 from rulegen.table.options import DATE_ORDERS, FileOptions
 
 _EVIDENCE_ROWS = 2_000
@@ -73,5 +73,5 @@ class Notation:
 
 def _evident_marks(source: Cells) -> set[str]:
     sample = source.frame.head(_EVIDENCE_ROWS)
-    texts = (series for series in sample if series.dtype == pl.String)
+    texts = (unnamed(series) for series in sample if series.dtype == pl.String)
     return {mark for series in texts if (mark := numbers.evident_mark(tidied(series)))}

@@ -16,7 +16,7 @@ from rulegen import files
 from rulegen.errors import DataError, OptionError
 from rulegen.rules.columns import Column
 from rulegen.rules.scoring import Rows
-from rulegen.table.cells import Cells
+from rulegen.table.cells import Cells, unnamed
 from rulegen.table.convert import holds_single_values
 from rulegen.table.formats import batches_of
 from rulegen.table.frames import series_of
@@ -81,7 +81,7 @@ def _write_csv(batches: Iterator[Cells], stream: BinaryIO, delimiter: str) -> in
     for position, cells in enumerate(batches):
         # polars would report a closed pipe as an error of its own, so it writes to memory.
         rows = io.BytesIO()
-        frame = pl.DataFrame([_writable(series) for series in cells.frame])
+        frame = pl.DataFrame({series.name: _writable(unnamed(series)) for series in cells.frame})
         frame.write_csv(rows, include_header=False, separator=delimiter)
         if position == 0:
             header = io.StringIO()
@@ -98,7 +98,7 @@ def _writable(series: pl.Series) -> pl.Series:
     if holds_single_values(series) and series.dtype != pl.Duration:
         return series
     texts = [None if value is None else str(value) for value in series.to_list()]
-    return pl.Series(series.name, texts, dtype=pl.String)
+    return pl.Series(texts, dtype=pl.String)
 
 
 def _write_parquet(batches: Iterator[Cells], stream: BinaryIO) -> int:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rulegen.errors import DataError, suggest
 from rulegen.rules.columns import Column, Label, Values
 from rulegen.rules.scoring import Rows
-from rulegen.table.cells import Cells, ColumnCells, joined
+from rulegen.table.cells import Cells, ColumnCells, joined, unnamed
 from rulegen.table.convert import read_column
 from rulegen.table.formats import batches_of
 from rulegen.table.notation import Notation
@@ -40,8 +40,11 @@ class Table:
     def column(self, name: str) -> ColumnCells:
         series = self.cells.frame.get_column(name, default=None)
         if series is None:
-            raise DataError(f"The table has no column {name!r}.{suggest(name, self.names)}")
-        return ColumnCells(name, series, self.cells)
+            hint = suggest(name, self.names)
+            if self.cells.header and not hint.endswith("?"):
+                hint += " If those are not its columns, check --header-row and --delimiter."
+            raise DataError(f"The table has no column {name!r}.{hint}")
+        return ColumnCells(name, unnamed(series), self.cells)
 
     def keep(self, mask: NDArray[np.bool_]) -> "Table":
         return Table(self.cells.keep(mask), self.notation)

@@ -201,6 +201,11 @@ def test_blocks_may_end_inside_a_quoted_value(tmp_path, monkeypatch, block_size)
     assert table.cells.row_numbers.tolist() == list(range(2, 302))
 
 
+def test_a_header_that_lacks_names_is_no_title(tmp_path):
+    table = open_table(saved(tmp_path, "a,,,y\n1,2,3,x\n2,3,4,z\n"))
+    assert (table.names, table.n_rows) == (("a", "column 2", "column 3", "y"), 2)
+
+
 def test_too_many_columns(tmp_path):
     header = ",".join(f"c{i}" for i in range(limits.MAX_COLUMNS + 1))
     with pytest.raises(DataError, match="the limit is 20,000"):

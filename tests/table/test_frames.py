@@ -86,6 +86,7 @@ def test_nested_columns_are_left_out():
         (42, "not a table"),
         (np.zeros(3), "two dimensions"),
         ({"a": [1], "b": [1, 2]}, "'b' has 2 values"),
+        ({"a": ["\ud800"]}, "not valid Unicode"),
         ({"a": 1}, r"use \[row\]"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), "Two columns are named 'a'"),
     ],

@@ -121,6 +121,17 @@ def test_date_order_found_in_one_batch_holds_for_the_next(tmp_path, monkeypatch)
     assert set(pl.read_csv(out)["day"]) == {"2024-03-25", "2024-03-01"}
 
 
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_names_are_never_patterns(tmp_path, suffix):
+    path = saved(tmp_path, 'n,^a$,*\n1,"1,5",x\n2,"1,234",\n,,\n')
+    columns = [N, Column("^a$", Kind.NUMBER), Column("*", Kind.TEXT)]
+    out = tmp_path / f"out.{suffix}"
+    write_scored(path, out, columns, score)
+    written = open_table(out)
+    assert written.names == ("n", "^a$", "*", "prediction", "confidence")
+    assert listed(written.read(columns[1])) == [1.5, 1.234, None]
+
+
 def test_no_rows_in_gives_a_header_out(tmp_path):
     assert write_scored(saved(tmp_path, "n,t\n"), tmp_path / "out.csv", [N], score) == 0
     assert (tmp_path / "out.csv").read_text() == "n,t,prediction,confidence\n"

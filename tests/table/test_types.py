@@ -31,6 +31,7 @@ MARCH = [date(2024, 3, 1), date(2024, 3, 25)]
         (["02134", "10001"], Kind.TEXT, ["02134", "10001"]),
         (["2", "3", "4", "5more"] * 3, Kind.TEXT, ["2", "3", "4", "5more"] * 3),
         (["1.2.10", "1.3.11"], Kind.TEXT, ["1.2.10", "1.3.11"]),
+        (["192.168.100.200", "10.0.0.1"], Kind.TEXT, ["192.168.100.200", "10.0.0.1"]),
         (["TRUE", "false", "?", ""], Kind.BOOLEAN, [True, False, None, None]),
         (["Yes", "No"], Kind.TEXT, ["Yes", "No"]),
         (["", "NA", "None"], Kind.TEXT, [None, "NA", "None"]),
