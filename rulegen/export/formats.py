@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from rulegen.errors import OptionError, look_up
+from rulegen.errors import ExportError, OptionError, look_up
 from rulegen.export.python import render_python
 from rulegen.export.sql import render_sql
 from rulegen.export.text import render_text
-from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.ruleset import Policy, RuleSet
 
 
 @dataclass(frozen=True)
@@ -41,4 +41,6 @@ def render(
             raise OptionError(
                 f"--{name} has no meaning for the {format} format, only for {takers}."
             )
+    if rule_set.policy is Policy.VOTE and rule_set.is_regression:
+        raise ExportError("A vote needs classes, but these rules predict a number.")
     return chosen.render(rule_set, **given)

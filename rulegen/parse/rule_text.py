@@ -56,6 +56,10 @@ def _build(source: Source, statements: list[Node]) -> RuleSet:
     outcomes = [read_literal(source, branches(node)[1]) for node in nodes]
     otherwise = read_literal(source, branches(default)[0])
     classes = read_classes(source, predict, [*outcomes, otherwise])
+    if decide and policy is Policy.VOTE and not classes:
+        raise source.error(
+            tokens(decide)[0], "A vote needs classes, but these rules predict a number."
+        )
     rules = tuple(
         Rule(
             rule_id,

@@ -1,0 +1,122 @@
+"""The shape of exported SQL, its options, and what it refuses."""
+
+import sqlite3
+from dataclasses import replace
+
+import pytest
+
+from rulegen.errors import ExportError, OptionError
+from rulegen.export.formats import render
+from rulegen.parse.rule_text import parse_rules
+from rulegen.rules.ruleset import Policy
+from tests.engines import SQL_ENGINES, connect, load, run_sql
+
+RULES = parse_rules('IF income <= 102.5 THEN "bad" IF income > 900 THEN "review" ELSE "good"')
+
+
+def test_the_expression_guards_only_the_conditions_that_need_it():
+    assert render(RULES, "sql", dialect="postgres") == (
+        "CASE\n"
+        "    -- Rule 1\n"
+        "    WHEN \"income\"::float8 <= 102.5 THEN 'bad'\n"
+        "    -- Rule 2\n"
+        "    WHEN NULLIF(\"income\"::float8, 'NaN') > 900 THEN 'review'\n"
+        "    -- Otherwise\n"
+        "    ELSE 'good'\n"
+        "END\n"
+    )
+
+
+@pytest.mark.parametrize("engine", SQL_ENGINES)
+def test_the_query_returns_the_tables_own_columns_untouched(engine):
+    # Columns that the rules know nothing of, named as the query's own parts are.
+    others = [
+        "source",
+        "source_row",
+        "rule_id",
+        "value",
+        "outcome",
+        "decision",
+        "column1",
+        "inputs",
+    ]
+    cells = {name: ["", name] for name in others} | {"income": [950, None]}
+    load(engine, dict.fromkeys(others, "TEXT") | {"income": "INTEGER"}, cells, table="decision")
+    schema = "pg_temp" if engine == "postgres" else "temp"
+    for table in ("decision", f"{schema}.decision"):
+        names, rows = run_sql(engine, render(RULES, "sql", dialect=engine, table=table))
+        assert names == [*others, "income", "prediction", "confidence", "rule"]
+        assert rows == [(*[""] * 8, 950, "review", None, 2), (*others, None, "good", None, 0)]
+
+
+@pytest.mark.parametrize("table", [None, "scored_rows"])
+@pytest.mark.parametrize("engine", SQL_ENGINES)
+def test_an_absent_column_is_an_error_that_names_it(engine, table):
+    load(engine, {"other": "INTEGER"}, {"other": [1]})
+    sql = render(RULES, "sql", dialect=engine, table=table)
+    with pytest.raises(Exception, match="income"):
+        connect(engine).execute(sql if table else f"SELECT {sql} FROM scored_rows")
+
+
+def test_a_table_name_is_never_code():
+    connection = sqlite3.connect(":memory:")
+    connection.execute('CREATE TABLE "a.b`; --" AS SELECT 1 AS income')
+    query = render(RULES, "sql", table='main."a.b`; --"')
+    assert connection.execute(query).fetchall() == [(1, "bad", None, 1)]
+
+
+def test_comments_hold_only_harmless_characters():
+    rules = parse_rules(r'PREDICT `*/\n` AS ONE OF ("好 {{x}}\n:a?") ELSE "好 {{x}}\n:a?"')
+    comments = [line.strip() for line in render(rules, "sql", table="t").splitlines()]
+    assert "-- Rules for ___, written by rulegen for SQLite." in comments
+    assert "-- Otherwise -> 好 __x____a_" in comments
+
+
+def test_large_postgres_queries_advise_against_jit():
+    many = parse_rules("IF x > 1 THEN 1 " * 201 + "ELSE 0")
+    assert "SET jit = off" in render(many, "sql", dialect="postgres", table="t")
+    assert "jit" not in render(RULES, "sql", dialect="postgres", table="t")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (r'IF x = "a\u0000" THEN 1 ELSE 0', {}, "cannot hold the character"),
+        (r"IF `a\u0000` > 1 THEN 1 ELSE 0", {}, "cannot hold the character"),
+        ("IF `` > 1 THEN 1 ELSE 0", {}, "needs a name"),
+        ("IF age > 1 AND Age > 1 THEN 1 ELSE 0", {}, "cannot tell the columns 'age' and 'Age'"),
+        (
+            f"IF {'长' * 21}a > 1 AND {'长' * 21}b > 1 THEN 1 ELSE 0",
+            {"dialect": "postgres"},
+            "apart",
+        ),
+        ("IF `Rule` > 1 THEN 1 ELSE 0", {"table": "t"}, "'rule' would collide.*--prefix"),
+        ("PREDICT prediction AS NUMBER ELSE 0", {"table": "t"}, "--prefix"),
+        ("ELSE 0", {"table": "t", "dialect": "postgres", "prefix": "p" * 60}, "63 bytes"),
+    ],
+)
+def test_what_an_engine_cannot_hold_is_refused(text, options, message):
+    with pytest.raises(ExportError, match=message):
+        render(parse_rules(text), "sql", **options)
+
+
+@pytest.mark.parametrize(
+    ("format", "options", "message"),
+    [
+        ("pyton", {}, "Did you mean 'python'"),
+        ("sql", {"dialect": "postgresql"}, "Did you mean 'postgres'"),
+        ("python", {"dialect": "sqlite"}, "--dialect has no meaning for the python format"),
+        ("text", {"table": "t"}, "--table has no meaning"),
+        ("sql", {"prefix": "p_"}, "needs --table"),
+        ("sql", {"table": ""}, "not a table name"),
+        ("sql", {"table": "a..b"}, "not a table name"),
+    ],
+)
+def test_options_without_meaning(format, options, message):
+    with pytest.raises(OptionError, match=message):
+        render(RULES, format, **options)
+
+
+def test_a_vote_on_numbers_is_refused():
+    with pytest.raises(ExportError, match="needs classes"):
+        render(replace(parse_rules("ELSE 1.5"), policy=Policy.VOTE), "sql")
