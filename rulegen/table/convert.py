@@ -23,7 +23,8 @@ def read_column(cells: ColumnCells, column: Column, notation: Notation) -> Value
         raise cells.error(cells.series.is_not_null(), f"is not a {column.type_name}.")
     match column.kind:
         case Kind.TEXT:
-            return text_values(_texts(cells, column), _text_categories(column))
+            known = _text_categories(column)
+            return text_values(_texts(cells, column), known, strip=cells.source.hand_written)
         case Kind.BOOLEAN:
             return boolean_values(_booleans(cells))
         case Kind.NUMBER | Kind.INTEGER:
@@ -135,11 +136,7 @@ def _texts(cells: ColumnCells, column: Column) -> pl.Series:
         return series.replace_strict([False, True], spelling, return_dtype=pl.String)
     if series.dtype.is_numeric():
         return _respelled_numbers(cells, known)
-    if series.dtype != pl.String or not cells.source.hand_written:
-        return as_texts(series)
-    stripped = series.str.strip_chars()
-    padded = [category for category in known if category != category.strip()]
-    return series.zip_with(series.is_in(padded).fill_null(False), stripped) if padded else stripped
+    return as_texts(series)
 
 
 def _spelling_among(by_folded: dict[str, str]) -> tuple[str, str]:
@@ -174,10 +171,14 @@ def as_texts(series: pl.Series) -> pl.Series:
     return texts.str.strip_suffix(".0") if series.dtype.is_float() else texts
 
 
-def text_values(texts: pl.Series, known: tuple[str, ...] = ()) -> Values:
+def text_values(texts: pl.Series, known: tuple[str, ...] = (), *, strip: bool = False) -> Values:
     """The labels are the `known` categories in their order, then the others, sorted."""
-    seen = texts.drop_nulls().unique().sort().to_list()
-    labels = tuple(label for label in dict.fromkeys([*known, *seen]) if label)
+    # Most columns have no padding, which their few distinct values show at little cost.
+    seen = texts.unique().drop_nulls()
+    if strip and (seen != seen.str.strip_chars()).any():
+        is_known = texts.is_in(list(known)).fill_null(False)
+        return text_values(texts.zip_with(is_known, texts.str.strip_chars()), known)
+    labels = tuple(label for label in dict.fromkeys([*known, *seen.sort().to_list()]) if label)
     if not labels:
         return Values(np.zeros(len(texts), dtype=np.int32), np.ones(len(texts), dtype=np.bool_))
     codes = texts.cast(pl.Enum(labels), strict=False).to_physical().cast(pl.Int32)
@@ -189,7 +190,7 @@ def boolean_values(truths: pl.Series) -> Values:
 
 
 def number_values(numbers: pl.Series, kind: Kind) -> Values:
-    data = _array(numbers.fill_null(0))
+    data = _array(numbers.fill_null(0) if numbers.has_nulls() else numbers)
     whole = kind is Kind.INTEGER and (numbers.dtype.is_integer() or _all_whole(data))
     data = data.astype(np.int64 if whole else np.float64, copy=False)
     return Values(data, _array(numbers.is_null()))
@@ -209,5 +210,5 @@ def _all_whole(data: NDArray[np.float64]) -> bool:
 
 
 def _array(series: pl.Series) -> NDArray[Any]:
-    # numba compiles a second time for a read-only array.
-    return series.to_numpy(writable=True)
+    # One copy, and writable: numba compiles a second time for a read-only array.
+    return np.concatenate([chunk.to_numpy() for chunk in series.get_chunks() or [series]])

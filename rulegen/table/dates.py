@@ -42,14 +42,15 @@ def date_like(texts: pl.Series) -> pl.Series:
 
 def iso_dates(texts: pl.Series) -> pl.Series | None:
     """The column as timestamps, if every cell has the same plain ISO form."""
+    if not texts.head(100).str.contains(r"^[0-9]{4}-").all():
+        return None
     lengths = texts.str.len_bytes().drop_nulls()
     if not len(lengths) or lengths[0] not in _ISO_FORMATS or lengths.min() != lengths.max():
         return None
     form = _ISO_FORMATS[lengths[0]]
     spaced = texts if lengths[0] == 10 else texts.str.replace("T", " ", literal=True)
-    if not spaced.head(100).str.contains(r"^[0-9]{4}-").all():
-        return None
-    moments = spaced.str.to_datetime(form, time_unit="us", strict=False)
+    dtype = pl.Date() if lengths[0] == 10 else pl.Datetime("us")
+    moments = spaced.str.strptime(dtype, form, strict=False).cast(pl.Datetime("us"))
     return moments if moments.null_count() == texts.null_count() else None
 
 

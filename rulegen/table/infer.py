@@ -9,8 +9,8 @@ import polars as pl
 
 from rulegen.rules.columns import MISSING_MARKERS, Column, Kind, Label, Values
 from rulegen.table import convert
-from rulegen.table.cells import ColumnCells
-from rulegen.table.dates import date_like
+from rulegen.table.cells import ColumnCells, blanked
+from rulegen.table.dates import date_like, iso_dates
 from rulegen.table.notation import Notation, tidied
 from rulegen.table.numbers import LARGEST_EXACT, has_leading_zeros, number_like
 from rulegen.table.options import ColumnOptions
@@ -59,13 +59,18 @@ def _guess(cells: ColumnCells, options: ColumnOptions, notation: Notation) -> Ty
     numbers = notation.plain_numbers(cells)
     if numbers is not None:
         return _numbers_or_codes(cells, numbers, options)
+    iso = iso_dates(series)
+    if iso is not None:
+        return _moments(cells, iso)
     spellings = series.unique()
     distinct = tidied(spellings).drop_nulls()
     if distinct.is_empty() or distinct.str.contains(_ADDRESS).all():
         return as_text(cells)
     if _are_truths(distinct):
         truths = tidied(spellings).str.to_lowercase() == "true"
-        return _booleans(cells, series.replace_strict(spellings, truths))
+        is_true = series.is_in(spellings.filter(truths).to_list())
+        gaps = spellings.filter(truths.is_null()).drop_nulls().to_list()
+        return _booleans(cells, blanked(is_true, series.is_in(gaps)) if gaps else is_true)
     if _mostly(number_like, series, distinct):
         tidy = cells.holding(tidied(series))
         if not has_leading_zeros(distinct) and _is_all(tidy, number_like, distinct, "a number"):
@@ -199,7 +204,7 @@ def _in_order(
         unlisted = ~np.isin(values.data, codes)
     else:
         column = Column(cells.name, Kind.TEXT, spelled, ordered=True)
-        values = convert.text_values(_stripped(cells), spelled)
+        values = _text_values(cells, spelled)
         unlisted = values.data >= len(spelled)
     unlisted &= ~values.missing
     if unlisted.any():
@@ -209,13 +214,11 @@ def _in_order(
     return Typed(column, values)
 
 
-def _stripped(cells: ColumnCells) -> pl.Series:
+def _text_values(cells: ColumnCells, known: tuple[str, ...] = ()) -> Values:
     texts = convert.as_texts(cells.series)
-    return texts.str.strip_chars() if cells.source.hand_written else texts
+    return convert.text_values(texts, known, strip=cells.source.hand_written)
 
 
 def as_text(cells: ColumnCells) -> Typed:
-    texts = _stripped(cells)
-    values = convert.text_values(texts)
-    notes = marker_notes(cells.holding(texts), values.labels)
-    return Typed(Column(cells.name, Kind.TEXT, values.labels), values, notes)
+    values = _text_values(cells)
+    return Typed(Column(cells.name, Kind.TEXT, values.labels), values, marker_notes(cells, values))

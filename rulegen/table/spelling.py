@@ -10,17 +10,18 @@ from rulegen.table.cells import ColumnCells, shown
 from rulegen.table.notation import is_marker
 
 
-def marker_notes(cells: ColumnCells, labels: tuple[str, ...]) -> tuple[str, ...]:
+def marker_notes(cells: ColumnCells, values: Values) -> tuple[str, ...]:
+    labels = values.labels
     # "none" is an everyday category, and "-" beside "+" is a sign.
     everyday = {"", "none", "-", "--"} if "+" in labels else {"", "none"}
     texts = pl.Series(labels, dtype=pl.String)
     likely = [label for label in texts.filter(is_marker(texts)) if label not in everyday]
     if not likely:
         return ()
-    row, _ = cells.locate(cells.series.is_in(likely))
+    row, _ = cells.locate((values.data == labels.index(likely[0])) & ~values.missing)
     flags = " ".join(f"--missing {shlex.quote(label)}" for label in likely)
     return (
-        f"Column {cells.name!r} has {', '.join(map(repr, likely))} (first in row {row}), kept as "
+        f"Column {cells.name!r} has {', '.join(map(repr, likely))} (see row {row}), kept as "
         f"text. If that means no value, use {flags}.",
     )
 
@@ -37,6 +38,9 @@ def twin_notes(cells: ColumnCells, values: Values, *, is_target: bool) -> tuple[
     words = set(folded.filter(~is_marker(folded)))
     is_yes_or_no = any(words == set(pair) for pair in TRUTH_SPELLINGS)
     problem = f"is nearly the same as {shown(values.labels[first])}"
+    pair = [values.labels[first], values.labels[values.data[np.argmax(other)]]]
+    if pl.Series(pair).str.normalize("NFC").n_unique() == 1:
+        problem += f", with its accents encoded another way ({pair[1]!a} and {pair[0]!a})"
     option = f"--categorical {shlex.quote(cells.name)}"
     # Single letters are often codes in which case counts.
     if cells.source.hand_written and (is_yes_or_no or (is_target and len(twins[0]) > 1)):

@@ -131,6 +131,11 @@ def test_likely_markers_stay_text_until_named(tmp_path):
     assert training.columns == (Column("x", Kind.TEXT, ("None", "red"), missing_markers=("NA",)),)
 
 
+def test_classes_that_look_identical_are_spelled_out(tmp_path):
+    with pytest.raises(DataError, match="accents encoded another way"):
+        learned(one_column(tmp_path, ["caf\u00e9", "cafe\u0301"]), target="x")
+
+
 @pytest.mark.parametrize("twin", ["o'neil", "O’Neil", "O'Neil.", "Ｏ'Neil", "O'Neil\0"])
 def test_nearly_equal_categories_are_noted_and_nearly_equal_classes_refused(tmp_path, twin):
     path = one_column(tmp_path, ["O'Neil", "Smith", twin])
