@@ -182,7 +182,8 @@ def assert_outputs_agree(rule_set, rows, engines=ENGINES, *, cells=None, types=N
     for engine in [engines] if isinstance(engines, str) else engines:
         if engine == "text":
             imported = parse_rules(render(rule_set, "text"))
-            assert imported == rule_set
+            # Field by field, so that a subclass of RuleSet can be checked too.
+            assert vars(imported) == {field: getattr(rule_set, field) for field in vars(imported)}
             _assert_same(engine, in_memory(imported, rows), expected, cells)
         elif engine == "python":
             answers = run_python(render(rule_set, "python"), cells, rows.count)
@@ -192,24 +193,26 @@ def assert_outputs_agree(rule_set, rows, engines=ENGINES, *, cells=None, types=N
 
 
 def _check_sql(engine, rule_set, types, cells, expected):
-    order = list(range(len(expected)))
-    types = {f"{_PREFIX}row": "INTEGER"} | types
-    load(engine, types, {f"{_PREFIX}row": order} | cells)
+    position = f"{_PREFIX}row"
+    load(engine, {position: "INTEGER"} | types, {position: list(range(len(expected)))} | cells)
     if engine == "sqlite":
         # SQLite has no booleans.
         expected = [(int(p) if isinstance(p, bool) else p, *rest) for p, *rest in expected]
 
-    names, table = run_sql(
-        engine, render(rule_set, "sql", dialect=engine, table=TABLE, prefix=_PREFIX)
-    )
+    expression = render(rule_set, "sql", dialect=engine)
+    _, bare = run_sql(engine, f"SELECT {position}, {expression} FROM {TABLE}")
+    predictions = [row[1:] for row in sorted(bare)]
+    _assert_same(f"{engine} expression", predictions, [one[:1] for one in expected], cells)
+
+    query = render(rule_set, "sql", dialect=engine, table=TABLE, prefix=_PREFIX)
+    names, table = run_sql(engine, query)
     own_names, _ = run_sql(engine, f"SELECT * FROM {TABLE} LIMIT 0")
     assert names == own_names + [_PREFIX + name for name in ("prediction", "confidence", "rule")]
-    assert [row[0] for row in table] == order, f"{engine} changed the order of the rows"
-    _assert_same(f"{engine} query", [row[-3:] for row in table], [e[:3] for e in expected], cells)
-
-    expression = render(rule_set, "sql", dialect=engine)
-    _, bare = run_sql(engine, f"SELECT {expression} FROM {TABLE}")
-    _assert_same(f"{engine} expression", bare, [answer[:1] for answer in expected], cells)
+    # The table's order is that of a plain scan: PostgreSQL may store rows out of loading order.
+    same_order = [row[0] for row in table] == [row[0] for row in bare]
+    assert same_order, f"{engine} changed the order of the rows"
+    answers = [row[-3:] for row in sorted(table)]
+    _assert_same(f"{engine} query", answers, [one[:3] for one in expected], cells)
 
 
 def _assert_same(output, answers, expected, cells):

@@ -63,9 +63,8 @@ class ScaleFeature:
     def middle_codes(self, below: Ints, above: Ints) -> Ints:
         """The highest codes that do not pass the midpoints between the values of two codes."""
         low, high = self.highs[below], self.lows[above]
-        with np.errstate(invalid="ignore"):
-            is_whole = low.dtype.kind == "i"
-            midpoints = low // 2 + (high + low % 2) // 2 if is_whole else low / 2 + high / 2
+        is_whole = low.dtype.kind == "i"
+        midpoints = low // 2 + (high + low % 2) // 2 if is_whole else low / 2 + high / 2
         codes: Ints = np.searchsorted(self.highs, midpoints, "right") - 1
         return codes.clip(below, above - 1)
 

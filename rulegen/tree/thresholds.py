@@ -46,8 +46,6 @@ def decimal_threshold(low: float, high: float, decimals: int | None) -> float:
     A value that the data could hold is avoided: stored as a 4-byte float, it would fall on either
     side of itself.
     """
-    if math.isinf(low) or math.isinf(high):
-        return _beside_infinity(low, high, decimals)
     first, last = Fraction(repr(low)), Fraction(repr(high))
     middle = (first + last) / 2
     if decimals is None:
@@ -55,13 +53,3 @@ def decimal_threshold(low: float, high: float, decimals: int | None) -> float:
     step = Fraction(10) ** -decimals
     threshold = float((middle // step + Fraction(1, 2)) * step)
     return threshold if low < threshold < high else float(middle)
-
-
-def _beside_infinity(low: float, high: float, decimals: int | None) -> float:
-    if math.isinf(low) and math.isinf(high):
-        return 0.5
-    finite, outward = (high, -1) if math.isinf(low) else (low, 1)
-    beyond = finite + outward * max(1.0, abs(finite) * 1e-6)
-    if math.isinf(beyond):
-        return math.nextafter(finite, 0) if outward > 0 else finite
-    return decimal_threshold(min(finite, beyond), max(finite, beyond), decimals)
