@@ -1,7 +1,7 @@
 """Accuracy and size beside the peers. Name the sections to run, or none for all."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,18 @@ import polars as pl
 import rulegen
 from benchmarks import suite
 from benchmarks.suite import geometric_mean, print_header, print_row
+
+# The original's ten boosting rounds were measured on these, with a mean error of 15.04%.
+BOOSTED_TABLES = (
+    "credit-a",
+    "credit-g",
+    "diabetes",
+    "vehicle",
+    "segment",
+    "soybean",
+    "splice",
+    "waveform",
+)
 
 
 def c45_tree_shape() -> None:
@@ -27,13 +39,13 @@ def c45_tree_shape() -> None:
     print(f"\nSame root and leaves within 10%: {n_alike} of {len(suite.names())}")
 
 
-def beside(tool: str, **options: Any) -> Callable[[], None]:
+def beside(tool: str, tables: Sequence[str] = (), **options: Any) -> Callable[[], None]:
     def run() -> None:
         theirs, rows = suite.peer(tool), []
         measures = ("error_pct", "balanced_error_pct", "rules", "conditions")
         titles = ("error %", "balanced error %", "rules", "conditions")
         print_header("table", *(cell for title in titles for cell in (title, tool)))
-        for result in suite.cross_validate(suite.names(), **options):
+        for result in suite.cross_validate(tables or suite.names(), **options):
             ours = (result.error, result.balanced_error, result.rules, result.conditions)
             peers = [theirs[result.name][measure] for measure in measures]
             rows.append([cell for pair in zip(ours, peers, strict=True) for cell in pair])
@@ -44,10 +56,29 @@ def beside(tool: str, **options: Any) -> Callable[[], None]:
     return run
 
 
+def regression(**options: Any) -> Callable[[], None]:
+    def run() -> None:
+        theirs = suite.peer("rpart", "peers_regression.csv")
+        print_header("table", "RMSE", "rpart", "rules", "rpart")
+        for result in suite.cross_validate(suite.names("regression"), task="regression", **options):
+            peer = theirs[result.name]
+            print_row(result.name, result.rmse, peer["rmse"], result.rules, peer["leaves"])
+
+    return run
+
+
 SECTIONS = {
     "c45-shape": c45_tree_shape,
     "c45-tree": beside("j48", algorithm="c45", simplify="none"),
     "c45-rules": beside("j48", algorithm="c45"),
+    "c50-tree": beside("c50_tree", algorithm="c50", simplify="none"),
+    "c50-rules": beside("c50_rules", algorithm="c50"),
+    "cart": beside("rpart", algorithm="cart"),
+    "chaid": beside("rpart", algorithm="chaid"),
+    "id3": beside("j48", algorithm="id3"),
+    "boosting": beside("c50_tree", BOOSTED_TABLES, boost=10),
+    "cart-regression": regression(algorithm="cart"),
+    "chaid-regression": regression(algorithm="chaid"),
 }
 
 

@@ -11,6 +11,7 @@ from rulegen.table.options import ColumnOptions, FileOptions
 from rulegen.table.training import TrainingSet
 
 if TYPE_CHECKING:
+    from rulegen.comparison import Comparison
     from rulegen.grown import DecisionTree
 
 
@@ -31,9 +32,16 @@ def grow(data: Any, target: str, **options: Any) -> "DecisionTree":
     """Grow and prune one tree. The arguments are those of `fit`."""
     training, settings = prepare(data, target, options)
     from rulegen.grown import DecisionTree
-    from rulegen.learning import learn_tree
 
-    return DecisionTree(learn_tree(training, settings))
+    return DecisionTree(training, settings)
+
+
+def compare(data: Any, target: str, **options: Any) -> "Comparison":
+    """Cross-validate every method. The arguments are those of `rulegen compare`."""
+    training, settings = prepare(data, target, options)
+    from rulegen.comparison import compare_methods
+
+    return compare_methods(training, settings)
 
 
 def parse(text: str) -> Rules:

@@ -1,18 +1,34 @@
 """A decision tree as users hold it."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.derive.paths import tree_rules
+from rulegen.errors import OptionError
+from rulegen.export.drawing import Node, draw
 from rulegen.model import Rules
-from rulegen.tree.tree import Tree
+from rulegen.rules.conditions import Condition
+from rulegen.settings import Settings
+from rulegen.table.training import TrainingSet
+from rulegen.tree.algorithms import cart, choose, criteria
+from rulegen.tree.cases import Cases
+from rulegen.tree.constraints import conditions, learned_branches
+from rulegen.tree.grower import learn, root_merits
 
 
 class DecisionTree:
-    def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+    def __init__(self, training: TrainingSet, settings: Settings) -> None:
+        for option in ("simplify", "boost"):
+            if getattr(settings, option):
+                raise OptionError(f"--{option} gives rules, not one tree. Use it with fit.")
+        self._cases, self._settings = Cases.encode(training), settings
+        self._algorithm = choose(settings, self._cases)
+        self._tree = learn(self._cases, self._algorithm)
 
     @property
     def n_leaves(self) -> int:
@@ -26,8 +42,7 @@ class DecisionTree:
     @property
     def root_column(self) -> str | None:
         """The column of the first test, or None if the tree is a single leaf."""
-        tree = self._tree
-        return tree.cases.features[int(tree.splits.feature[0])].column.name if self.depth else None
+        return self._column_of(0)
 
     @cached_property
     def rules(self) -> Rules:
@@ -36,6 +51,55 @@ class DecisionTree:
 
     def predict(self, data: Any, **file_options: Any) -> NDArray[Any]:
         return self.rules.predict(data, **file_options)
+
+    def export(self, format: str = "text") -> str:
+        """The tree as "text", "dot" or "svg"."""
+        return draw(list(self._nodes()), format)
+
+    def scores(self) -> dict[str, dict[str, str | None]]:
+        """Each column's score at the root under every criterion, or None if it has no split."""
+        cases, names = self._cases, [feature.column.name for feature in self._cases.features]
+        scores: dict[str, dict[str, str | None]] = {name: {} for name in names}
+        for name, criterion in criteria(self._settings, cases).items():
+            # Twoing has a meaning only for two branches.
+            shapes = cart(self._settings, cases) if name == "twoing" else self._algorithm
+            merits = root_merits(cases, replace(shapes, criterion=criterion, excluded=frozenset()))
+            for column, merit in zip(names, merits.tolist(), strict=True):
+                has_split = np.isfinite(merit)
+                figure = criterion.figure(merit, cases.total_weight).text if has_split else None
+                scores[column][name] = figure
+        return scores
+
+    def _column_of(self, node: int) -> str | None:
+        splits = self._tree.splits
+        feature = self._cases.features[splits.feature[node]] if splits.n_branches[node] else None
+        return feature.column.name if feature else None
+
+    def _nodes(self) -> Iterator[Node]:
+        tree, classes = self._tree, self._cases.training.classes
+        pending: list[tuple[int, int | None, int, Condition | None, bool]] = [
+            (0, None, 0, None, False)
+        ]
+        for position in range(len(tree.counts)):
+            node, parent, depth, condition, takes_others = pending.pop()
+            column, weight, score = self._column_of(node), float(tree.weights[node]), ""
+            if column is not None:
+                score = " ".join(self._algorithm.criterion.figure(tree.score[node], weight))
+                for branch, test in reversed(list(enumerate(learned_branches(tree, node)))):
+                    (own,) = conditions([test], tree.cases.features)
+                    child, is_heaviest = (
+                        tree.first_child[node] + branch,
+                        tree.heaviest[node] == branch,
+                    )
+                    pending.append((child, position, depth + 1, own, bool(is_heaviest)))
+            counts = dict(zip(classes, tree.counts[node].tolist(), strict=False))
+            outcome = tree.outcome(node)
+            yield Node(
+                parent, depth, condition, takes_others, outcome, weight, counts, column, score
+            )
+
+    def __str__(self) -> str:
+        return self.export("text")
 
     def __repr__(self) -> str:
         return f"<DecisionTree: {self.n_leaves} leaves, depth {self.depth}>"

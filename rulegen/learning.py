@@ -4,51 +4,47 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from rulegen.derive.c45_rules import c45_rules
-from rulegen.derive.paths import tree_rules
-from rulegen.errors import OptionError, look_up
+from rulegen.derive.c50_rules import c50_rules
+from rulegen.derive.paths import boosted_rules, tree_rules
 from rulegen.rules.ruleset import RuleSet
 from rulegen.settings import Settings
 from rulegen.table.training import TrainingSet
-from rulegen.tree.algorithms import ALGORITHMS
+from rulegen.tree.algorithms import choose
+from rulegen.tree.boosting import boost
 from rulegen.tree.cases import Cases
-from rulegen.tree.error_based import ErrorBased
 from rulegen.tree.error_bound import Confidence
-from rulegen.tree.grower import grow, prune
-from rulegen.tree.parts import Algorithm
-from rulegen.tree.tree import Tree
+from rulegen.tree.grower import learn
 
-
-def learn_tree(training: TrainingSet, settings: Settings) -> Tree:
-    algorithm = _algorithm(settings, training)
-    return prune(grow(Cases.encode(training), algorithm), algorithm)
+# The methods that have rules of their own. The others give their tree's paths.
+_OWN_RULES = {None: "c45", "c45": "c45", "c50": "c50"}
 
 
 def learn_rules(training: TrainingSet, settings: Settings) -> RuleSet:
-    return look_up("--simplify", settings.simplify or "c45", _SIMPLIFIERS)(training, settings)
+    cases = Cases.encode(training)
+    if settings.boost:
+        return boosted_rules(boost(cases, choose(settings, cases), settings.boost))
+    own = "none" if cases.is_regression else _OWN_RULES.get(settings.algorithm, "none")
+    return _SIMPLIFIERS[settings.simplify or own](cases, settings)
 
 
-def _algorithm(settings: Settings, training: TrainingSet) -> Algorithm:
-    algorithm = look_up("--algorithm", settings.algorithm, ALGORITHMS)
-    if not training.classes:
-        raise OptionError(
-            f"The target {training.target!r} has fractional values, and C4.5 predicts classes. "
-            "If they are classes, pass --task classification."
-        )
-    return replace(
-        algorithm,
-        min_leaf=settings.min_leaf or algorithm.min_leaf,
-        max_depth=settings.max_depth,
-        pruners=(ErrorBased(settings.confidence),),
-    )
+def _paths(cases: Cases, settings: Settings) -> RuleSet:
+    return tree_rules(learn(cases, choose(settings, cases)))
 
 
-def _paths(training: TrainingSet, settings: Settings) -> RuleSet:
-    return tree_rules(learn_tree(training, settings))
+def _c45(cases: Cases, settings: Settings) -> RuleSet:
+    algorithm = choose(settings, cases)
+    # These rules start from the unpruned tree, unless the user asks for pruning.
+    tree = learn(cases, algorithm if settings.prune else replace(algorithm, pruners=()))
+    return c45_rules(tree, Confidence.at(settings.confidence or 0.25), settings.seed)
 
 
-def _c45(training: TrainingSet, settings: Settings) -> RuleSet:
-    unpruned = grow(Cases.encode(training), _algorithm(settings, training))
-    return c45_rules(unpruned, Confidence.at(settings.confidence), settings.seed)
+def _c50(cases: Cases, settings: Settings) -> RuleSet:
+    algorithm = choose(settings, cases)
+    return c50_rules(learn(cases, algorithm), algorithm.min_leaf)
 
 
-_SIMPLIFIERS: dict[str, Callable[[TrainingSet, Settings], RuleSet]] = {"c45": _c45, "none": _paths}
+_SIMPLIFIERS: dict[str, Callable[[Cases, Settings], RuleSet]] = {
+    "c45": _c45,
+    "c50": _c50,
+    "none": _paths,
+}

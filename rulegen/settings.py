@@ -1,34 +1,87 @@
 """How to learn. Each field is the command-line option of the same name."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
-from rulegen.errors import OptionError, suggest
+from rulegen.errors import OptionError, look_up, suggest
+
+CHOICES = {
+    "algorithm": ("id3", "c45", "cart", "chaid", "c50"),
+    "criterion": (
+        *("gain", "gain-ratio", "distance", "gini", "twoing", "chi-square", "intuitive"),
+        *("significance", "variance", "f-test"),
+    ),
+    "prune": ("none", "chi-square", "error-based", "cost-complexity", "reduced-error", "mdl"),
+    "simplify": ("c45", "c50", "none"),
+}
+MOST_ROUNDS = 100
+
+_Check = tuple[type, str, Callable[[Any], bool]]
+_FRACTION: _Check = Real, "between 0 and 1", lambda value: 0 < value < 1
+
+
+def _from(least: int) -> _Check:
+    return Integral, f"a whole number from {least} up", lambda value: value >= least
+
+
+_CHECKS: dict[str, _Check] = {
+    "min_leaf": (Real, "a number above 0", lambda value: value > 0),
+    "max_depth": _from(0),
+    "min_gain": (Real, "a number from 0 up", lambda value: value >= 0),
+    "bins": _from(2),
+    "confidence": _FRACTION,
+    "alpha": (Real, "above 0 and at most 1", lambda value: 0 < value <= 1),
+    "folds": _from(2),
+    "holdout": _FRACTION,
+    "boost": (Integral, f"from 1 to {MOST_ROUNDS}", lambda value: 1 <= value <= MOST_ROUNDS),
+    "seed": _from(0),
+}
 
 
 @dataclass(frozen=True)
 class Settings:
     """What is left unset is the algorithm's own choice."""
 
-    algorithm: str = "c45"
+    algorithm: str | None = None
+    criterion: str | None = None
+    prune: Sequence[str] = ()
     simplify: str | None = None
     min_leaf: float | None = None
     max_depth: int | None = None
-    confidence: float = 0.25
+    min_gain: float | None = None
+    bins: int | None = None
+    confidence: float | None = None
+    alpha: float | None = None
+    folds: int | None = None
+    holdout: float | None = None
+    one_se: bool = False
+    exhaustive: bool = False
+    winnow: bool = False
+    boost: int | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
-        self._require("min_leaf", Real, "a number above 0", lambda value: value > 0)
-        self._require("max_depth", Integral, "a whole number from 0 up", lambda value: value >= 0)
-        self._require("confidence", Real, "between 0 and 1", lambda value: 0 < value < 1)
-        self._require("seed", Integral, "a whole number from 0 up", lambda value: value >= 0)
-
-    def _require(self, name: str, kind: type, wanted: str, holds: Any) -> None:
-        value = getattr(self, name)
-        if value is not None and not (isinstance(value, kind) and holds(value)):
-            raise OptionError(f"--{name.replace('_', '-')} must be {wanted}, not {value!r}.")
+        steps = [self.prune] if isinstance(self.prune, str) else self.prune
+        object.__setattr__(self, "prune", tuple(dict.fromkeys(steps)))
+        if self.boost and not self.algorithm:
+            object.__setattr__(self, "algorithm", "c50")
+        for name, choices in CHOICES.items():
+            for given in self.prune if name == "prune" else [getattr(self, name)]:
+                if given is not None:
+                    look_up(f"--{name}", given, dict.fromkeys(choices))
+        for name, (kind, wanted, holds) in _CHECKS.items():
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, kind) and holds(value)):
+                raise OptionError(f"--{name.replace('_', '-')} must be {wanted}, not {value!r}.")
+        if "none" in self.prune and len(self.prune) > 1:
+            raise OptionError("--prune none cannot go with another --prune.")
+        if self.boost and self.simplify not in (None, "none"):
+            raise OptionError(
+                f"--boost gives the votes of each tree's own paths, so --simplify {self.simplify} "
+                "cannot go with it."
+            )
 
 
 def deal_options(options: Mapping[str, Any], *groups: type[Any]) -> list[Any]:

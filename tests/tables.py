@@ -3,6 +3,7 @@
 import numpy as np
 
 from rulegen.api import prepare
+from rulegen.tree.algorithms import choose
 from rulegen.tree.cases import Cases
 from tests.shared_data import ROOT
 
@@ -26,6 +27,11 @@ WEATHER = {
 
 def cases_of(data, target="y", **options):
     return Cases.encode(prepare(data, target, options)[0])
+
+
+def algorithm_of(data, target="y", **options):
+    training, settings = prepare(data, target, options)
+    return choose(settings, Cases.encode(training))
 
 
 def repeated(names, *groups):

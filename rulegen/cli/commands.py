@@ -1,4 +1,4 @@
-"""The commands. Each docstring is its help text."""
+"""The commands that use a rule set. Each docstring is its help text."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,33 +8,17 @@ import typer
 import rulegen
 from rulegen.cli import evaluation
 from rulegen.cli.options import (
-    COLUMNS,
     FILE,
-    RULES,
-    TREE,
     Data,
     Json,
     Output,
     Prefix,
     RulesFile,
-    Target,
     taking,
 )
 from rulegen.cli.output import emit, emit_json, note, refuse_overwriting
 from rulegen.rules.scoring import Rows, decide
 from rulegen.table.options import FileOptions
-
-
-@taking(RULES, TREE, COLUMNS, FILE)
-def fit(data: Data, target: Target, output: Output = None, **options: Any) -> None:
-    """Learn rules from a table.
-
-    Example: rulegen fit loans.csv --target status -o loans.rules
-    """
-    refuse_overwriting(output, data)
-    rules = rulegen.fit(data, target, **options)
-    emit(rules.export("text"), output)
-    note(str(rules.summary))
 
 
 @taking(FILE)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rulegen.cli import commands
+from rulegen.cli import commands, learning
 from rulegen.errors import RulegenError
 
 BAD_INPUT = 2
@@ -16,7 +16,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (commands.fit, commands.predict, commands.export, commands.evaluate):
+for command in (
+    learning.fit,
+    commands.predict,
+    commands.export,
+    commands.evaluate,
+    learning.tree,
+    learning.compare,
+):
     app.command()(command)
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 from rulegen.errors import OptionError
+from rulegen.settings import CHOICES
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="A table file, or - for standard input.")]
 RulesFile = Annotated[Path, typer.Argument(metavar="RULES", help="A file of rule text.")]
@@ -46,6 +47,12 @@ def _orders(texts: list[str]) -> dict[str, list[str]]:
     return orders
 
 
+def _one_of(option: str) -> str:
+    *others, last = CHOICES[option]
+    return f"{', '.join(others)} or {last}."
+
+
+_SEED = Option("seed", int, "N", "Fixes every random choice. Default 0.")
 FILE = Group(
     "Reading the file",
     (
@@ -75,16 +82,37 @@ COLUMNS = Group(
 TREE = Group(
     "The tree",
     (
-        Option("algorithm", str, "NAME", "c45."),
+        Option("algorithm", str, "NAME", _one_of("algorithm")),
+        Option("criterion", str, "NAME", _one_of("criterion")),
         Option("min_leaf", float, "N", "The fewest rows in at least two branches of a test."),
         Option("max_depth", int, "N", "The most tests on a path."),
-        Option("confidence", float, "CF", "Lower prunes more. The default is 0.25."),
-        Option("seed", int, "N", "Fixes every random choice. The default is 0."),
+        Option("min_gain", float, "BITS", "The least that a test must gain."),
+        Option("bins", int, "N", "Put numbers in bins first. id3 takes 5, and chaid 10."),
+        Option("exhaustive", bool, None, "Exhaustive CHAID."),
+        Option("winnow", bool, None, "First leave out the columns that do not help."),
+        _SEED,
     ),
+)
+PRUNING = Group(
+    "Pruning",
+    (
+        Option("prune", list[str], "NAME", _one_of("prune") + " Repeatable."),
+        Option("confidence", float, "CF", "For error-based. Lower prunes more. Default 0.25."),
+        Option("alpha", float, "P", "The level of significance tests. Default 0.05."),
+        Option("folds", int, "N", "The folds of cost-complexity. Default 10."),
+        Option("holdout", float, "SHARE", "Choose the subtree on this share of the rows."),
+        Option("one_se", bool, None, "The smallest tree within a standard error of the best."),
+    ),
+)
+CROSS_VALIDATION = Group(
+    "Cross-validation", (Option("folds", int, "N", "The number of folds. Default 10."), _SEED)
 )
 RULES = Group(
     "The rules",
-    (Option("simplify", str, "NAME", "c45, or none for the tree's own paths."),),
+    (
+        Option("simplify", str, "NAME", _one_of("simplify") + " none keeps the tree's paths."),
+        Option("boost", int, "N", "Let this many boosted trees vote."),
+    ),
 )
 
 

@@ -66,22 +66,27 @@ def candidates(tree: Tree, coverage: Coverage, confidence: Confidence) -> list[C
     return list(distinct.values())
 
 
+def outcome_bits(cases: Cases) -> list[float]:
+    """For each feature, the bits that say what a test of it asks for."""
+    return [
+        _entropy(sums_by(codes + 1, cases.weights)[1:])
+        if isinstance(feature, CategoryFeature)
+        else 1 + math.log2(max(feature.n_codes, 1)) / 2
+        for feature, codes in zip(cases.features, cases.codes, strict=True)
+    ]
+
+
 def rule_bits(rules: list[Candidate], cases: Cases) -> Floats:
     """The bits that spell out each rule."""
-    outcome_bits = []
-    for feature, codes in zip(cases.features, cases.codes, strict=True):
-        if isinstance(feature, CategoryFeature):
-            outcome_bits.append(_entropy(sums_by(codes + 1, cases.weights)[1:]))
-        else:
-            outcome_bits.append(1 + math.log2(max(feature.n_codes, 1)) / 2)
-    naming = _entropy(np.array(outcome_bits))
+    outcomes = outcome_bits(cases)
+    naming = _entropy(np.array(outcomes))
     totals = []
     for rule in rules:
         tests = [side for constraint in rule.constraints for side in constraint.sides()]
         total = math.log2(len(tests)) - math.log2(math.factorial(len(tests)))
         for test in tests:
             is_subset = isinstance(test, Subset) and len(test.codes) > 1
-            total += naming + (cases.n_codes if is_subset else outcome_bits)[test.feature]
+            total += naming + (cases.n_codes if is_subset else outcomes)[test.feature]
         totals.append(total)
     return np.array(totals)
 

@@ -9,6 +9,9 @@ from rulegen.rules.statistics import with_statistics
 from rulegen.tree.cases import Cases
 from rulegen.tree.constraints import Constraint, conditions
 
+# A rule votes its confidence, in whole thousandths.
+VOTE_SCALE = 1000
+
 
 class Draft(NamedTuple):
     constraints: tuple[Constraint, ...]

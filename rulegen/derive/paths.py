@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from functools import reduce
 
-from rulegen.derive.drafts import Draft, finish
-from rulegen.rules.ruleset import RuleSet
+from rulegen.derive.drafts import VOTE_SCALE, Draft, finish
+from rulegen.rules.ruleset import Policy, RuleSet
+from rulegen.tree.boosting import confidences
 from rulegen.tree.constraints import Constraint, Subset, learned_branches, merged, total_branches
 from rulegen.tree.tree import Tree
 
@@ -22,12 +23,32 @@ def learned_paths(tree: Tree) -> Iterator[tuple[int, Path]]:
 
 def tree_rules(tree: Tree) -> RuleSet:
     """One rule for each leaf. Between them they decide every row, as the tree does."""
-    walk = _walk(
-        tree, lambda node: _with_empty_pooled(tree, node), lambda path, test: merged((*path, test))
-    )
+    drafts = [Draft(path, tree.outcome(leaf)) for leaf, path in _leaf_paths(tree)]
+    return finish(drafts, tree.outcome(0), tree.cases)
+
+
+def boosted_rules(members: list[Tree]) -> RuleSet:
+    """Each leaf of each tree votes its confidence. A rule that recurs has the sum of its votes."""
+    first = members[0]
+    if len(members) == 1:
+        return tree_rules(first)
+    drafts: dict[object, Draft] = {}
+    for tree in members:
+        votes = (VOTE_SCALE * confidences(tree)).round().clip(1)
+        for leaf, path in _leaf_paths(tree):
+            key = frozenset(path), tree.labels[leaf]
+            draft = drafts.get(key, Draft(path, tree.outcome(leaf), 0))
+            drafts[key] = draft._replace(votes=draft.votes + int(votes[leaf]))
+    return finish(list(drafts.values()), first.outcome(0), first.cases, Policy.VOTE)
+
+
+def _leaf_paths(tree: Tree) -> Iterator[tuple[int, Path]]:
     is_leaf = tree.is_leaf
-    drafts = [Draft(path, tree.outcome(node)) for node, path in walk if is_leaf[node]]
-    return finish([d for d in drafts if _can_fire(d)], tree.outcome(0), tree.cases)
+    for node, path in _walk(
+        tree, lambda node: _with_empty_pooled(tree, node), lambda path, test: merged((*path, test))
+    ):
+        if is_leaf[node] and not any(constraint.is_empty for constraint in path):
+            yield node, path
 
 
 def _walk(
@@ -69,7 +90,3 @@ def _extended(path: Path, test: Constraint) -> Path:
         return (*path, test)
     others = (earlier for earlier in path if earlier.feature != test.feature)
     return (*others, *merged(path[index] for index in same)[0].sides(), test)
-
-
-def _can_fire(draft: Draft) -> bool:
-    return not any(constraint.is_empty for constraint in draft.constraints)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.rules.columns import Column, Label
+from rulegen.rules.columns import Column, Label, Values
 from rulegen.rules.scoring import Rows
 
 
@@ -29,9 +29,21 @@ class TrainingSet:
 
     def take(self, rows: NDArray[np.intp]) -> "TrainingSet":
         """Some of the rows, for learning that must not see the others."""
+        taken = self.rows.take(rows)
         return replace(
             self,
-            rows=self.rows.take(rows),
+            columns=tuple(_as_seen(column, taken.columns[column.name]) for column in self.columns),
+            rows=taken,
             outcomes=self.outcomes[rows],
             weights=self.weights[rows],
         )
+
+
+def _as_seen(column: Column, values: Values) -> Column:
+    """The column without the categories that these values lack."""
+    if column.ordered or not column.categories:
+        return column
+    present = np.unique(values.data[~values.missing]).tolist()
+    seen = {values.labels[code] for code in present} if values.labels else set(present)
+    kept = tuple(category for category in column.categories if category in seen)
+    return replace(column, categories=kept or column.categories)

@@ -1,5 +1,6 @@
 """Training rows, encoded once for every tree and rule that is learned from them."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,7 +8,9 @@ import numpy as np
 
 from rulegen.arrays import Codes, Floats, Ints, sums_by
 from rulegen.table.training import TrainingSet
-from rulegen.tree.features import Feature, encode_column
+from rulegen.tree.features import Feature, ScaleFeature, encode_column
+
+_OUTCOME_DIGITS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,5 +68,31 @@ class Cases:
     def total_weight(self) -> float:
         return float(self.class_weights.sum())
 
+    def target_value(self, amount: float) -> float:
+        """A mean amount on the target's own scale, without digits that mean nothing."""
+        lowest, span, deviation = self._target_scale
+        value = lowest + span * float(amount)
+        if not deviation or abs(value) < 1e-12 * span:
+            return 0.0 if deviation else value
+        scale = min(abs(value), 10 * deviation)
+        return round(value, _OUTCOME_DIGITS - 1 - math.floor(math.log10(scale)))
+
+    @cached_property
+    def _target_scale(self) -> tuple[float, float, float]:
+        lowest, span = float(self.training.outcomes.min()), float(np.ptp(self.training.outcomes))
+        return lowest, span, span * float(self.amounts.std())
+
     def weighted(self, weights: Floats) -> "Cases":
         return replace(self, weights=weights)
+
+    def binned(self, n_bins: int | None) -> "Cases":
+        """The same rows, with each number in one of at most so many bins of like weight."""
+        if n_bins is None:
+            return self
+        features, codes = list(self.features), self.codes.copy()
+        for index, feature in enumerate(features):
+            if isinstance(feature, ScaleFeature) and feature.n_codes > n_bins:
+                weights = sums_by(codes[index] + 1, self.weights, feature.n_codes + 1)[1:]
+                features[index], bin_of = feature.binned(weights, n_bins)
+                codes[index] = np.where(codes[index] < 0, codes[index], bin_of[codes[index]])
+        return replace(self, features=tuple(features), codes=codes)

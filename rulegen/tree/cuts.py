@@ -16,12 +16,14 @@ _MOST_FOR_A_SIDE = 25.0
 
 
 class Cuts(NamedTuple):
-    """The codes on either side of each best cut, and how many cuts were tried."""
+    """The codes beside each best cut, how many cuts were tried, and the node's outermost codes."""
 
     below: Ints
     above: Ints
     missing_branch: Ints
     n_tried: Ints
+    lowest: Ints
+    highest: Ints
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Cut:
         self, frontier: Frontier, features: Ints, lists: Ints, terms: SearchTerms
     ) -> tuple[Candidates, SplitBuilder]:
         found = Candidates.none(len(features), len(frontier.nodes))
-        cuts = Cuts(*np.zeros((4, *found.score.shape), dtype=np.int64))
+        cuts = Cuts(*np.zeros((6, *found.score.shape), dtype=np.int64))
         scratch = np.empty((4, frontier.cases.n_classes))
         _search(
             lists, frontier.entries, frontier.counts, terms, self.side_share, scratch, found, cuts
@@ -77,6 +79,24 @@ class ChargedCut(Cut):
         return cuts.n_tried.astype(np.float64)
 
 
+@dataclass(frozen=True)
+class GapChargedCut(ChargedCut):
+    """C5.0's cut, which is cheaper to name when it lies in a wide gap."""
+
+    def n_choices(self, cuts: Cuts, frontier: Frontier, features: Ints) -> Floats:
+        n_choices = cuts.n_tried.astype(np.float64)
+        for index, feature in enumerate(features):
+            nodes = np.flatnonzero(cuts.n_tried[index])
+            below, above, lowest, highest = (
+                frontier.cases.features[feature].positions[codes[index, nodes]] / 2
+                for codes in (cuts.below, cuts.above, cuts.lowest, cuts.highest)
+            )
+            with np.errstate(all="ignore"):
+                n_gaps = (highest - lowest) / (above - below)
+            n_choices[index, nodes] = np.fmin(n_choices[index, nodes], n_gaps)
+        return n_choices
+
+
 @kernel
 def _search(
     lists: Ints,
@@ -102,6 +122,8 @@ def _search(
                 entry = items[n_missing] & ENTRY
                 add_case(missing, entry, entries.labels, entries.amounts, entries.weights[entry])
                 n_missing += 1
+            cuts.lowest[feature, node] = items[n_missing] >> 32
+            cuts.highest[feature, node] = items[-1] >> 32
             learns = terms.learn_missing and n_missing > 0
             for label in range(n_classes):
                 totals[label] = counts[node, label] - (0.0 if learns else missing[label])

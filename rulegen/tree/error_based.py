@@ -44,7 +44,7 @@ class Pruning:
 
     def __init__(self, tree: Tree, algorithm: Algorithm, confidence: Confidence) -> None:
         self.tree = tree = tree.collapsed(tree.is_leaf)
-        self.confidence = confidence
+        self.confidence, self.min_leaf = confidence, algorithm.min_leaf
         self.router = Router(tree, algorithm.missing is MissingValues.SHARED)
         # A node's estimate is that of a leaf until it has been visited.
         self.estimates = estimated_errors(tree.counts, confidence)

@@ -1,6 +1,6 @@
 """Columns as the grower sees them: every value is a small integer code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -33,6 +33,10 @@ class CategoryFeature:
     def n_codes(self) -> int:
         return len(self.categories)
 
+    @property
+    def positions(self) -> Floats:
+        return np.arange(self.n_codes, dtype=np.float64)
+
     def encode(self, values: Values) -> Codes:
         code_of = {category: code for code, category in enumerate(self.categories)}
         if self.column.kind is Kind.TEXT:
@@ -55,6 +59,7 @@ class ScaleFeature:
     column: Column
     lows: NDArray[Any]
     highs: NDArray[Any]
+    decimals: int | None = None
 
     @property
     def n_codes(self) -> int:
@@ -68,21 +73,31 @@ class ScaleFeature:
         codes: Ints = np.searchsorted(self.highs, midpoints, "right") - 1
         return codes.clip(below, above - 1)
 
+    def binned(self, weights: Floats, n_bins: int) -> tuple["ScaleFeature", Ints]:
+        """The feature whose codes are bins, and the bin of each present code."""
+        shares = np.cumsum(weights) / (weights.sum() or 1)
+        indices = np.ceil((n_bins * shares).round(9)).clip(1)
+        _, firsts, bin_of = np.unique(indices, return_index=True, return_inverse=True)
+        lasts = np.append(firsts[1:], self.n_codes) - 1
+        return replace(self, lows=self.lows[firsts], highs=self.highs[lasts]), bin_of
+
+    @cached_property
+    def positions(self) -> Floats:
+        """Where each code lies on the column's scale."""
+        positions: Floats = self.lows / 2 + self.highs / 2
+        return positions
+
     def threshold(self, code: int) -> Value:
         """The value that separates this code and those below it from the rest."""
         low, high = self.highs[code].item(), self.lows[code + 1].item()
         if isinstance(low, float):
-            return thresholds.decimal_threshold(low, high, self._decimals)
+            return thresholds.decimal_threshold(low, high, self.decimals)
         if self.column.kind is Kind.DATE:
             return date(1970, 1, 1) + timedelta(days=(low + high) // 2)
         if self.column.kind is Kind.TIMESTAMP:
             since_epoch = timedelta(microseconds=thresholds.clock_threshold(low, high))
             return datetime(1970, 1, 1) + since_epoch
         return thresholds.whole_threshold(low, high)
-
-    @cached_property
-    def _decimals(self) -> int | None:
-        return thresholds.decimals_of(np.concatenate([self.lows, self.highs]))
 
 
 Feature = CategoryFeature | ScaleFeature
@@ -100,7 +115,13 @@ def encode_column(column: Column, values: Values) -> tuple[Feature, Codes]:
     opens[1:] = ordered[1:] > _with_noise(ordered[:-1])
     codes = np.full(len(data), MISSING, dtype=np.int32)
     codes[known] = np.cumsum(opens, dtype=np.int32) - 1
-    return ScaleFeature(column, ordered[opens], ordered[np.roll(opens, -1)]), codes
+    lows, highs = ordered[opens], ordered[np.roll(opens, -1)]
+    decimals = thresholds.decimals_of(np.append(lows, highs)) if data.dtype.kind == "f" else None
+    return ScaleFeature(column, lows, highs, decimals), codes
+
+
+def is_nominal(feature: Feature) -> bool:
+    return feature.column.is_categorical and not feature.column.ordered
 
 
 def _with_noise(ordered: NDArray[Any]) -> NDArray[Any]:

@@ -12,6 +12,8 @@ from rulegen.tree.measures import WEIGHT_SLACK, add_case, n_log_n, score_split, 
 from rulegen.tree.parts import Candidates, SearchTerms, SplitBuilder
 from rulegen.tree.splits import NONE, Splits
 
+MOST_BLOCKS = 64
+
 
 class Tallies(NamedTuple):
     """The class weights of each code that is present, missing first, for each feature and node.
@@ -22,6 +24,10 @@ class Tallies(NamedTuple):
     starts: Ints
     codes: Codes
     counts: Floats
+
+    @property
+    def cells(self) -> Ints:
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
 
 def tally(frontier: Frontier, features: Ints, lists: Ints) -> Tallies:
@@ -64,6 +70,43 @@ def mapped_splits(frontier: Frontier, features: Ints) -> Splits:
     starts = starts_of(frontier.cases.n_codes[features])
     maps = np.full(starts[-1], NONE, dtype=np.int32)
     return splits._replace(feature=features, map_start=starts[:-1], maps=maps)
+
+
+def grouped_splits(
+    frontier: Frontier, features: Ints, tallies: Tallies, branches: Ints
+) -> SplitBuilder:
+    """Builds the splits that send each tally's code to its branch."""
+
+    def build(positions: Ints, nodes: Ints) -> Splits:
+        splits = mapped_splits(frontier, features[positions])
+        cells = positions * len(frontier.nodes) + nodes
+        lengths = np.diff(tallies.starts)[cells]
+        own, owners = (
+            ranges(tallies.starts[cells], lengths),
+            np.repeat(np.arange(len(cells)), lengths),
+        )
+        codes, known = tallies.codes[own], tallies.codes[own] >= 0
+        splits.maps[splits.map_start[owners[known]] + codes[known]] = branches[own[known]]
+        splits.missing_branch[owners[~known]] = branches[own[~known]]
+        np.maximum.at(splits.n_branches, owners, branches[own] + 1)
+        return splits
+
+    return build
+
+
+def first_blocks(tallies: Tallies, in_order: bool = False) -> Ints:
+    """Like `one_branch_each`, but past MOST_BLOCKS, categories that are alike start together.
+
+    Merging tries every pair of blocks, which thousands of categories would make too slow.
+    """
+    blocks, cells = one_branch_each(tallies), tallies.cells
+    n_known = np.diff(tallies.starts) - (tallies.codes[tallies.starts[:-1]] < 0)
+    crowded = np.flatnonzero((n_known[cells] > MOST_BLOCKS) & (blocks != NONE))
+    counts = tallies.counts[crowded]
+    likeness = () if in_order else (counts.max(axis=1) / counts.sum(axis=1), counts.argmax(axis=1))
+    alike = crowded[np.lexsort((*likeness, cells[crowded]))]
+    blocks[alike] = blocks[crowded] * MOST_BLOCKS // n_known[cells[crowded]]
+    return blocks
 
 
 def score_groups(

@@ -1,6 +1,7 @@
 """The one grower. It knows the order of the steps, and leaves each to a part."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,14 @@ from rulegen.arrays import Flags, Floats, Ints
 from rulegen.tree.cases import Cases
 from rulegen.tree.frontier import Frontier, Routes, descend, route
 from rulegen.tree.measures import TIE, WEIGHT_SLACK, n_log_n_table
-from rulegen.tree.parts import Algorithm, Candidates, MissingValues, SearchTerms, Shape
+from rulegen.tree.parts import (
+    Algorithm,
+    Candidates,
+    MissingValues,
+    SearchTerms,
+    Shape,
+    SplitBuilder,
+)
 from rulegen.tree.splits import Splits
 from rulegen.tree.tree import Tree
 
@@ -20,16 +28,28 @@ _NO_SPREAD = 1e-26
 
 def grow(cases: Cases, algorithm: Algorithm) -> Tree:
     """The finished tree, before any pruning."""
-    tree = _Grower(cases, algorithm).grow()
+    tree = _Grower(cases.binned(algorithm.bins), algorithm).grow()
     for finisher in algorithm.finishers:
         tree = finisher.prune(tree, algorithm)
     return tree
 
 
 def prune(tree: Tree, algorithm: Algorithm) -> Tree:
-    for pruner in algorithm.pruners:
-        tree = pruner.prune(tree, algorithm)
+    for position, pruner in enumerate(algorithm.pruners):
+        # A pruner that grows trees of its own needs the recipe of the tree that it is given.
+        tree = pruner.prune(tree, replace(algorithm, pruners=algorithm.pruners[:position]))
     return tree
+
+
+def learn(cases: Cases, algorithm: Algorithm) -> Tree:
+    return prune(grow(cases, algorithm), algorithm)
+
+
+def root_merits(cases: Cases, algorithm: Algorithm) -> Floats:
+    """The merit of each feature's best split of all the rows."""
+    grower = _Grower(cases.binned(algorithm.bins), algorithm)
+    root = Frontier.root(grower.cases, list(grower.groups.values()))
+    return algorithm.criterion.merits(grower.search(root)[0], root)[:, 0]
 
 
 def features_by_shape(cases: Cases, algorithm: Algorithm) -> dict[Shape, Ints]:
@@ -37,7 +57,8 @@ def features_by_shape(cases: Cases, algorithm: Algorithm) -> dict[Shape, Ints]:
     for index, feature in enumerate(cases.features):
         categorical = algorithm.ordered if feature.column.ordered else algorithm.nominal
         shape = categorical if feature.column.is_categorical else algorithm.numeric
-        groups.setdefault(shape, []).append(index)
+        if index not in algorithm.excluded:
+            groups.setdefault(shape, []).append(index)
     return {shape: np.array(features) for shape, features in groups.items()}
 
 
@@ -87,15 +108,18 @@ class _Grower:
             score,
         )
 
-    def _best_splits(self, frontier: Frontier) -> tuple[Splits, Floats]:
-        n_nodes = len(frontier.nodes)
-        candidates = Candidates.none(len(self.cases.features), n_nodes)
+    def search(self, frontier: Frontier) -> tuple[Candidates, list[SplitBuilder]]:
+        candidates = Candidates.none(len(self.cases.features), len(frontier.nodes))
         builders = []
         for (shape, features), lists in zip(self.groups.items(), frontier.lists, strict=True):
             found, build = shape.search(frontier, features, lists, self.terms)
             for whole, part in zip(candidates, found, strict=True):
                 whole[features] = part
             builders.append(build)
+        return candidates, builders
+
+    def _best_splits(self, frontier: Frontier) -> tuple[Splits, Floats]:
+        candidates, builders = self.search(frontier)
         merits = self.algorithm.criterion.rank(candidates, frontier)
         best = merits.max(axis=0)
         winners = (merits >= best - TIE * np.abs(best)).argmax(axis=0)
@@ -106,16 +130,17 @@ class _Grower:
             nodes = np.flatnonzero((position_of[winners] >= 0) & (best > -np.inf))
             if len(nodes):
                 parts.append((nodes, build(position_of[winners[nodes]], nodes)))
-        return Splits.gather(n_nodes, parts), best
+        return Splits.gather(len(frontier.nodes), parts), best
 
     def _may_split(self, counts: Floats, squares: Floats, depth: int) -> Flags:
         weights = counts.sum(axis=1)
         if self.cases.is_regression:
             mixed = squares > _NO_SPREAD * weights
         else:
-            mixed = weights - counts.max(axis=1) > WEIGHT_SLACK
+            mixed = self.algorithm.purity * weights - counts.max(axis=1) > WEIGHT_SLACK
         max_depth = self.algorithm.max_depth
-        may: Flags = mixed & (weights >= 2 * self.algorithm.min_leaf - WEIGHT_SLACK)
+        least = max(2 * self.algorithm.min_leaf, self.algorithm.min_split)
+        may: Flags = mixed & (weights >= least - WEIGHT_SLACK)
         return may & (max_depth is None or depth < max_depth)
 
     def _children(self, frontier: Frontier, routes: Routes, first_id: int) -> Iterator[Frontier]:

@@ -16,17 +16,20 @@ from rulegen.tree.tree import Tree
 class Candidates(NamedTuple):
     """Each feature's best split at each node, as (features, nodes) arrays.
 
-    `score` is -inf where the feature has no admissible split.
+    `score` is -inf where the feature has no admissible split. `log_trials` is the natural log of
+    the Bonferroni multiplier, for a shape that has one.
     """
 
     score: Floats
     split_information: Floats
     n_branches: Ints
+    log_trials: Floats
 
     @classmethod
     def none(cls, n_features: int, n_nodes: int) -> "Candidates":
         size = (n_features, n_nodes)
-        return cls(np.full(size, -np.inf), np.zeros(size), np.zeros(size, dtype=np.int64))
+        n_branches = np.zeros(size, dtype=np.int64)
+        return cls(np.full(size, -np.inf), np.zeros(size), n_branches, np.zeros(size))
 
 
 class MissingValues(Enum):
@@ -64,8 +67,19 @@ class Criterion(Protocol):
     @property
     def measure(self) -> int: ...
 
+    def merits(self, candidates: Candidates, frontier: Frontier) -> Floats:
+        """Higher is better, and -inf marks a column without a split."""
+
     def rank(self, candidates: Candidates, frontier: Frontier) -> Floats:
-        """The merit of each candidate, or -inf for one that may not compete."""
+        """The merits, with -inf also for each candidate that may not compete."""
+
+    def figure(self, merit: float, weight: float) -> "Figure":
+        """A merit as the method's own literature reports it."""
+
+
+class Figure(NamedTuple):
+    name: str
+    text: str
 
 
 class Pruner(Protocol):
@@ -74,7 +88,11 @@ class Pruner(Protocol):
 
 @dataclass(frozen=True)
 class Algorithm:
-    """A choice of parts. `finishers` belong to growing, and run even if nothing is pruned."""
+    """A choice of parts. `finishers` belong to growing, and run even if nothing is pruned.
+
+    Numbers are put in at most `bins` bins first. A node is a leaf once one class has `purity` of
+    its weight. The `excluded` features are never tested.
+    """
 
     criterion: Criterion
     numeric: Shape
@@ -82,7 +100,11 @@ class Algorithm:
     nominal: Shape
     missing: MissingValues
     min_leaf: float = 1
+    min_split: float = 0
     max_depth: int | None = None
+    bins: int | None = None
+    purity: float = 1.0
+    excluded: frozenset[int] = frozenset()
     finishers: tuple[Pruner, ...] = ()
     pruners: tuple[Pruner, ...] = ()
     seed: int = 0

@@ -85,22 +85,31 @@ class Tree:
         labels: Ints = self.shares.round(12).argmax(axis=1)
         return labels
 
+    def over_leaves(self, values: Floats | Flags) -> Floats:
+        """For each node, the sum of the values of the leaves beneath it."""
+        sums = values.astype(np.float64)
+        for nodes in reversed(self.levels):
+            sums[nodes] = self.sum_children(nodes, sums)
+        return sums
+
     def outcome(self, node: int) -> Label:
         training = self.cases.training
         if training.classes:
             return training.classes[int(self.labels[node])]
-        lowest, span = self._target_range
-        return float(f"{lowest + span * self.shares[node, 1]:.12g}")
+        return self.cases.target_value(self.shares[node, 1])
 
     @cached_property
-    def _target_range(self) -> tuple[float, float]:
-        outcomes = self.cases.training.outcomes
-        return outcomes.min(), np.ptp(outcomes)
+    def heaviest(self) -> Ints:
+        """The branch with most weight at each test, and the first of those that tie."""
+        heaviest, tests = np.zeros_like(self.first_child), np.flatnonzero(~self.is_leaf)
+        children, sizes = self.children_of(tests), self.splits.n_branches[tests]
+        order = np.lexsort((-self.weights[children], np.repeat(tests, sizes)))
+        heaviest[tests] = children[order[starts_of(sizes)[:-1]]] - self.first_child[tests]
+        return heaviest
 
     def fallbacks(self, node: int) -> tuple[int, int]:
         """The branch of a missing value, and that of a category which the node never saw."""
-        heaviest = int(self.weights[self.children(node)].argmax())
-        missing = int(self.splits.missing_branch[node])
+        heaviest, missing = int(self.heaviest[node]), int(self.splits.missing_branch[node])
         return heaviest if missing == NONE else missing, heaviest
 
     def collapsed(self, nodes: Flags) -> "Tree":

@@ -12,19 +12,19 @@ from rulegen.derive.class_cover import choose_cover
 from rulegen.derive.drafts import Draft
 from rulegen.derive.incidence import Incidence
 from rulegen.derive.merging import merge_neighbours
-from rulegen.tree.algorithms import ALGORITHMS
 from rulegen.tree.constraints import Span, Subset
 from rulegen.tree.error_bound import Confidence, error_bound
 from rulegen.tree.grower import grow
-from tests.tables import WEATHER, cases_of, mixed_table, repeated, rule_lines
+from tests.tables import WEATHER, algorithm_of, cases_of, mixed_table, repeated, rule_lines
 
+C45 = algorithm_of(WEATHER, "play", algorithm="c45")
 CONFIDENCE = Confidence.at()
 
 
 def unpruned(seed):
     table = mixed_table(seed, n_rows=400)
     table["w"] = np.random.default_rng(seed).uniform(1, 1 + seed % 2, 400)
-    return grow(cases_of(table, ignore="amount", weight="w"), ALGORITHMS["c45"])
+    return grow(cases_of(table, ignore="amount", weight="w"), C45)
 
 
 def covered_by(constraints, cases):
@@ -43,7 +43,7 @@ def test_weather_rules():
 
 
 def test_weather_rules_have_the_published_bounds():
-    rules, _ = decision_list(grow(cases_of(WEATHER, "play"), ALGORITHMS["c45"]), CONFIDENCE, 0)
+    rules, _ = decision_list(grow(cases_of(WEATHER, "play"), C45), CONFIDENCE, 0)
     assert [round(1 - rule.error_bound, 3) for rule in rules] == [0.63, 0.5, 0.707, 0.662, 0.63]
 
 

@@ -3,14 +3,13 @@ import pytest
 
 import rulegen
 from rulegen.tree import grower
-from rulegen.tree.algorithms import ALGORITHMS
 from rulegen.tree.error_based import estimated_errors
 from rulegen.tree.error_bound import Confidence, error_bound
 from rulegen.tree.grower import grow, prune
-from tests.tables import WEATHER, cases_of, mixed_table, repeated, rule_lines
+from tests.tables import WEATHER, algorithm_of, cases_of, mixed_table, repeated, rule_lines
 from tests.tree.plain_c45 import PlainC45
 
-C45 = ALGORITHMS["c45"]
+C45 = algorithm_of(WEATHER, "play", algorithm="c45")
 
 
 def outline(tree, node=0):
