@@ -14,10 +14,10 @@ def deal_folds(outcomes: NDArray[Any], n_folds: int, seed: int) -> Ints:
 
 
 def hold_out(outcomes: NDArray[Any], share: float, seed: int) -> Flags:
-    """Marks this share of the rows, and never the first in the order of dealing."""
+    """Marks this share of the rows, but never all."""
     places = _places(outcomes, seed)
-    held: Flags = np.floor((places + 1) * share) > np.floor(places * share)
-    return held
+    held: Flags = np.floor((places + 1) * share + 0.5) > np.floor(places * share + 0.5)
+    return held & (places > 0)
 
 
 def _places(outcomes: NDArray[Any], seed: int) -> Ints:

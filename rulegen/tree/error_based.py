@@ -81,14 +81,14 @@ class Pruning:
             as_subtree, as_raised = self.estimate_as_subtree(children), np.inf
             raised = self.branch_to_raise(node, children) if len(subtrees) else None
             if raised is not None:
-                leaves = self._leaves(self.router.recount(raised, node, self.trial_counts))
+                leaves = self._leaves(self.router.count_if_raised(raised, node, self.trial_counts))
                 as_raised = estimated_errors(self.trial_counts[leaves], self.confidence).sum()
             if self.estimates[node] <= min(as_subtree, as_raised) + _SLACK:
                 n_branches[node] = 0
             elif as_raised <= as_subtree + _SLACK:
                 for field in (*tree.splits[:-1], tree.first_child, tree.score):
                     field[node] = field[raised]
-                nodes = self.router.recount(node, node, tree.counts)
+                nodes = self.router.recount(node, tree.counts)
                 self.estimates[nodes] = estimated_errors(tree.counts[nodes], self.confidence)
             else:
                 self.estimates[node] = as_subtree

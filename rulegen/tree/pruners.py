@@ -61,6 +61,8 @@ class ReducedError:
     holdout: float = 1 / 3
 
     def prune(self, tree: Tree, algorithm: Algorithm) -> Tree:
+        if tree.n_leaves == 1:
+            return tree
         division = holding_out(tree.cases, self.holdout, algorithm.seed)
         tree = learn(division.growing, algorithm)
         losses = node_losses(tree, division)[0]

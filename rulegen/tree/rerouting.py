@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.arrays import Codes, Floats, Ints
+from rulegen.arrays import Codes, Flags, Floats, Ints
 from rulegen.compiled import kernel
 from rulegen.tree.splits import NONE, Splits, branch_of
 from rulegen.tree.tree import Tree
@@ -25,12 +25,14 @@ class _Stack(NamedTuple):
     """The rows of the nodes on one path and of their siblings.
 
     `spans` gives, for each node, where its rows start and end, and where free space begins.
+    `met_unplaced` has one flag, for whether any row has lacked a branch.
     """
 
     rows: Codes
     weights: Floats
     spans: Ints
     shares: Floats
+    met_unplaced: Flags
 
 
 class Router:
@@ -44,16 +46,30 @@ class Router:
         rows = np.flatnonzero(cases.weights).astype(np.int32)
         spans = np.zeros((n_nodes, 3), dtype=np.int64)
         spans[0] = 0, len(rows), len(rows)
-        self._stack = _Stack(rows, cases.weights[rows], spans, np.empty(n_nodes))
+        tested = np.unique(tree.splits.feature[~tree.is_leaf])
+        has_missing = np.array([any(cases.codes[feature].min() < 0 for feature in tested)])
+        self._stack = _Stack(rows, cases.weights[rows], spans, np.empty(n_nodes), has_missing)
+        self._counts = tree.counts
         self._reached = np.empty((2, n_nodes), dtype=np.int64)
 
     def divide(self, node: int) -> None:
         """Hand the node's rows to its children."""
         self._with_room(lambda: _divide(self._layout, self._stack, node))
 
-    def recount(self, node: int, rows_of: int, counts: Floats) -> Ints:
-        """Fill in the counts of a subtree as if it got another node's rows. Gives its nodes."""
-        self._stack.spans[node] = self._stack.spans[rows_of]
+    def count_if_raised(self, child: int, node: int, counts: Floats) -> Ints:
+        """Fill in the counts of a subtree as if it got all its parent's rows. Gives its nodes."""
+        if not self._stack.met_unplaced[0]:
+            # Its own rows would go where they are, so only the others need to be sent down.
+            self._with_room(lambda: _take_others(self._layout, self._stack, node, child))
+            nodes = self.recount(child, counts)
+            if not self._stack.met_unplaced[0]:
+                counts[nodes] += self._counts[nodes]
+                return nodes
+        self._stack.spans[child] = self._stack.spans[node]
+        return self.recount(child, counts)
+
+    def recount(self, node: int, counts: Floats) -> Ints:
+        """Fill in the counts of a subtree from the rows of its top. Gives its nodes."""
         reached, pending = self._reached
         n_reached = self._with_room(
             lambda: _recount(self._layout, self._stack, node, counts, reached, pending)
@@ -63,9 +79,26 @@ class Router:
 
     def _with_room(self, step: Callable[[], int]) -> int:
         while (result := step()) == NONE:
-            rows, weights, spans, shares = self._stack
-            self._stack = _Stack(np.tile(rows, 2), np.tile(weights, 2), spans, shares)
+            rows, weights = np.tile(self._stack.rows, 2), np.tile(self._stack.weights, 2)
+            self._stack = self._stack._replace(rows=rows, weights=weights)
         return result
+
+
+@kernel
+def _take_others(layout: _Layout, stack: _Stack, node: int, child: int) -> int:
+    """Give the child the node's rows that take another branch."""
+    spans, column = stack.spans, layout.codes[layout.splits.feature[node]]
+    free = spans[node, _FREE]
+    if free + spans[node, _END] - spans[node, _START] > len(stack.rows):
+        return NONE
+    spans[child, _START] = free
+    for slot in range(spans[node, _START], spans[node, _END]):
+        branch = branch_of(layout.splits, node, column[stack.rows[slot]])
+        if layout.first_child[node] + branch != child:
+            stack.rows[free], stack.weights[free] = stack.rows[slot], stack.weights[slot]
+            free += 1
+    spans[child, _END] = spans[child, _FREE] = free
+    return int(free)
 
 
 @kernel
@@ -82,6 +115,7 @@ def _divide(layout: _Layout, stack: _Stack, node: int) -> int:
         branch = branch_of(layout.splits, node, column[stack.rows[slot]])
         if branch == NONE:
             n_unplaced += 1
+            stack.met_unplaced[0] = True
         else:
             spans[first + branch, _END] += 1
             shares[first + branch] += stack.weights[slot]
