@@ -15,17 +15,20 @@ if TYPE_CHECKING:
     from rulegen.grown import DecisionTree
 
 
-def fit(data: Any, target: str, **options: Any) -> Rules:
+def fit(data: Any, target: str, *, estimate: bool = False, **options: Any) -> Rules:
     """Learn rules that predict the target column from the others.
 
     `data` is a path, or a pandas, polars or Arrow table. The keyword arguments are the options of
-    `rulegen fit`, with underscores for hyphens.
+    `rulegen fit`, with underscores for hyphens. With `estimate`, the search is repeated without
+    some of the rows, and `summary.estimate` tells how it did on those.
     """
     training, settings = prepare(data, target, options)
     from rulegen.learning import learn_rules
+    from rulegen.validation import estimate_error
 
     rule_set = learn_rules(training, settings)
-    return Rules.of(rule_set, Summary.of(rule_set, training))
+    held_out = estimate_error(training, settings) if estimate else None
+    return Rules.of(rule_set, Summary.of(rule_set, training, settings, held_out))
 
 
 def grow(data: Any, target: str, **options: Any) -> "DecisionTree":

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rulegen.costs import Costs
 from rulegen.derive.paths import tree_rules
 from rulegen.errors import OptionError
 from rulegen.export.drawing import Node, draw
+from rulegen.learning import emphasised
 from rulegen.model import Rules
 from rulegen.rules.conditions import Condition
 from rulegen.settings import Settings
@@ -20,13 +22,19 @@ from rulegen.tree.cases import Cases
 from rulegen.tree.constraints import conditions, learned_branches
 from rulegen.tree.grower import learn, root_merits
 
+_FOR_RULES_ONLY = ("simplify", "boost", "objective", "max_rules", "max_conditions", "min_rows")
+
 
 class DecisionTree:
     def __init__(self, training: TrainingSet, settings: Settings) -> None:
-        for option in ("simplify", "boost"):
-            if getattr(settings, option):
-                raise OptionError(f"--{option} gives rules, not one tree. Use it with fit.")
-        self._cases, self._settings = Cases.encode(training), settings
+        for option in _FOR_RULES_ONLY:
+            if getattr(settings, option) is not None:
+                flag = "--" + option.replace("_", "-")
+                raise OptionError(f"{flag} shapes rules, not one tree. Use it with fit.")
+        self._cases, self._settings = (
+            emphasised(Cases.encode(training), Costs.of(training, settings)),
+            settings,
+        )
         self._algorithm = choose(settings, self._cases)
         self._tree = learn(self._cases, self._algorithm)
 
@@ -47,7 +55,7 @@ class DecisionTree:
     @cached_property
     def rules(self) -> Rules:
         """The tree's paths, which predict exactly as it does."""
-        return Rules.of(tree_rules(self._tree))
+        return Rules.of(tree_rules(self._tree).finish())
 
     def predict(self, data: Any, **file_options: Any) -> NDArray[Any]:
         return self.rules.predict(data, **file_options)

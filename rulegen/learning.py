@@ -1,12 +1,17 @@
-"""From training rows and settings to a tree or a rule set."""
+"""From training rows and settings to a rule set."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 
+from rulegen.costs import Costs
 from rulegen.derive.c45_rules import c45_rules
 from rulegen.derive.c50_rules import c50_rules
+from rulegen.derive.drafts import Drafts
 from rulegen.derive.paths import boosted_rules, tree_rules
+from rulegen.errors import OptionError
 from rulegen.rules.ruleset import RuleSet
+from rulegen.search.search import Goal, Search
 from rulegen.settings import Settings
 from rulegen.table.training import TrainingSet
 from rulegen.tree.algorithms import choose
@@ -15,36 +20,75 @@ from rulegen.tree.cases import Cases
 from rulegen.tree.error_bound import Confidence
 from rulegen.tree.grower import learn
 
-# The methods that have rules of their own. The others give their tree's paths.
-_OWN_RULES = {None: "c45", "c45": "c45", "c50": "c50"}
-
 
 def learn_rules(training: TrainingSet, settings: Settings) -> RuleSet:
+    return next(learn_within(training, settings, [settings.max_rules]))
+
+
+def learn_within(
+    training: TrainingSet, settings: Settings, budgets: Iterable[int | None]
+) -> Iterator[RuleSet]:
+    """A rule set for each limit on the number of rules. They share the work on trees."""
+    if settings.objective == "score" and not training.classes:
+        raise OptionError(
+            f"--objective score ranks by probability, but the target {training.target!r} is taken "
+            "as a number. If it holds classes, use --task classification."
+        )
+    costs = Costs.of(training, settings)
     cases = Cases.encode(training)
+    classic = None if settings.searches else _classic(emphasised(cases, costs), settings)
+
+    @cache
+    def search() -> Search:
+        goal = Goal(cases, settings, costs)
+        return Search.of_rules(goal, classic) if classic else Search.of_forest(goal)
+
+    for most_rules in budgets:
+        rule_set = classic.finish() if classic else None
+        if rule_set is None or not _is_within(
+            rule_set, replace(settings, max_rules=most_rules), training
+        ):
+            rule_set = search().drafts(most_rules).finish()
+        yield costs.applied_to(rule_set) if costs else rule_set
+
+
+def emphasised(cases: Cases, costs: Costs | None) -> Cases:
+    return cases.weighted(cases.weights * costs.emphasis[cases.labels]) if costs else cases
+
+
+def _is_within(rule_set: RuleSet, limits: Settings, training: TrainingSet) -> bool:
+    if limits.max_rules is not None and len(rule_set.rules) > limits.max_rules:
+        return False
+    least_rows = limits.least_rows(training.rows.count) if limits.min_rows else 0
+    return all(
+        rule.n_conditions <= (limits.max_conditions or rule.n_conditions)
+        and (rule.statistics.rows if rule.statistics else 0) >= least_rows
+        for rule in rule_set.rules
+    )
+
+
+def _classic(cases: Cases, settings: Settings) -> Drafts:
     if settings.boost:
-        return boosted_rules(boost(cases, choose(settings, cases), settings.boost))
-    own = "none" if cases.is_regression else _OWN_RULES.get(settings.algorithm, "none")
-    return _SIMPLIFIERS[settings.simplify or own](cases, settings)
+        algorithm = choose(settings, cases)
+        return boosted_rules(boost(cases.binned(algorithm.bins), algorithm, settings.boost))
+    # Two methods have rules of their own. The others give their tree's paths.
+    return _SIMPLIFIERS.get(settings.simplify or settings.algorithm, _paths)(cases, settings)
 
 
-def _paths(cases: Cases, settings: Settings) -> RuleSet:
+def _paths(cases: Cases, settings: Settings) -> Drafts:
     return tree_rules(learn(cases, choose(settings, cases)))
 
 
-def _c45(cases: Cases, settings: Settings) -> RuleSet:
+def _c45(cases: Cases, settings: Settings) -> Drafts:
     algorithm = choose(settings, cases)
     # These rules start from the unpruned tree, unless the user asks for pruning.
     tree = learn(cases, algorithm if settings.prune else replace(algorithm, pruners=()))
     return c45_rules(tree, Confidence.at(settings.confidence or 0.25), settings.seed)
 
 
-def _c50(cases: Cases, settings: Settings) -> RuleSet:
+def _c50(cases: Cases, settings: Settings) -> Drafts:
     algorithm = choose(settings, cases)
     return c50_rules(learn(cases, algorithm), algorithm.min_leaf)
 
 
-_SIMPLIFIERS: dict[str, Callable[[Cases, Settings], RuleSet]] = {
-    "c45": _c45,
-    "c50": _c50,
-    "none": _paths,
-}
+_SIMPLIFIERS: dict[str | None, Callable[[Cases, Settings], Drafts]] = {"c45": _c45, "c50": _c50}

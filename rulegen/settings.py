@@ -1,7 +1,8 @@
 """How to learn. Each field is the command-line option of the same name."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,7 +15,8 @@ CHOICES = {
         *("significance", "variance", "f-test"),
     ),
     "prune": ("none", "chi-square", "error-based", "cost-complexity", "reduced-error", "mdl"),
-    "simplify": ("c45", "c50", "none"),
+    "simplify": ("search", "c45", "c50", "none"),
+    "objective": ("error", "score"),
 }
 MOST_ROUNDS = 100
 
@@ -37,6 +39,13 @@ _CHECKS: dict[str, _Check] = {
     "holdout": _FRACTION,
     "boost": (Integral, f"from 1 to {MOST_ROUNDS}", lambda value: 1 <= value <= MOST_ROUNDS),
     "seed": _from(0),
+    "max_rules": _from(0),
+    "max_conditions": _from(1),
+    "min_rows": (
+        Real,
+        "a count, or a share below 1",
+        lambda value: 0 < value < 1 or (value >= 1 and value % 1 == 0),
+    ),
 }
 
 
@@ -61,6 +70,20 @@ class Settings:
     winnow: bool = False
     boost: int | None = None
     seed: int = 0
+    objective: str | None = None
+    max_rules: int | None = None
+    max_conditions: int | None = None
+    min_rows: float | None = None
+    cost: Mapping[Any, float] = field(default_factory=dict)
+    balance: bool = False
+
+    @property
+    def searches(self) -> bool:
+        return self.simplify == "search" or not (self.simplify or self.algorithm)
+
+    def least_rows(self, n_rows: int) -> int:
+        least = self.min_rows or 1
+        return math.ceil(round(least * n_rows, 6) if least < 1 else least)
 
     def __post_init__(self) -> None:
         steps = [self.prune] if isinstance(self.prune, str) else self.prune
@@ -75,6 +98,13 @@ class Settings:
             value = getattr(self, name)
             if value is not None and not (isinstance(value, kind) and holds(value)):
                 raise OptionError(f"--{name.replace('_', '-')} must be {wanted}, not {value!r}.")
+        if not isinstance(self.cost, Mapping):
+            raise OptionError('cost takes a mapping, such as {("bad", "good"): 5}.')
+        for pair, cost in self.cost.items():
+            if not (isinstance(cost, Real) and 0 < cost < math.inf):
+                raise OptionError(f"--cost {pair!r} must be a number above 0, not {cost!r}.")
+        if self.objective == "score" and not self.searches:
+            raise OptionError("--objective score needs the search. Add --simplify search.")
         if "none" in self.prune and len(self.prune) > 1:
             raise OptionError("--prune none cannot go with another --prune.")
         if self.boost and self.simplify not in (None, "none"):
@@ -86,7 +116,7 @@ class Settings:
 
 def deal_options(options: Mapping[str, Any], *groups: type[Any]) -> list[Any]:
     """One instance of each dataclass, from the keyword arguments that name its fields."""
-    names = [[field.name for field in fields(group)] for group in groups]
+    names = [[part.name for part in fields(group)] for group in groups]
     known = [name for group in names for name in group]
     for name in options:
         if name not in known:

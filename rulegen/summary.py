@@ -5,14 +5,36 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rulegen.arrays import Floats
-from rulegen.rules.columns import Column
+from rulegen.rules.columns import Column, Label
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import decide
+from rulegen.settings import Settings
 from rulegen.table.training import TrainingSet
 from rulegen.wording import counted, shown
 
 _WIDTH = 100
+
+
+@dataclass(frozen=True)
+class Scores:
+    """`error` is the share of rows that are wrong or, in regression, the RMSE.
+
+    `cost` is the mean of `--cost` over the rows, and `log_loss` is in nats.
+    """
+
+    error: float
+    balanced_error: float | None = None
+    log_loss: float | None = None
+    cost: float | None = None
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """On rows that were not learned from. The baseline gives every row the same answer."""
+
+    method: str
+    rules: Scores
+    baseline: Scores
 
 
 @dataclass(frozen=True)
@@ -28,9 +50,15 @@ class Summary:
     n_rules: int
     n_conditions: int
     training_error: float
+    never_predicted: tuple[Label, ...]
+    estimate: Estimate | None
+    settings: Settings
 
     @classmethod
-    def of(cls, rule_set: RuleSet, training: TrainingSet) -> "Summary":
+    def of(
+        cls, rule_set: RuleSet, training: TrainingSet, settings: Settings, estimate: Estimate | None
+    ) -> "Summary":
+        predicted = {rule.outcome for rule in rule_set.with_default}
         return cls(
             training.rows.count,
             training.target,
@@ -40,7 +68,10 @@ class Summary:
             training.notes,
             len(rule_set.rules),
             rule_set.n_conditions,
-            error_on(rule_set, training),
+            _training_error(rule_set, training),
+            tuple(label for label in training.classes if label not in predicted),
+            estimate,
+            settings,
         )
 
     def __str__(self) -> str:
@@ -55,10 +86,9 @@ class Summary:
         size = f"{counted(self.n_rules, 'rule')} and a default"
         lines.append(f"{size}, with {counted(self.n_conditions, 'condition')}.")
         measure = "error" if self.n_classes else "RMSE"
-        lines.append(
-            f"Training {measure}: {self._figure(self.training_error)}"
-            " (on the rows that it learned from; expect more on new rows)."
-        )
+        training = f"Training {measure}: {self._figure(self.training_error)}"
+        lines.append(f"{training} (on the rows that it learned from; expect more on new rows).")
+        lines += self._estimate_lines(measure) + self._unpredicted_lines()
         return "\n".join(
             textwrap.fill(line, _WIDTH, subsequent_indent="    ", break_on_hyphens=False)
             for line in lines
@@ -67,16 +97,45 @@ class Summary:
     def _figure(self, error: float) -> str:
         return f"{error:.1%}" if self.n_classes else f"{error:.4g}"
 
+    def _estimate_lines(self, measure: str) -> list[str]:
+        if self.estimate is None:
+            return []
+        rules, baseline = self.estimate.rules, self.estimate.baseline
+        guess = "the commonest class" if self.n_classes else "the mean"
+        lines = [
+            f"Estimated {measure}: {self._figure(rules.error)} ({self.estimate.method})."
+            f" Always predicting {guess}: {self._figure(baseline.error)}."
+        ]
+        asked = {
+            "balanced_error": (self.settings.balance, ".1%"),
+            "cost": (self.settings.cost, ".4g"),
+            "log_loss": (self.settings.objective == "score", ".4f"),
+        }
+        return lines + [
+            f"Estimated {name.replace('_', ' ')}: {getattr(rules, name):{form}}."
+            f" With no rules: {getattr(baseline, name):{form}}."
+            for name, (is_asked, form) in asked.items()
+            if is_asked
+        ]
 
-def row_losses(rule_set: RuleSet, labelled: TrainingSet) -> Floats:
-    """For each row, 1 if its class is wrong and 0 if not, or the squared error."""
-    decisions = decide(rule_set, labelled.rows)
+    def _unpredicted_lines(self) -> list[str]:
+        if not self.never_predicted or self.settings.objective == "score":
+            return []
+        labels = ", ".join(repr(label) for label in self.never_predicted[:10])
+        advice = "--cost" if self.settings.balance else "--balance or --cost"
+        limit = (
+            ", or allow more with --max-rules" if self.settings.max_rules == self.n_rules else ""
+        )
+        return [
+            f"Note: These rules never predict {labels}{', …' * (len(self.never_predicted) > 10)}. "
+            f"Give such a class more weight with {advice}{limit}. "
+            "To rank rows by its probability, use --objective score."
+        ]
+
+
+def _training_error(rule_set: RuleSet, training: TrainingSet) -> float:
+    decisions = decide(rule_set, training.rows)
     if rule_set.is_regression:
-        return np.asarray((decisions.prediction - labelled.outcomes) ** 2)
-    labels = np.array([labelled.classes.index(rule.outcome) for rule in rule_set.with_default])
-    return np.asarray(labels[decisions.positions] != labelled.outcomes, dtype=np.float64)
-
-
-def error_on(rule_set: RuleSet, labelled: TrainingSet) -> float:
-    mean_loss = float(np.average(row_losses(rule_set, labelled), weights=labelled.weights))
-    return float(np.sqrt(mean_loss)) if rule_set.is_regression else mean_loss
+        squares = (decisions.prediction - training.outcomes) ** 2
+        return float(np.sqrt(np.average(squares, weights=training.weights)))
+    return float(np.average(decisions.labels != training.outcomes, weights=training.weights))

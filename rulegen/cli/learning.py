@@ -7,8 +7,10 @@ import typer
 import rulegen
 from rulegen.cli.options import (
     COLUMNS,
+    COSTS,
     CROSS_VALIDATION,
     FILE,
+    LIMITS,
     PRUNING,
     RULES,
     TREE,
@@ -23,7 +25,7 @@ from rulegen.errors import OptionError
 from rulegen.progress import showing
 
 if TYPE_CHECKING:
-    from rulegen.comparison import Comparison
+    from rulegen.comparison import Comparison, MethodResult
 
 _TREE_FORMATS = {".dot": "dot", ".gv": "dot", ".svg": "svg"}
 _SCORES_LEGEND = {
@@ -34,20 +36,28 @@ _SCORES_LEGEND = {
 }
 
 
-@taking(RULES, TREE, PRUNING, COLUMNS, FILE)
-def fit(data: Data, target: Target, output: Output = None, **options: Any) -> None:
+@taking(LIMITS, COSTS, COLUMNS, RULES, TREE, PRUNING, FILE)
+def fit(
+    data: Data,
+    target: Target,
+    output: Output = None,
+    estimate: Annotated[
+        bool, typer.Option(help="Learn again without some rows, and test on those.")
+    ] = True,
+    **options: Any,
+) -> None:
     """Learn rules from a table.
 
     Example: rulegen fit loans.csv --target status -o loans.rules
     """
     refuse_overwriting(output, data)
     with showing("Learning"):
-        rules = rulegen.fit(data, target, **options)
+        rules = rulegen.fit(data, target, estimate=estimate, **options)
     emit(rules.export("text"), output)
     note(str(rules.summary))
 
 
-@taking(TREE, PRUNING, COLUMNS, FILE)
+@taking(TREE, PRUNING, COSTS, COLUMNS, FILE)
 def tree(
     data: Data,
     target: Target,
@@ -74,7 +84,7 @@ def tree(
     emit(_describe_scores(grown.scores()) if scores else grown.export(format), output)
 
 
-@taking(CROSS_VALIDATION, COLUMNS, FILE)
+@taking(CROSS_VALIDATION, COSTS, COLUMNS, FILE)
 def compare(data: Data, target: Target, as_json: Json = False, **options: Any) -> None:
     """Cross-validate every method on a table.
 
@@ -98,23 +108,24 @@ def _describe_scores(scores: dict[str, dict[str, str | None]]) -> str:
 
 def _describe_comparison(comparison: "Comparison") -> str:
     error, form = ("RMSE", ".4g") if comparison.is_regression else ("error", ".1%")
-    rows = [("method", error, "spread", "balanced error", "rules", "conditions", "seconds")]
-    rows += [
-        (
-            result.method,
-            format(result.error, form),
-            f"±{result.spread:{form}}",
-            figure(result.balanced_error, form),
-            f"{result.rules:.1f}",
-            f"{result.conditions:.1f}",
-            f"{result.seconds:.2f}",
-        )
-        for result in comparison.methods
-    ]
-    table = grid([row[:3] + row[3 + comparison.is_regression :] for row in rows])
-    guess = "the mean" if comparison.is_regression else "the commonest class"
+
+    def table(title: str, results: list["MethodResult"], timed: bool) -> str:
+        columns = {
+            title: [result.method for result in results],
+            error: [format(result.error, form) for result in results],
+            "spread": [f"±{result.spread:{form}}" for result in results],
+            "balanced error": [figure(result.balanced_error, form) for result in results],
+            "cost": [figure(result.cost, ".4g") for result in results],
+            "rules": [f"{result.rules:.1f}" for result in results],
+            "conditions": [f"{result.conditions:.1f}" for result in results],
+            "seconds": [figure(result.seconds if timed else None, ".2f") for result in results],
+        }
+        filled = [(name, *cells) for name, cells in columns.items() if set(cells) != {"-"}]
+        return grid(list(zip(*filled, strict=True)))
+
     return (
-        f"{table}\n\n{comparison.folds}-fold cross-validation on {comparison.rows:,} rows. "
+        f"{table('method', comparison.methods, timed=True)}\n\n"
+        f"{table('search with', comparison.budgets, timed=False)}\n\n"
+        f"{comparison.folds}-fold cross-validation on {comparison.rows:,} rows. "
         "The spread is the standard deviation over folds.\n"
-        f"Always predicting {guess} gives {comparison.baseline:{form}}.\n"
     )

@@ -47,6 +47,17 @@ def _orders(texts: list[str]) -> dict[str, list[str]]:
     return orders
 
 
+def _costs(texts: list[str]) -> dict[str, float]:
+    costs = {}
+    for text in texts:
+        pair, _, amount = text.rpartition("=")
+        try:
+            costs[pair] = float(amount)
+        except ValueError:
+            raise OptionError(f"--cost takes ACTUAL:PREDICTED=N, not {text!r}.") from None
+    return costs
+
+
 def _one_of(option: str) -> str:
     *others, last = CHOICES[option]
     return f"{', '.join(others)} or {last}."
@@ -107,8 +118,24 @@ PRUNING = Group(
 CROSS_VALIDATION = Group(
     "Cross-validation", (Option("folds", int, "N", "The number of folds. Default 10."), _SEED)
 )
+LIMITS = Group(
+    "What the rules are for",
+    (
+        Option("objective", str, "NAME", "error, or score for risk bands chosen by log loss."),
+        Option("max_rules", int, "N", "The most rules, not counting the default."),
+        Option("max_conditions", int, "N", "The most conditions in a rule."),
+        Option("min_rows", float, "N", "The fewest rows for a rule: a count, or a share below 1."),
+    ),
+)
+COSTS = Group(
+    "Mistakes",
+    (
+        Option("cost", list[str], "ACTUAL:PREDICTED=N", "Any other costs 1. Repeatable.", _costs),
+        Option("balance", bool, None, "Let every class count the same."),
+    ),
+)
 RULES = Group(
-    "The rules",
+    "From trees to rules",
     (
         Option("simplify", str, "NAME", _one_of("simplify") + " none keeps the tree's paths."),
         Option("boost", int, "N", "Let this many boosted trees vote."),

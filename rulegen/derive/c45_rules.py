@@ -8,12 +8,11 @@ import numpy as np
 from rulegen.arrays import Bits, Floats, sums_by
 from rulegen.derive.bitsets import Coverage
 from rulegen.derive.class_cover import choose_cover
-from rulegen.derive.drafts import Draft, finish
+from rulegen.derive.drafts import Draft, Drafts
 from rulegen.derive.dropping import drop_pessimistically, generalise
 from rulegen.derive.incidence import Incidence
 from rulegen.derive.merging import merge_neighbours
 from rulegen.derive.paths import Path, learned_paths
-from rulegen.rules.ruleset import RuleSet
 from rulegen.tree.cases import Cases
 from rulegen.tree.constraints import Subset, merged
 from rulegen.tree.error_bound import Confidence, error_bound
@@ -30,12 +29,12 @@ class Candidate(NamedTuple):
     error_bound: float
 
 
-def c45_rules(unpruned: Tree, confidence: Confidence, seed: int) -> RuleSet:
+def c45_rules(unpruned: Tree, confidence: Confidence, seed: int) -> Drafts:
     cases = unpruned.cases
     rules, default = decision_list(unpruned, confidence, seed)
     classes = cases.training.classes
     drafts = [Draft(rule.constraints, classes[rule.label]) for rule in rules]
-    return finish(merge_neighbours(drafts), classes[default], cases)
+    return Drafts(merge_neighbours(drafts), classes[default], cases)
 
 
 def decision_list(tree: Tree, confidence: Confidence, seed: int) -> tuple[list[Candidate], int]:

@@ -9,12 +9,12 @@ from rulegen.arrays import Floats
 from rulegen.compiled import kernel
 from rulegen.derive.bitsets import Coverage, RowSets
 from rulegen.derive.c45_rules import outcome_bits
-from rulegen.derive.drafts import VOTE_SCALE, Draft, finish
+from rulegen.derive.drafts import VOTE_SCALE, Draft, Drafts
 from rulegen.derive.dropping import Batch, drop_test, generalise, measure_without_each
 from rulegen.derive.incidence import Incidence
 from rulegen.derive.paths import Path, learned_paths
 from rulegen.derive.voting_cover import THEORY_WEIGHT, choose_voters
-from rulegen.rules.ruleset import Policy, RuleSet
+from rulegen.rules.ruleset import Policy
 from rulegen.tree.cases import Cases
 from rulegen.tree.constraints import Constraint, Subset, merged
 from rulegen.tree.counting import log_choose
@@ -32,7 +32,7 @@ class Candidate(NamedTuple):
     bits: float
 
 
-def c50_rules(pruned: Tree, min_leaf: float) -> RuleSet:
+def c50_rules(pruned: Tree, min_leaf: float) -> Drafts:
     cases, coverage = pruned.cases, Coverage(pruned.cases)
     found = sorted(_candidates(pruned, coverage), key=lambda rule: (rule.label, -rule.confidence))
     labels = np.array([rule.label for rule in found], dtype=np.int64)
@@ -52,7 +52,7 @@ def c50_rules(pruned: Tree, min_leaf: float) -> RuleSet:
     )
     classes = cases.training.classes
     drafts = [Draft(found[i].constraints, classes[labels[i]], int(votes[i])) for i in chosen]
-    return finish(drafts, classes[_default(drafts, coverage)], cases, Policy.VOTE)
+    return Drafts(drafts, classes[_default(drafts, coverage)], cases, Policy.VOTE)
 
 
 def _candidates(tree: Tree, coverage: Coverage) -> list[Candidate]:

@@ -19,21 +19,21 @@ class Draft(NamedTuple):
     votes: int = 1
 
 
-def finish(
-    drafts: Sequence[Draft], default: Label, cases: Cases, policy: Policy = Policy.FIRST
-) -> RuleSet:
-    """Give the rules real values and ids, and measure them on the training rows."""
-    rules = tuple(
-        Rule(number, conditions(draft.constraints, cases.features), draft.outcome, draft.votes)
-        for number, draft in enumerate(drafts, start=1)
-    )
-    training = cases.training
-    rule_set = RuleSet(
-        rules,
-        Rule(DEFAULT_ID, (), default),
-        training.columns,
-        training.classes,
-        training.target,
-        policy,
-    )
-    return with_statistics(rule_set, training.rows, training.outcomes, training.weights)
+class Drafts(NamedTuple):
+    rules: Sequence[Draft]
+    default: Label
+    cases: Cases
+    policy: Policy = Policy.FIRST
+
+    def finish(self) -> RuleSet:
+        """Give the rules real values and ids, and measure them on the training rows."""
+        features, training = self.cases.features, self.cases.training
+        rules = tuple(
+            Rule(number, conditions(draft.constraints, features), draft.outcome, draft.votes)
+            for number, draft in enumerate(self.rules, start=1)
+        )
+        default = Rule(DEFAULT_ID, (), self.default)
+        rule_set = RuleSet(
+            rules, default, training.columns, training.classes, training.target, self.policy
+        )
+        return with_statistics(rule_set, training.rows, training.outcomes, training.weights)

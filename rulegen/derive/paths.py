@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from functools import reduce
 
-from rulegen.derive.drafts import VOTE_SCALE, Draft, finish
-from rulegen.rules.ruleset import Policy, RuleSet
+from rulegen.derive.drafts import VOTE_SCALE, Draft, Drafts
+from rulegen.rules.ruleset import Policy
 from rulegen.tree.boosting import confidences
 from rulegen.tree.constraints import Constraint, Subset, learned_branches, merged, total_branches
 from rulegen.tree.tree import Tree
@@ -21,13 +21,13 @@ def learned_paths(tree: Tree) -> Iterator[tuple[int, Path]]:
     return _walk(tree, lambda node: _reached(tree, node, learned_branches(tree, node)), _extended)
 
 
-def tree_rules(tree: Tree) -> RuleSet:
+def tree_rules(tree: Tree) -> Drafts:
     """One rule for each leaf. Between them they decide every row, as the tree does."""
     drafts = [Draft(path, tree.outcome(leaf)) for leaf, path in _leaf_paths(tree)]
-    return finish(drafts, tree.outcome(0), tree.cases)
+    return Drafts(drafts, tree.outcome(0), tree.cases)
 
 
-def boosted_rules(members: list[Tree]) -> RuleSet:
+def boosted_rules(members: list[Tree]) -> Drafts:
     """Each leaf of each tree votes its confidence. A rule that recurs has the sum of its votes."""
     first = members[0]
     if len(members) == 1:
@@ -39,7 +39,7 @@ def boosted_rules(members: list[Tree]) -> RuleSet:
             key = frozenset(path), tree.labels[leaf]
             draft = drafts.get(key, Draft(path, tree.outcome(leaf), 0))
             drafts[key] = draft._replace(votes=draft.votes + int(votes[leaf]))
-    return finish(list(drafts.values()), first.outcome(0), first.cases, Policy.VOTE)
+    return Drafts(list(drafts.values()), first.outcome(0), first.cases, Policy.VOTE)
 
 
 def _leaf_paths(tree: Tree) -> Iterator[tuple[int, Path]]:

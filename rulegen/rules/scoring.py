@@ -38,6 +38,13 @@ class Decisions:
         return np.array(outcomes, dtype=dtype)[self.positions]
 
     @property
+    def labels(self) -> NDArray[np.intp]:
+        """Each prediction as a position in the rule set's classes."""
+        position_of = {label: index for index, label in enumerate(self.rule_set.classes)}
+        by_rule = [position_of[rule.outcome] for rule in self.rule_set.with_default]
+        return np.array(by_rule, dtype=np.intp)[self.positions]
+
+    @property
     def confidence(self) -> NDArray[np.float64]:
         """NaN in regression, and where the deciding rule has no statistics."""
         by_rule = [self.rule_set.confidence(rule) for rule in self.rule_set.with_default]

@@ -140,6 +140,16 @@ _PRUNERS: dict[str, Callable[[Settings], Pruner]] = {
 }
 
 
+def proposing(settings: Settings, cases: Cases) -> Algorithm:
+    """For the trees of a search: the named algorithm or binary trees, unpruned unless asked."""
+    settings = replace(settings, simplify="search", prune=settings.prune or ("none",))
+    if not settings.algorithm:
+        criterion = settings.criterion or ("variance" if cases.is_regression else "gain")
+        min_leaf = settings.min_leaf or (5 if cases.is_regression else 1)
+        settings = replace(settings, algorithm="cart", criterion=criterion, min_leaf=min_leaf)
+    return choose(settings, cases)
+
+
 def choose(settings: Settings, cases: Cases) -> Algorithm:
     """The algorithm that the settings name, with the parts and limits that they change."""
     name = settings.algorithm or ("cart" if cases.is_regression else "c45")

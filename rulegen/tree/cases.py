@@ -82,6 +82,14 @@ class Cases:
         lowest, span = float(self.training.outcomes.min()), float(np.ptp(self.training.outcomes))
         return lowest, span, span * float(self.amounts.std())
 
+    def by_class(self) -> Floats:
+        """Each row's weight in each class, as (rows, classes)."""
+        if self.is_regression:
+            return np.column_stack([self.weights * (1 - self.amounts), self.weights * self.amounts])
+        weights = np.zeros((len(self.weights), self.n_classes))
+        weights[np.arange(len(weights)), self.labels] = self.weights
+        return weights
+
     def weighted(self, weights: Floats) -> "Cases":
         return replace(self, weights=weights)
 

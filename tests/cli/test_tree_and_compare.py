@@ -55,9 +55,9 @@ def test_scores_has_a_row_for_each_column(run):
 def test_compare_prints_every_method(run):
     ending = run("compare", PENGUINS, "--target", "species", "--folds", 3, "--json")
     comparison = json.loads(ending.out)
-    assert comparison["baseline"] == pytest.approx(1 - 152 / 344)
+    assert comparison["budgets"][0]["error"] == pytest.approx(1 - 152 / 344)
     errors = {result["method"]: result["error"] for result in comparison["methods"]}
-    assert errors.keys() >= {"id3", "c45", "cart", "chaid", "c50"}
+    assert errors.keys() == {"search", "id3", "c45", "cart", "chaid", "c50"}
     assert max(errors.values()) < 0.12
     assert ending.err == ""
     assert "RMSE" in run("compare", PENGUINS, "--target", "bill_depth_mm", "--folds", 2).out

@@ -37,6 +37,9 @@ EACH_PART = [
     {"algorithm": "cart", "simplify": "c45"},
     {"algorithm": "chaid", "simplify": "c50"},
     {"boost": 4},
+    {"simplify": "search"},
+    {"objective": "score"},
+    {"task": "regression"},
     {"algorithm": "cart", "task": "regression"},
     {"algorithm": "chaid", "task": "regression"},
 ]

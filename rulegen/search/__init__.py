@@ -1,0 +1,1 @@
+"""The default way to rules: many trees propose, and one search selects, orders and tightens."""

@@ -1,0 +1,78 @@
+"""The trees that propose rules. Each sees some of the rows and columns."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rulegen.arrays import Floats
+from rulegen.progress import tracked
+from rulegen.tree.cases import Cases
+from rulegen.tree.frontier import Frontier
+from rulegen.tree.grower import learn
+from rulegen.tree.parts import Algorithm, Candidates, Criterion, Figure
+from rulegen.tree.tree import Tree
+
+_MOST_ROWS_FOR_A_TREE = 0.7
+_COLUMNS_FOR_A_TREE = 0.7
+_COLUMNS_FOR_A_NODE = 0.4
+_TREES_WITH_ALL_COLUMNS = 2
+_MOST_LEAVES_FOR_A_CLASS = 2_000
+
+
+@dataclass(frozen=True)
+class _AmongSome:
+    """A criterion that sees a random part of the columns at each node."""
+
+    criterion: Criterion
+    random: np.random.Generator
+
+    @property
+    def measure(self) -> int:
+        return self.criterion.measure
+
+    def merits(self, candidates: Candidates, frontier: Frontier) -> Floats:
+        return self.criterion.merits(candidates, frontier)
+
+    def rank(self, candidates: Candidates, frontier: Frontier) -> Floats:
+        merits = self.criterion.rank(candidates, frontier)
+        some = np.where(self.random.random(merits.shape) < _COLUMNS_FOR_A_NODE, merits, -np.inf)
+        return np.where(some.max(axis=0) > 0, some, merits)
+
+    def figure(self, merit: float, weight: float) -> Figure:
+        return self.criterion.figure(merit, weight)
+
+
+class Forest(NamedTuple):
+    """`emphasis` is how much each class counts in the trees, beside its real weight."""
+
+    trees: list[Tree]
+    emphasis: Floats
+
+
+def grow_forest(cases: Cases, algorithm: Algorithm, emphasis: Floats) -> Forest:
+    """A tree's sample grows with the root of the rows, and keeps more of the rare classes."""
+    n_rows, n_features = len(cases.weights), len(cases.features)
+    size = min(_MOST_ROWS_FOR_A_TREE * n_rows, 42 * math.sqrt(n_rows * cases.n_classes))
+    class_rows = np.bincount(cases.labels, minlength=cases.n_classes).clip(1)
+    chances = (size / 10 / len(class_rows) / class_rows).clip(size / n_rows, _MOST_ROWS_FOR_A_TREE)
+    weights = cases.weights * (emphasis * size / n_rows / chances)[cases.labels]
+    min_leaf = max(
+        algorithm.min_leaf * size / n_rows, size // (_MOST_LEAVES_FOR_A_CLASS * cases.n_classes)
+    )
+    algorithm = replace(algorithm, min_leaf=min_leaf)
+    n_trees = 32 if n_rows < 5_000 else 16
+
+    def grow_one(index: int) -> Tree:
+        random = np.random.default_rng([algorithm.seed, index])
+        drawn = random.random(n_rows) < chances[cases.labels]
+        drawn[random.integers(n_rows)] = True
+        own = algorithm
+        if index >= _TREES_WITH_ALL_COLUMNS:
+            unseen = random.permutation(n_features)[math.ceil(_COLUMNS_FOR_A_TREE * n_features) :]
+            excluded = own.excluded | frozenset(unseen.tolist())
+            own = replace(own, criterion=_AmongSome(own.criterion, random), excluded=excluded)
+        return learn(cases.weighted(weights * drawn), own)
+
+    return Forest([grow_one(index) for index in tracked(range(n_trees), "Trees")], emphasis)

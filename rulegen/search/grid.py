@@ -1,0 +1,143 @@
+"""The tests that a search may use, with the rows that pass each and the price of stating it."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.arrays import Bits, Flags, Floats, Ints, starts_of
+from rulegen.derive.bitsets import pack
+from rulegen.tree.cases import Cases
+from rulegen.tree.constraints import UNBOUNDED, Constraint, Subset
+from rulegen.tree.features import ScaleFeature, is_nominal
+
+_RULE_BITS = 4
+_OR_MISSING_BITS = 2
+_EVEN_CUTS = 64
+
+# A rule's tests, as sorted positions in `Grid.tests`.
+Tests = tuple[int, ...]
+
+
+class Cells(NamedTuple):
+    """The rows in bins. Bin 0 of a feature holds its missing values.
+
+    `bins` has shape (rows, features), and feature f's bins start at `starts[f]` in a histogram.
+    A test costs its feature's `price`, `listing` more for each category that it names, and
+    `or_missing` more if missing values pass.
+    """
+
+    bins: NDArray[np.unsignedinteger]
+    starts: Ints
+    nominal: Flags
+    price: Floats
+    listing: Floats
+    or_missing: float
+
+
+class Grid:
+    """`cuts` are each feature's codes that a bound may follow. `unit` is the price of a bit."""
+
+    def __init__(self, cases: Cases, cuts: Sequence[Ints], unit: float) -> None:
+        self.cases, self.n_rows, self.unit = cases, len(cases.weights), unit
+        self.tests: list[Constraint] = []
+        self.prices: list[float] = []
+        self.rule_price = unit * _RULE_BITS
+        self.everyone = pack(np.ones(self.n_rows, dtype=np.bool_))
+        self.passing: Bits = np.empty((256, len(self.everyone)), dtype=np.uint64)
+        self._positions: dict[Constraint, int] = {}
+        # The last code of each bin but the last.
+        self.edges = [_edges(cases, index, own) for index, own in enumerate(cuts)]
+        bin_type = np.min_scalar_type(max(map(len, self.edges), default=0) + 1)
+        self._columns = np.empty((len(cuts), self.n_rows), dtype=bin_type)
+        for index, edges in enumerate(self.edges):
+            widths = np.diff([-1, *edges, max(cases.n_codes[index] - 1, 0)])
+            # The code of a missing value is -1, which reaches the bin at the end.
+            bin_of = np.append(np.repeat(np.arange(1, len(widths) + 1), widths), 0)
+            bin_of.astype(bin_type).take(cases.codes[index], out=self._columns[index], mode="wrap")
+        nominal = np.array([is_nominal(feature) for feature in cases.features], dtype=np.bool_)
+        choices = np.log2(cases.n_codes.clip(2))
+        listing = nominal * choices / 2
+        bits = math.log2(max(len(cuts), 2)) + np.where(
+            nominal, choices, 1 + choices.clip(0, 10) / 2
+        )
+        self.cells = Cells(
+            np.ascontiguousarray(self._columns.T),
+            starts_of(np.array([len(edges) + 2 for edges in self.edges], dtype=np.int64)),
+            nominal,
+            unit * (bits - listing),
+            unit * listing,
+            unit * _OR_MISSING_BITS,
+        )
+
+    def position(self, test: Constraint) -> int:
+        """A bound that is not on the grid moves to the nearest cut above it."""
+        if (position := self._positions.get(test)) is None:
+            snapped = self._snapped(test)
+            position = self._positions[test] = self._positions.setdefault(snapped, len(self.tests))
+            if position == len(self.tests):
+                self._add(snapped)
+        return position
+
+    def _add(self, test: Constraint) -> None:
+        position = len(self.tests)
+        if position == len(self.passing):
+            larger = np.empty((2 * position, self.passing.shape[1]), dtype=np.uint64)
+            larger[:position], self.passing = self.passing, larger
+        self.passing[position] = pack(self._passes(test))
+        self.tests.append(test)
+        self.prices.append(self._price(test))
+
+    def _snapped(self, test: Constraint) -> Constraint:
+        edges = self.edges[test.feature]
+        if isinstance(test, Subset) or test.low > test.high or not len(edges):
+            return test
+        low, high = edges.take(edges.searchsorted((test.low - 1, test.high)), mode="clip").tolist()
+        return test._replace(
+            low=test.low and low + 1, high=UNBOUNDED if test.high == UNBOUNDED else high
+        )
+
+    def positions(self, constraints: Iterable[Constraint]) -> Tests:
+        return tuple(sorted({self.position(s) for test in constraints for s in test.sides()}))
+
+    def price(self, tests: Tests) -> float:
+        return self.rule_price + sum(self.prices[test] for test in tests)
+
+    def cover(self, tests: Tests) -> Bits:
+        covered = self.everyone.copy()
+        for test in tests:
+            covered &= self.passing[test]
+        return covered
+
+    def _passes(self, test: Constraint) -> Flags:
+        column, edges = self._columns[test.feature], self.edges[test.feature]
+        if isinstance(test, Subset):
+            by_bin = test.passes(np.arange(-1, len(edges) + 1, dtype=np.int32))
+            return np.asarray(by_bin.take(column))
+        if test.low > test.high:
+            return np.asarray((column == 0) & test.missing)
+        first, last = (edges.searchsorted((test.low, test.high)) + 1).tolist()
+        passed: Flags = np.less_equal(column - first, last - first)
+        if test.missing:
+            passed |= column == 0
+        return passed
+
+    def _price(self, test: Constraint) -> float:
+        listed = 0
+        if isinstance(test, Subset):
+            listed = min(len(test.codes), self.cases.n_codes[test.feature] - len(test.codes))
+        cells = self.cells
+        naming = cells.price[test.feature] + cells.listing[test.feature] * max(listed, 1)
+        return float(naming + cells.or_missing * test.missing)
+
+
+def _edges(cases: Cases, index: int, cuts: Ints) -> Ints:
+    """Every gap if there are few, or else the given cuts and evenly spread ones."""
+    n_codes = cases.n_codes[index]
+    if not isinstance(cases.features[index], ScaleFeature) or n_codes <= _EVEN_CUTS:
+        return np.arange(n_codes - 1)
+    codes = np.sort(cases.codes[index, :: len(cases.weights) // 4096 + 1])
+    edges: Ints = np.union1d(cuts, codes[:: len(codes) // _EVEN_CUTS + 1])
+    return edges[edges.searchsorted(0) : edges.searchsorted(n_codes - 1)]

@@ -1,0 +1,154 @@
+"""From training rows to a list of rules, by way of a forest or of another method's rules."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rulegen.arrays import Floats, Ints
+from rulegen.costs import Costs
+from rulegen.derive.drafts import Draft, Drafts
+from rulegen.rules.columns import Label
+from rulegen.search.forest import grow_forest
+from rulegen.search.grid import Grid, Tests
+from rulegen.search.insertion import Pool
+from rulegen.search.lists import Entry, Problem
+from rulegen.search.objectives import COST, LOG_LOSS, SQUARES, Objective, loss_per_bit
+from rulegen.search.proposals import Paths, cuts_of, readable, weightiest_first
+from rulegen.search.selection import Selection, settled
+from rulegen.search.smoothing import smoothed
+from rulegen.settings import Settings
+from rulegen.tree.algorithms import proposing
+from rulegen.tree.cases import Cases
+from rulegen.tree.constraints import merged
+from rulegen.tree.measures import TIE
+from rulegen.tree.tree import Tree
+
+_TRUST = {COST: 0.35, LOG_LOSS: 0.5, SQUARES: 0.5}
+_PROPOSING_TREES = 16
+_MOST_TREE_CUTS = 96
+_TYPICAL_TEST_BITS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """What the user asks of a list, on the real rows."""
+
+    cases: Cases
+    settings: Settings
+    costs: Costs | None
+
+    @property
+    def kind(self) -> int:
+        if self.cases.is_regression:
+            return SQUARES
+        return LOG_LOSS if self.settings.objective == "score" else COST
+
+    @property
+    def matrix(self) -> Floats | None:
+        return self.costs.matrix if self.costs else None
+
+    def problem(self, grid: Grid, weights: Floats) -> Problem:
+        """On the grid's rows, which have these weights by class."""
+        n_rows = len(self.cases.weights)
+        least_rows = self.settings.least_rows(n_rows)
+        if not self.settings.min_rows and n_rows >= 20 and self.cases.weights.max() == 1:
+            least_rows = 2
+        return Problem(
+            grid,
+            Objective.of(self.kind, weights, self.matrix),
+            most_tests=self.settings.max_conditions or 2 * len(self.cases.features) + 2,
+            least_rows=least_rows * grid.n_rows // n_rows,
+        )
+
+
+class Search:
+    def __init__(
+        self, goal: Goal, problem: Problem, candidates: list[tuple[Tests, int]], invents: bool
+    ) -> None:
+        self._goal, self._grid = goal, problem.grid
+        allowed = [found for found in candidates if 0 < len(found[0]) <= problem.most_tests]
+        self._selection = Selection(problem, Pool.of(allowed, problem.grid), invents)
+
+    @classmethod
+    def of_forest(cls, goal: Goal) -> "Search":
+        algorithm, kind = proposing(goal.settings, goal.cases), goal.kind
+        cases = goal.cases.binned(algorithm.bins)
+        # Risk bands are the same whatever a mistake costs. Only their classes change.
+        emphasis = goal.costs.emphasis if goal.costs and kind == COST else np.ones(cases.n_classes)
+        grown = grow_forest(cases, algorithm, emphasis)
+        rows = smoothed(grown, cases, algorithm.seed, _TRUST[kind])
+        unit = loss_per_bit(kind, cases.by_class(), rows.guessed, goal.matrix)
+        forest = [
+            Paths(_pruned(tree, kind, unit, cases)) for tree in grown.trees[:_PROPOSING_TREES]
+        ]
+        grid = Grid(rows.cases, cuts_of(weightiest_first(forest), cases, _MOST_TREE_CUTS), unit)
+        candidates = dict.fromkeys(found for paths in forest for found in paths.candidates(grid))
+        return cls(
+            replace(goal, cases=cases),
+            goal.problem(grid, rows.weights),
+            list(candidates),
+            invents=True,
+        )
+
+    @classmethod
+    def of_rules(cls, goal: Goal, drafts: Drafts) -> "Search":
+        """Chooses among the given rules and their beginnings, and makes up no test of its own."""
+        cases = replace(drafts.cases, weights=goal.cases.weights)
+        paths = [
+            [side for test in draft.constraints for side in test.sides()] for draft in drafts.rules
+        ]
+        unit = 0.01 * (float(cases.amounts.var()) or 1 if cases.is_regression else 1)
+        grid = Grid(cases, cuts_of((test for path in paths for test in path), cases), unit)
+        classes = cases.training.classes
+        candidates = dict.fromkeys(
+            (grid.positions(path[:length]), classes.index(draft.outcome) if classes else 0)
+            for draft, path in zip(drafts.rules, paths, strict=True)
+            for length in range(1, len(path) + 1)
+        )
+        return cls(
+            replace(goal, cases=cases),
+            goal.problem(grid, cases.by_class()),
+            list(candidates),
+            invents=False,
+        )
+
+    def drafts(self, most_rules: int | None) -> Drafts:
+        """The best list, after a check of each rule and test on the real rows."""
+        cases, found = self._goal.cases, self._selection.best(most_rules)
+        paths = [[self._grid.tests[test] for test in entry.tests] for entry in found.entries]
+        grid = Grid(
+            cases, cuts_of((test for path in paths for test in path), cases), self._grid.unit
+        )
+        problem = self._goal.problem(grid, cases.by_class())
+        entries = (
+            Entry(grid.positions(path), entry.outcome)
+            for path, entry in zip(paths, found.entries, strict=True)
+        )
+        rules = settled(problem, found._replace(entries=tuple(entries)))
+        *outcomes, default = (_outcome(problem, rows) for rows in problem.decided(rules))
+        drafts = []
+        for entry, outcome in zip(rules.entries, outcomes, strict=True):
+            tests = merged(grid.tests[position] for position in entry.tests)
+            drafts.append(Draft(tuple(readable(test, cases) for test in tests), outcome))
+        return Drafts(drafts, default, cases)
+
+
+def _outcome(problem: Problem, rows: Ints) -> Label:
+    objective, cases = problem.objective, problem.grid.cases
+    totals = objective.table[:, rows if len(rows) else slice(None)].sum(axis=1)
+    if objective.kind == SQUARES:
+        return cases.target_value(totals[1] / totals.sum())
+    return cases.training.classes[
+        int(totals.argmin() if objective.kind == COST else totals.argmax())
+    ]
+
+
+def _pruned(tree: Tree, kind: int, unit: float, cases: Cases) -> Tree:
+    """Without the subtrees that could not pay for their tests, even on all the rows."""
+    losses = tree.losses
+    if kind == LOG_LOSS:
+        losses = -(
+            tree.counts * np.log2((tree.counts + 1) / (tree.weights[:, np.newaxis] + 2))
+        ).sum(axis=1)
+    price = unit * _TYPICAL_TEST_BITS * tree.weights[0] / cases.total_weight
+    return tree.cheapest(losses, price, slack=TIE * price)

@@ -1,0 +1,109 @@
+"""The forest's opinion of the training rows, and of made-up rows that lie between them."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rulegen.arrays import Codes, Floats, Ints
+from rulegen.search.forest import Forest
+from rulegen.tree.cases import Cases
+from rulegen.tree.held_out import leaves_of
+from rulegen.tree.tree import Tree
+
+_SHRINKAGES = (0, 4, 16, 64, 512)
+_ROWS_TO_CHOOSE_BY = 5_000
+_MOST_BLENDS = 6_000
+_MOST_BLENDS_OF_A_ROW = 20
+_NEIGHBOURHOOD = 200
+_SWAPPED_SHARE = 0.4
+
+
+class Smoothed(NamedTuple):
+    """The rows to search on, with their weights by class. `guessed` is for the real ones only."""
+
+    cases: Cases
+    weights: Floats
+    guessed: Floats
+
+
+def smoothed(forest: Forest, cases: Cases, seed: int, trust: float) -> Smoothed:
+    """A row's own outcome gives way to the forest's opinion by the share `trust`.
+
+    A small table also gains made-up rows, which carry half of the weight.
+    """
+    opinion = _Opinion(forest, cases)
+    guessed = opinion.out_of_bag()
+    weights = (1 - trust) * cases.by_class() + trust * guessed * cases.weights[:, np.newaxis]
+    if n_each := min(_MOST_BLENDS // len(weights), _MOST_BLENDS_OF_A_ROW):
+        codes = _blends(forest, cases, n_each, seed)
+        made_up = opinion.of(codes) * np.tile(cases.weights / n_each, n_each)[:, np.newaxis]
+        weights = np.vstack([weights, made_up]) / 2
+        cases = replace(cases, codes=np.hstack([cases.codes, codes]), weights=weights.sum(axis=1))
+    return Smoothed(cases, weights, guessed)
+
+
+class _Opinion:
+    """Class shares as (rows, classes), with the shrinkage that predicts unseen rows best."""
+
+    def __init__(self, forest: Forest, cases: Cases) -> None:
+        self._trees, self._cases = forest.trees, cases
+        self._unseen = [np.flatnonzero(tree.cases.weights == 0) for tree in forest.trees]
+        self._leaves = [leaves_of(*pair) for pair in zip(forest.trees, self._unseen, strict=True)]
+        step = len(cases.weights) // _ROWS_TO_CHOOSE_BY + 1
+        actual = cases.by_class()[::step] / cases.weights[::step, np.newaxis]
+        choices = zip(
+            *(_shrunk_shares(tree, forest.emphasis) for tree in forest.trees), strict=True
+        )
+        self._shares = min(choices, key=lambda own: ((self._vote(own, step) - actual) ** 2).sum())
+
+    def out_of_bag(self) -> Floats:
+        """For each training row, from the trees that did not see it."""
+        return self._vote(self._shares, 1)
+
+    def of(self, codes: Codes) -> Floats:
+        rows, cases = np.arange(codes.shape[1]), replace(self._cases, codes=codes)
+        votes = np.zeros((len(rows), cases.n_classes))
+        for tree, shares in zip(self._trees, self._shares, strict=True):
+            votes += shares.take(leaves_of(replace(tree, cases=cases), rows), axis=0)
+        return votes / len(self._trees)
+
+    def _vote(self, by_tree: tuple[Floats, ...], step: int) -> Floats:
+        """For every so-manyth row."""
+        cases = self._cases
+        votes = np.tile(
+            cases.class_weights / cases.total_weight / 100, (len(cases.weights[::step]), 1)
+        )
+        for rows, leaves, shares in zip(self._unseen, self._leaves, by_tree, strict=True):
+            own: Ints | slice = np.flatnonzero(rows % step == 0) if step > 1 else slice(None)
+            votes[rows[own] // step] += shares.take(leaves[own], axis=0)
+        votes /= votes.sum(axis=1, keepdims=True)
+        return votes
+
+
+def _blends(forest: Forest, cases: Cases, n_each: int, seed: int) -> Codes:
+    """Copies of the rows, each with some values from a row that a tree put near it."""
+    random, n_rows, copies = np.random.default_rng(seed), len(cases.weights), []
+    for copy in range(n_each):
+        tree = forest.trees[copy % len(forest.trees)]
+        coarse = tree.collapsed(tree.weights < _NEIGHBOURHOOD)
+        leaves = leaves_of(coarse, np.arange(n_rows))
+        partners = np.empty(n_rows, dtype=np.int64)
+        partners[np.argsort(leaves, kind="stable")] = np.lexsort((random.random(n_rows), leaves))
+        swapped = random.random(cases.codes.shape) < _SWAPPED_SHARE
+        copies.append(np.where(swapped, cases.codes[:, partners], cases.codes))
+    return np.ascontiguousarray(np.hstack(copies))
+
+
+def _shrunk_shares(tree: Tree, emphasis: Floats) -> Floats:
+    """Each split moves the shares less, the fewer rows it had: (shrinkages, nodes, classes)."""
+    shares = tree.shares / emphasis
+    shares /= shares.sum(axis=1, keepdims=True)
+    weights = tree.weights[tree.parents]
+    trust = weights / (weights + np.array(_SHRINKAGES)[:, np.newaxis]).clip(1e-300)
+    shrunk: Floats = trust[..., np.newaxis] * (shares - shares[tree.parents])
+    shrunk[:, 0] = shares[0]
+    for nodes in tree.levels:
+        children = tree.children_of(nodes)
+        shrunk[:, children] += shrunk[:, tree.parents[children]]
+    return shrunk
