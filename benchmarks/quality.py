@@ -22,6 +22,7 @@ BOOSTED_TABLES = (
     "splice",
     "waveform",
 )
+SCORED_TABLES = ("credit-g", "telco-churn", "adult", "bank-marketing")
 
 
 def c45_tree_shape() -> None:
@@ -56,6 +57,42 @@ def beside(tool: str, tables: Sequence[str] = (), **options: Any) -> Callable[[]
     return run
 
 
+def costs() -> None:
+    """A missed bad risk costs 5, and a false alarm 1. One table is a noisy measure, hence seeds."""
+    print_header("seed", "mean cost", "rules", "conditions")
+    for seed in range(5):
+        (result,) = suite.cross_validate(["credit-g"], cost={("bad", "good"): 5}, seed=seed)
+        cost = np.mean((result.actual != result.predicted) * np.where(result.actual == "bad", 5, 1))
+        print_row(seed, f"{cost:.3f}", result.rules, result.conditions)
+
+
+def scores() -> None:
+    """Ten risk bands beside scikit-learn's tree of eleven leaves, under its better criterion."""
+    from sklearn.metrics import log_loss, roc_auc_score
+    from sklearn.model_selection import PredefinedSplit, cross_val_predict
+    from sklearn.tree import DecisionTreeClassifier
+
+    print_header("table", "AUC", "scikit-learn", "log loss", "scikit-learn")
+    for result in suite.cross_validate(SCORED_TABLES, objective="score", max_rules=10):
+        inputs, labels = suite.one_hot(suite.table(result.name))
+        folds = PredefinedSplit(suite.fold_numbers(result.name))
+        trees = [
+            DecisionTreeClassifier(criterion=criterion, max_leaf_nodes=11, random_state=0)
+            for criterion in ("gini", "entropy")
+        ]
+        theirs = [
+            cross_val_predict(tree, inputs, labels, cv=folds, method="predict_proba")[:, 1]
+            for tree in trees
+        ]
+        figures = (
+            roc_auc_score(labels, result.probabilities),
+            max(roc_auc_score(labels, risks) for risks in theirs),
+            log_loss(labels, result.probabilities),
+            min(log_loss(labels, risks) for risks in theirs),
+        )
+        print_row(result.name, *(f"{figure:.4f}" for figure in figures))
+
+
 def regression(**options: Any) -> Callable[[], None]:
     def run() -> None:
         theirs = suite.peer("rpart", "peers_regression.csv")
@@ -68,6 +105,10 @@ def regression(**options: Any) -> Callable[[], None]:
 
 
 SECTIONS = {
+    "search": beside("c50_rules"),
+    "search-costs": costs,
+    "search-scores": scores,
+    "search-regression": regression(),
     "c45-shape": c45_tree_shape,
     "c45-tree": beside("j48", algorithm="c45", simplify="none"),
     "c45-rules": beside("j48", algorithm="c45"),

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as selectors
 from numpy.typing import NDArray
 
 import rulegen
@@ -30,6 +31,13 @@ def names(kind: str = "classification") -> list[str]:
 def table(name: str) -> pl.DataFrame:
     """The target is the last column."""
     return pl.read_csv(next(DATA.glob(f"*/{name}.csv")), infer_schema_length=None)
+
+
+def one_hot(frame: pl.DataFrame) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """The inputs and the class numbers, as scikit-learn takes them."""
+    inputs = frame.drop(frame.columns[-1]).to_dummies(selectors.string())
+    labels = frame.to_series(-1).rank("dense").cast(pl.Int64) - 1
+    return inputs.to_numpy().astype(np.float32), labels.to_numpy()
 
 
 def fold_numbers(name: str) -> NDArray[np.int64]:

@@ -23,7 +23,6 @@ from rulegen.tree.constraints import merged
 from rulegen.tree.measures import TIE
 from rulegen.tree.tree import Tree
 
-_TRUST = {COST: 0.35, LOG_LOSS: 0.5, SQUARES: 0.5}
 _PROPOSING_TREES = 16
 _MOST_TREE_CUTS = 96
 _TYPICAL_TEST_BITS = 8
@@ -76,7 +75,7 @@ class Search:
         # Risk bands are the same whatever a mistake costs. Only their classes change.
         emphasis = goal.costs.emphasis if goal.costs and kind == COST else np.ones(cases.n_classes)
         grown = grow_forest(cases, algorithm, emphasis)
-        rows = smoothed(grown, cases, algorithm.seed, _TRUST[kind])
+        rows = smoothed(grown, cases, algorithm.seed)
         unit = loss_per_bit(kind, cases.by_class(), rows.guessed, goal.matrix)
         forest = [
             Paths(_pruned(tree, kind, unit, cases)) for tree in grown.trees[:_PROPOSING_TREES]

@@ -11,12 +11,15 @@ from rulegen.tree.cases import Cases
 from rulegen.tree.held_out import leaves_of
 from rulegen.tree.tree import Tree
 
+_TRUST = 0.55
+_TRUST_IN_BLENDS = 0.7
 _SHRINKAGES = (0, 4, 16, 64, 512)
+_POWERS = (1, 1.25, 1.5, 2, 3)
 _ROWS_TO_CHOOSE_BY = 5_000
-_MOST_BLENDS = 6_000
+_MOST_BLENDS = 12_000
 _MOST_BLENDS_OF_A_ROW = 20
 _NEIGHBOURHOOD = 200
-_SWAPPED_SHARE = 0.4
+_SWAPPED_SHARE = 0.35
 
 
 class Smoothed(NamedTuple):
@@ -27,24 +30,26 @@ class Smoothed(NamedTuple):
     guessed: Floats
 
 
-def smoothed(forest: Forest, cases: Cases, seed: int, trust: float) -> Smoothed:
-    """A row's own outcome gives way to the forest's opinion by the share `trust`.
+def smoothed(forest: Forest, cases: Cases, seed: int) -> Smoothed:
+    """Part of each row's weight goes to the forest's opinion, which has less noise.
 
-    A small table also gains made-up rows, which carry half of the weight.
+    A large table asks it about the rows themselves, and a small one about made-up rows near them.
     """
     opinion = _Opinion(forest, cases)
-    guessed = opinion.out_of_bag()
-    weights = (1 - trust) * cases.by_class() + trust * guessed * cases.weights[:, np.newaxis]
-    if n_each := min(_MOST_BLENDS // len(weights), _MOST_BLENDS_OF_A_ROW):
-        codes = _blends(forest, cases, n_each, seed)
-        made_up = opinion.of(codes) * np.tile(cases.weights / n_each, n_each)[:, np.newaxis]
-        weights = np.vstack([weights, made_up]) / 2
-        cases = replace(cases, codes=np.hstack([cases.codes, codes]), weights=weights.sum(axis=1))
-    return Smoothed(cases, weights, guessed)
+    actual, guessed = cases.by_class(), opinion.out_of_bag()
+    n_each = min(_MOST_BLENDS // len(actual), _MOST_BLENDS_OF_A_ROW)
+    if not n_each:
+        weights = (1 - _TRUST) * actual + _TRUST * guessed * cases.weights[:, np.newaxis]
+        return Smoothed(cases, weights, guessed)
+    codes = _blends(forest, cases, n_each, seed)
+    made_up = opinion.of(codes) * np.tile(cases.weights / n_each, n_each)[:, np.newaxis]
+    weights = np.vstack([(1 - _TRUST_IN_BLENDS) * actual, _TRUST_IN_BLENDS * made_up])
+    both = replace(cases, codes=np.hstack([cases.codes, codes]), weights=weights.sum(axis=1))
+    return Smoothed(both, weights, guessed)
 
 
 class _Opinion:
-    """Class shares as (rows, classes), with the shrinkage that predicts unseen rows best."""
+    """Class shares as (rows, classes), with the shrinkage and power that predict unseen rows best."""
 
     def __init__(self, forest: Forest, cases: Cases) -> None:
         self._trees, self._cases = forest.trees, cases
@@ -55,18 +60,30 @@ class _Opinion:
         choices = zip(
             *(_shrunk_shares(tree, forest.emphasis) for tree in forest.trees), strict=True
         )
-        self._shares = min(choices, key=lambda own: ((self._vote(own, step) - actual) ** 2).sum())
+        lowest = np.inf
+        for shares in choices:
+            votes = self._vote(shares, step)
+            for power in _POWERS:
+                if (error := ((self._sharpened(votes, power) - actual) ** 2).sum()) < lowest:
+                    lowest, self._shares, self._power = error, shares, power
 
     def out_of_bag(self) -> Floats:
         """For each training row, from the trees that did not see it."""
-        return self._vote(self._shares, 1)
+        return self._sharpened(self._vote(self._shares, 1), self._power)
 
     def of(self, codes: Codes) -> Floats:
         rows, cases = np.arange(codes.shape[1]), replace(self._cases, codes=codes)
         votes = np.zeros((len(rows), cases.n_classes))
         for tree, shares in zip(self._trees, self._shares, strict=True):
             votes += shares.take(leaves_of(replace(tree, cases=cases), rows), axis=0)
-        return votes / len(self._trees)
+        return self._sharpened(votes, self._power)
+
+    def _sharpened(self, votes: Floats, power: float) -> Floats:
+        """An average of trees leans toward the classes' overall shares. A power undoes that."""
+        overall = self._cases.class_weights.clip(1e-9)
+        sharpened: Floats = overall * (votes.clip(0) / overall) ** power
+        sharpened /= sharpened.sum(axis=1, keepdims=True)
+        return sharpened
 
     def _vote(self, by_tree: tuple[Floats, ...], step: int) -> Floats:
         """For every so-manyth row."""
@@ -77,7 +94,6 @@ class _Opinion:
         for rows, leaves, shares in zip(self._unseen, self._leaves, by_tree, strict=True):
             own: Ints | slice = np.flatnonzero(rows % step == 0) if step > 1 else slice(None)
             votes[rows[own] // step] += shares.take(leaves[own], axis=0)
-        votes /= votes.sum(axis=1, keepdims=True)
         return votes
 
 
