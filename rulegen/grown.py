@@ -22,6 +22,7 @@ from rulegen.tree.cases import Cases
 from rulegen.tree.constraints import conditions, learned_branches
 from rulegen.tree.grower import learn, root_merits
 
+_MOST_LEAVES_TO_SHOW = 500
 _FOR_RULES_ONLY = ("simplify", "boost", "objective", "max_rules", "max_conditions", "min_rows")
 
 
@@ -105,6 +106,9 @@ class DecisionTree:
             yield Node(
                 parent, depth, condition, takes_others, outcome, weight, counts, column, score
             )
+
+    def _repr_svg_(self) -> str | None:
+        return self.export("svg") if self.n_leaves <= _MOST_LEAVES_TO_SHOW else None
 
     def __str__(self) -> str:
         return self.export("text")

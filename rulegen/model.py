@@ -1,15 +1,18 @@
 """The rule set as users hold it: the plain data, with a method for each thing done with it."""
 
 from dataclasses import dataclass, field, fields
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.errors import DataError, OptionError
+from rulegen.errors import DataError, OptionError, look_up
 from rulegen.export.formats import render
+from rulegen.export.rule_table import render_html_table, rule_records
 from rulegen.files import PathLike, write_text
 from rulegen.rules.evaluation import Evaluation, evaluate_classes, evaluate_numbers
+from rulegen.rules.importance import importances
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Decisions, decide
 from rulegen.settings import deal_options
@@ -67,8 +70,22 @@ class Rules(RuleSet):
         """The rules as "text", "python" or "sql", with the options of `rulegen export`."""
         return render(self, format, **options)
 
+    def to_frame(self, library: str = "polars") -> Any:
+        """One row for each rule and then the default, as a "polars" or "pandas" data frame."""
+        look_up("library", library, dict.fromkeys(["polars", "pandas"]))
+        records = rule_records(self)
+        columns = {name: [record[name] for record in records] for name in records[0]}
+        return import_module(library).DataFrame(columns)
+
+    def importances(self) -> dict[str, float]:
+        """Each used column's share of what the rules explain, from the largest down."""
+        return importances(self)
+
     def save(self, path: PathLike) -> None:
         write_text(path, self.export("text"))
+
+    def _repr_html_(self) -> str:
+        return render_html_table(self)
 
     def __str__(self) -> str:
         return self.export("text")

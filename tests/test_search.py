@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import rulegen
 from rulegen.rules.conditions import Membership, Missing
 from rulegen.settings import CHOICES
-from tests.tables import LOANS, mixed_table, repeated, rule_lines
+from tests.tables import mixed_table, repeated, rule_lines
 
 TABLE = mixed_table(0, n_rows=1_500)
 CLASSES, AMOUNTS = {"target": "y", "ignore": "amount"}, {"target": "amount", "ignore": "y"}
@@ -96,10 +96,20 @@ def test_a_limit_that_is_already_met_changes_nothing():
 
 
 def test_a_budget_gets_a_better_list_than_the_start_of_a_long_one():
-    full, short = (rulegen.fit(LOANS, "status", max_rules=limit) for limit in (None, 2))
-    cut = replace(full, rules=full.rules[:2])
-    assert len(full.rules) > 2
-    assert short.evaluate(LOANS).accuracy > cut.evaluate(LOANS).accuracy
+    full, gains = rulegen.fit(TABLE, **CLASSES), []
+    for limit in (1, 2, 3):
+        short, cut = (
+            rulegen.fit(TABLE, **CLASSES, max_rules=limit),
+            replace(full, rules=full.rules[:limit]),
+        )
+        gains.append(short.evaluate(TABLE).accuracy - cut.evaluate(TABLE).accuracy)
+    assert min(gains) >= 0
+    assert max(gains) > 0.02
+
+
+def test_the_order_of_rows_and_columns_changes_nothing():
+    reversed_table = {name: cells[::-1] for name, cells in reversed(TABLE.items())}
+    assert rulegen.fit(reversed_table, **CLASSES).rules == rulegen.fit(TABLE, **CLASSES).rules
 
 
 def test_a_budget_of_one_condition_finds_the_best_of_all():

@@ -1,5 +1,7 @@
 """The commands that use a rule set. Each docstring is its help text."""
 
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +18,7 @@ from rulegen.cli.options import (
     RulesFile,
     taking,
 )
-from rulegen.cli.output import emit, emit_json, note, refuse_overwriting
+from rulegen.cli.output import emit, emit_json, note, refuse_overwriting, working
 from rulegen.rules.scoring import Rows, decide
 from rulegen.table.options import FileOptions
 
@@ -39,9 +41,12 @@ def predict(
         names = ("prediction", "confidence", "rule")
         return {prefix + name: getattr(decisions, name) for name in names}
 
-    write_scored(data, output, rules.used_columns, score, FileOptions(**options))
+    # Rows that go to the terminal would be drawn over.
+    with working("Scoring") if output or not sys.stdout.isatty() else nullcontext():
+        write_scored(data, output, rules.used_columns, score, FileOptions(**options))
 
 
+@taking()
 def export(
     rules_file: RulesFile,
     to: Annotated[str, typer.Option(metavar="FORMAT", help="sql, python or text.")],

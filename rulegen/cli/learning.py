@@ -20,9 +20,8 @@ from rulegen.cli.options import (
     Target,
     taking,
 )
-from rulegen.cli.output import emit, emit_json, figure, grid, note, refuse_overwriting
+from rulegen.cli.output import emit, emit_json, figure, grid, note, refuse_overwriting, working
 from rulegen.errors import OptionError
-from rulegen.progress import showing
 
 if TYPE_CHECKING:
     from rulegen.comparison import Comparison, MethodResult
@@ -51,7 +50,7 @@ def fit(
     Example: rulegen fit loans.csv --target status -o loans.rules
     """
     refuse_overwriting(output, data)
-    with showing("Learning"):
+    with working("Learning"):
         rules = rulegen.fit(data, target, estimate=estimate, **options)
     emit(rules.export("text"), output)
     note(str(rules.summary))
@@ -79,7 +78,7 @@ def tree(
     format = to or _TREE_FORMATS.get(output.suffix.lower() if output else "", "text")
     if scores and format != "text":
         raise OptionError(f"--scores gives a table of text, not {format}.")
-    with showing("Growing"):
+    with working("Growing"):
         grown = rulegen.grow(data, target, **options)
     emit(_describe_scores(grown.scores()) if scores else grown.export(format), output)
 
@@ -90,7 +89,7 @@ def compare(data: Data, target: Target, as_json: Json = False, **options: Any) -
 
     Example: rulegen compare loans.csv --target status
     """
-    with showing("Comparing"):
+    with working("Comparing"):
         comparison = rulegen.compare(data, target, **options)
     if as_json:
         emit_json(comparison.to_dict())

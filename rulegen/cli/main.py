@@ -2,10 +2,13 @@
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
 from rulegen.cli import commands, learning
+from rulegen.cli.options import Quiet
+from rulegen.cli.output import QUIET
 from rulegen.errors import RulegenError
 
 BAD_INPUT = 2
@@ -25,6 +28,19 @@ for command in (
     learning.compare,
 ):
     app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def before_any(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    quiet: Quiet = False,
+) -> None:
+    QUIET.set(quiet)
+    if version:
+        from importlib import metadata
+
+        print(f"rulegen {metadata.version('rulegen')}")
+        raise typer.Exit
 
 
 def main() -> None:

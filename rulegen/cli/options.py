@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from rulegen.cli.output import QUIET
 from rulegen.errors import OptionError
 from rulegen.settings import CHOICES
 
@@ -19,6 +20,8 @@ Output = Annotated[
     typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print no progress and no notes.")]
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
 Prefix = Annotated[
     str, typer.Option(metavar="TEXT", help="Put this before the names of the added columns.")
 ]
@@ -149,12 +152,15 @@ def taking(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., None
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
-        def run(**arguments: Any) -> None:
+        def run(quiet: bool | None, **arguments: Any) -> None:
+            QUIET.set(bool(quiet) or QUIET.get())
             given = {name: arguments.pop(name) for name in shared}
             converted = {n: shared[n].convert(v) for n, v in given.items() if v is not None}
             command(**arguments, **converted)
 
-        own = list(inspect.signature(command).parameters.values())[:-1]
+        parameters = inspect.signature(command).parameters.values()
+        own = [parameter for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD]
+        own.append(inspect.Parameter("quiet", _KEYWORD, default=False, annotation=Quiet))
         added = [_parameter(option, group.title) for group in groups for option in group.options]
         run.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
@@ -167,6 +173,4 @@ def _parameter(option: Option, panel: str) -> inspect.Parameter:
     flag = "--" + option.name.replace("_", "-")
     details = typer.Option(flag, metavar=option.metavar, help=option.help, rich_help_panel=panel)
     annotation = Annotated[option.kind | None, details]  # type: ignore[name-defined]
-    return inspect.Parameter(
-        option.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-    )
+    return inspect.Parameter(option.name, _KEYWORD, default=None, annotation=annotation)

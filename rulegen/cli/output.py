@@ -3,6 +3,8 @@
 import json
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,10 @@ from rich.cells import cell_len
 
 from rulegen.errors import OptionError
 from rulegen.files import PathLike, write_text
+from rulegen.progress import showing
 from rulegen.wording import shown
+
+QUIET = ContextVar("quiet", default=False)
 
 
 def emit(text: str, output: Path | None = None) -> None:
@@ -26,7 +31,12 @@ def emit_json(content: Any) -> None:
 
 
 def note(text: str) -> None:
-    print(text, file=sys.stderr)
+    if not QUIET.get():
+        print(text, file=sys.stderr)
+
+
+def working(activity: str) -> AbstractContextManager[None]:
+    return nullcontext() if QUIET.get() else showing(activity)
 
 
 def refuse_overwriting(output: Path | None, *inputs: PathLike) -> None:

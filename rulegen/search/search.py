@@ -8,6 +8,7 @@ from rulegen.arrays import Floats, Ints
 from rulegen.costs import Costs
 from rulegen.derive.drafts import Draft, Drafts
 from rulegen.rules.columns import Label
+from rulegen.search.canonical import canonical
 from rulegen.search.forest import grow_forest
 from rulegen.search.grid import Grid, Tests
 from rulegen.search.insertion import Pool
@@ -70,8 +71,9 @@ class Search:
 
     @classmethod
     def of_forest(cls, goal: Goal) -> "Search":
-        algorithm, kind = proposing(goal.settings, goal.cases), goal.kind
-        cases = goal.cases.binned(algorithm.bins)
+        cases = canonical(goal.cases, repeats=not goal.settings.min_rows)
+        algorithm, kind = proposing(goal.settings, cases), goal.kind
+        goal = replace(goal, cases=(cases := cases.binned(algorithm.bins)))
         # Risk bands are the same whatever a mistake costs. Only their classes change.
         emphasis = goal.costs.emphasis if goal.costs and kind == COST else np.ones(cases.n_classes)
         grown = grow_forest(cases, algorithm, emphasis)
@@ -83,7 +85,7 @@ class Search:
         grid = Grid(rows.cases, cuts_of(weightiest_first(forest), cases, _MOST_TREE_CUTS), unit)
         candidates = dict.fromkeys(found for paths in forest for found in paths.candidates(grid))
         return cls(
-            replace(goal, cases=cases),
+            goal,
             goal.problem(grid, rows.weights),
             list(candidates),
             invents=True,

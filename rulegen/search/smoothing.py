@@ -49,7 +49,7 @@ def smoothed(forest: Forest, cases: Cases, seed: int) -> Smoothed:
 
 
 class _Opinion:
-    """Class shares as (rows, classes), with the shrinkage and power that predict unseen rows best."""
+    """Class shares as (rows, classes), shrunk and sharpened to predict unseen rows best."""
 
     def __init__(self, forest: Forest, cases: Cases) -> None:
         self._trees, self._cases = forest.trees, cases

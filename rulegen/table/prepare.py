@@ -1,7 +1,9 @@
 """A table and the user's choices, to the rows that are learned from."""
 
+import shlex
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import date, timedelta
 from functools import partial
 from typing import Any
 
@@ -17,7 +19,12 @@ from rulegen.table.infer import Typed, infer
 from rulegen.table.limits import MAX_CATEGORIES
 from rulegen.table.options import ColumnOptions
 from rulegen.table.outcomes import learn_target
-from rulegen.table.screening import gives_target_away, why_empty, why_unrepeatable
+from rulegen.table.screening import (
+    gives_target_away,
+    may_be_serial_dates,
+    why_empty,
+    why_unrepeatable,
+)
 from rulegen.table.source import Table
 from rulegen.table.training import TrainingSet
 
@@ -25,6 +32,7 @@ from rulegen.table.training import TrainingSet
 def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
     if not table.n_rows:
         raise DataError("The table has no rows to learn from.")
+    options = _respelled(options, table)
     for name in (*options.ignore, *options.categorical, *options.numeric, *options.ordered):
         table.column(name)
     target = learn_target(table.column(options.target), options, table.notation)
@@ -58,6 +66,19 @@ def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
     )
 
 
+def _respelled(options: ColumnOptions, table: Table) -> ColumnOptions:
+    spelled = table.spelled
+    return replace(
+        options,
+        target=spelled(options.target),
+        weight=options.weight and spelled(options.weight),
+        ignore=[spelled(name) for name in options.ignore],
+        categorical=[spelled(name) for name in options.categorical],
+        numeric=[spelled(name) for name in options.numeric],
+        ordered={spelled(name): order for name, order in options.ordered.items()},
+    )
+
+
 def _feature(
     table: Table, options: ColumnOptions, outcomes: NDArray[Any], name: str
 ) -> Typed | str:
@@ -84,6 +105,13 @@ def _feature(
         raise DataError(
             f"Column {name!r} has {len(column.categories):,} categories, and the limit is "
             f"{MAX_CATEGORIES:,}. Group them, or leave the column out with --ignore."
+        )
+    if not is_wanted and table.cells.hand_written and may_be_serial_dates(column, values):
+        first = date(1899, 12, 30) + timedelta(days=int(values.data[~values.missing][0]))
+        raise cells.error(
+            ~values.missing,
+            f"could be the date {first}, as a spreadsheet counts days. Format the column as "
+            f"dates and save it again, or use --numeric {shlex.quote(name)} if it holds amounts.",
         )
     if gives_target_away(column, values, outcomes):
         note = (

@@ -13,6 +13,12 @@ _ID_NAME = re.compile(
     r"|^column 1$|(?:account|customer|order|invoice|serial|row|case|policy|phone)[\W_]?"
     r"(?:id|no|nr|number)$)|[a-z](?:Id|ID)$|编号$|序号$"
 )
+_DATE_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:date|datum|fecha|dob|since|opened|closed|created|joined|signup|dt)"
+    r"(?:$|[\W_])|[\W_](?:at|on)$)|[a-z]Date|日期"
+)
+# The days that a spreadsheet counts for 1930 and 2060.
+_SERIAL_DATES = 10_959, 58_441
 _SAMPLE_ROWS = 20_000
 
 
@@ -54,6 +60,14 @@ def _counts_rows(numbers: NDArray[np.int64]) -> bool:
     if len(numbers) < 30 or not starts_like_id or numbers[-1] != first + len(numbers) - 1:
         return False
     return bool((np.diff(numbers) == 1).all())
+
+
+def may_be_serial_dates(column: Column, values: Values) -> bool:
+    """A column with a date's name, whose cells lost their format in a spreadsheet."""
+    if column.kind not in (Kind.INTEGER, Kind.NUMBER) or not _DATE_NAME.search(column.name):
+        return False
+    days = values.data[~values.missing]
+    return bool(_SERIAL_DATES[0] <= days.min() and days.max() <= _SERIAL_DATES[1])
 
 
 def gives_target_away(column: Column, values: Values, outcomes: NDArray[Any]) -> bool:

@@ -51,9 +51,9 @@ class Table:
 
     def read(self, column: Column) -> Values:
         """The column's values in the given type, whatever the cells look like."""
-        return read_column(self.column(self._spelled(column.name)), column, self.notation)
+        return read_column(self.column(self.spelled(column.name)), column, self.notation)
 
-    def _spelled(self, name: str) -> str:
+    def spelled(self, name: str) -> str:
         """A file's own spelling of a name. Exports from a database often change the case."""
         if name in self.cells.frame or not self.cells.hand_written:
             return name
@@ -62,9 +62,9 @@ class Table:
 
     def rows(self, columns: Iterable[Column]) -> Rows:
         columns = tuple(columns)
-        spellings = Counter(self._spelled(column.name) for column in columns)
+        spellings = Counter(self.spelled(column.name) for column in columns)
         for column in columns:
-            if spellings[self._spelled(column.name)] > 1:
+            if spellings[self.spelled(column.name)] > 1:
                 self.column(column.name)  # One column cannot stand in for both x and X.
         return Rows({column.name: self.read(column) for column in columns}, self.n_rows)
 
@@ -75,7 +75,7 @@ class Table:
 
         Outcomes are int32 positions in those classes or, if `classes` is empty, float64 numbers.
         """
-        cells = self.column(self._spelled(target))
+        cells = self.column(self.spelled(target))
         return known_outcomes(cells, tuple(classes), tuple(missing), self.notation)
 
 

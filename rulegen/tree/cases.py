@@ -51,6 +51,10 @@ class Cases:
         return not self.training.classes
 
     @property
+    def outcomes(self) -> Codes | Floats:
+        return self.amounts if self.is_regression else self.labels
+
+    @property
     def n_classes(self) -> int:
         return len(self.training.classes) or 2
 

@@ -29,12 +29,12 @@ class Division(NamedTuple):
 
 def holding_out(cases: Cases, share: float, seed: int) -> Division:
     rows = np.flatnonzero(cases.weights)
-    return Division.of(cases, rows[hold_out(cases.training.outcomes[rows], share, seed)])
+    return Division.of(cases, rows[hold_out(cases.outcomes[rows], share, seed)])
 
 
 def cross_validating(cases: Cases, n_folds: int, seed: int) -> Iterator[Division]:
     rows = np.flatnonzero(cases.weights)
-    folds = deal_folds(cases.training.outcomes[rows], n_folds, seed)
+    folds = deal_folds(cases.outcomes[rows], n_folds, seed)
     return (Division.of(cases, rows[folds == fold]) for fold in range(min(n_folds, len(rows))))
 
 

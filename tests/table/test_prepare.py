@@ -5,6 +5,7 @@ import csv
 import numpy as np
 import pytest
 
+import rulegen
 from rulegen.errors import DataError
 from rulegen.rules.columns import Kind
 from rulegen.table import limits
@@ -128,3 +129,16 @@ def test_benchmark_tables_keep_every_feature(name):
     }
     training = learned(path, target=target)
     assert {c.name: c.kind in (Kind.NUMBER, Kind.INTEGER) for c in training.columns} == expected
+
+
+def test_options_find_a_column_in_any_case(tmp_path):
+    (tmp_path / "t.csv").write_text("AGE,NOTE,STATUS\n1,a,bad\n2,b,good\n")
+    rules = rulegen.fit(tmp_path / "t.csv", "status", ignore="note")
+    assert (rules.target, list(rules.summary.left_out)) == ("STATUS", ["NOTE"])
+
+
+def test_serial_dates_are_asked_about(tmp_path):
+    (tmp_path / "t.csv").write_text("opened,salary,y\n45352,45000,a\n45400,46000,b\n")
+    with pytest.raises(rulegen.RulegenError, match=r"'opened', row 2.*2024-03-01.*--numeric"):
+        rulegen.fit(tmp_path / "t.csv", "y")
+    assert len(rulegen.fit(tmp_path / "t.csv", "y", numeric="opened").columns) == 2

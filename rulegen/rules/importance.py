@@ -1,0 +1,25 @@
+"""How much each column matters to a rule set."""
+
+import numpy as np
+
+from rulegen.rules.ruleset import RuleSet
+
+
+def importances(rule_set: RuleSet) -> dict[str, float]:
+    """Shares that sum to 1, from the largest down.
+
+    A rule counts by its rows and by how far they differ from all rows, and its columns share that.
+    """
+    measured = [(rule, s) for rule in rule_set.with_default if (s := rule.statistics) and s.rows]
+    if not measured:
+        return {}
+    sizes = np.array([sum(own.class_weights) or own.rows for _, own in measured])
+    means = np.array([own.class_weights or (own.rows * (own.mean or 0),) for _, own in measured])
+    means = means / sizes[:, np.newaxis]
+    distances = sizes * ((means - np.average(means, axis=0, weights=sizes)) ** 2).sum(axis=1)
+    totals: dict[str, float] = {}
+    for (rule, _), distance in zip(measured, distances.tolist(), strict=True):
+        for test in rule.conditions:
+            totals[test.column] = totals.get(test.column, 0) + distance / len(rule.conditions)
+    whole = sum(totals.values()) or 1
+    return {name: total / whole for name, total in sorted(totals.items(), key=lambda t: -t[1])}
