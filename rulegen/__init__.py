@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from rulegen.api import compare, fit, grow, load, parse
+from rulegen.api import compare, fit, from_sklearn, from_sql, grow, load, parse
 from rulegen.errors import RulegenError
 from rulegen.model import Rules
 
@@ -10,7 +10,17 @@ if TYPE_CHECKING:
     from rulegen.estimators import RuleClassifier as RuleClassifier
     from rulegen.estimators import RuleRegressor as RuleRegressor
 
-__all__ = ["RulegenError", "Rules", "compare", "fit", "grow", "load", "parse"]
+__all__ = [
+    "RulegenError",
+    "Rules",
+    "compare",
+    "fit",
+    "from_sklearn",
+    "from_sql",
+    "grow",
+    "load",
+    "parse",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,9 +1,12 @@
 """The functions of the public surface. Learning and table reading load only when called."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from rulegen.files import PathLike, decode, open_file
+from rulegen.export.formats import render
+from rulegen.files import PathLike, read_text
 from rulegen.model import Rules
+from rulegen.parse.document import read_document
 from rulegen.parse.rule_text import parse_rules
 from rulegen.settings import Settings, deal_options
 from rulegen.summary import Summary
@@ -47,15 +50,36 @@ def compare(data: Any, target: str, **options: Any) -> "Comparison":
     return compare_methods(training, settings)
 
 
-def parse(text: str) -> Rules:
-    """Read rule text."""
-    return Rules.of(parse_rules(text))
+def parse(text: str, source: str = "<text>", strict: bool = True) -> Rules:
+    """Read rule text, or the JSON export. `source` names it in errors.
+
+    A category that is nearly a declared one is refused as a slip, unless `strict` is off.
+    """
+    if text.lstrip("\ufeff \t\r\n").startswith("{"):
+        text = render(read_document(text.lstrip("\ufeff"), source), "text")
+        source += ", as rule text"
+    return Rules.of(parse_rules(text, source, strict))
 
 
-def load(path: PathLike) -> Rules:
-    """Read a file of rule text. Nothing in it is run."""
-    with open_file(path) as file:
-        return Rules.of(parse_rules(decode(file.read(), repr(str(path))), str(path)))
+def load(path: PathLike, strict: bool = True) -> Rules:
+    """Read a file of rule text or JSON. Nothing in it is run."""
+    return parse(read_text(path), str(path), strict)
+
+
+def from_sql(sql: str, dialect: str | None = None, source: str = "<sql>") -> Rules:
+    """Import a CASE expression, with SQL's logic for NULL kept exactly."""
+    from rulegen.importing.sql import import_case
+
+    return Rules.of(import_case(sql, source, dialect))
+
+
+def from_sklearn(
+    tree: Any, feature_names: Sequence[str] | None = None, target: str | None = None
+) -> Rules:
+    """Import a fitted decision tree. The rules predict exactly as it does."""
+    from rulegen.importing.sklearn_trees import import_tree
+
+    return Rules.of(import_tree(tree, feature_names, target))
 
 
 def prepare(data: Any, target: str, options: dict[str, Any]) -> tuple[TrainingSet, Settings]:

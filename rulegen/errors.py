@@ -27,6 +27,10 @@ class ExportError(RulegenError):
     """A format cannot express a rule set."""
 
 
+class DatabaseError(RulegenError):
+    """A database cannot be reached, or refuses a query."""
+
+
 class FileError(RulegenError):
     """A file cannot be opened or written."""
 
@@ -41,6 +45,12 @@ def suggest(word: str, known: Iterable[str]) -> str:
         return ""
     shown = ", ".join(repr(choice) for choice in choices[:12])
     return f" Choose from {shown}{', …' if len(choices) > 12 else '.'}"
+
+
+def near_miss(word: str, known: Iterable[str]) -> str:
+    """The same, but nothing unless one is near."""
+    hint = suggest(str(word), known)
+    return hint if hint.startswith(" Did") else ""
 
 
 def look_up(what: str, name: str, choices: Mapping[str, T]) -> T:

@@ -9,12 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from rulegen.errors import FileError, suggest
+from rulegen.errors import FileError, near_miss
 
 PathLike = str | os.PathLike[str]
 
 # With every encoding allowed, Windows-1252 is mistaken for rarer ones.
 _LIKELY_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
+MOST_TEXT_BYTES = 32_000_000
 _SAMPLE_SIZE = 4 << 20
 
 
@@ -24,11 +25,18 @@ def open_file(path: PathLike) -> BinaryIO:
         return location.open("rb")
     except FileNotFoundError:
         neighbours = [str(file) for file in location.parent.glob("*") if file.is_file()]
-        hint = suggest(location.name, sorted(Path(file).name for file in neighbours))
-        near_miss = hint if hint.endswith("?") else ""
-        raise FileError(f"There is no file {str(path)!r}.{near_miss}") from None
+        hint = near_miss(location.name, sorted(Path(file).name for file in neighbours))
+        raise FileError(f"There is no file {str(path)!r}.{hint}") from None
     except OSError as error:
         raise FileError(f"Cannot read {str(path)!r}: {error.strerror}.") from None
+
+
+def read_text(path: PathLike, most_bytes: int = MOST_TEXT_BYTES) -> str:
+    with open_file(path) as file:
+        content = file.read(most_bytes + 1)
+    if len(content) > most_bytes:
+        raise FileError(f"{str(path)!r} is larger than the limit of {most_bytes // 10**6} MB.")
+    return decode(content, repr(str(path)))
 
 
 def decode(content: bytes, source: str) -> str:

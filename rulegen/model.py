@@ -1,6 +1,10 @@
-"""The rule set as users hold it: the plain data, with a method for each thing done with it."""
+"""The rule set as users hold it: the plain data, with a method for each thing done with it.
 
-from dataclasses import dataclass, field, fields
+What a method needs is imported when it is called, so that each command starts quickly.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,25 +13,27 @@ from numpy.typing import NDArray
 
 from rulegen.errors import DataError, OptionError, look_up
 from rulegen.export.formats import render
-from rulegen.export.rule_table import render_html_table, rule_records
 from rulegen.files import PathLike, write_text
-from rulegen.rules.evaluation import Evaluation, evaluate_classes, evaluate_numbers
+from rulegen.measuring import Counted, count_table, opened
+from rulegen.rules.evaluation import ClassEvaluation, Evaluation, NumberEvaluation, evaluate
 from rulegen.rules.importance import importances
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Decisions, decide
-from rulegen.settings import deal_options
+from rulegen.rules.statistics import measured
 from rulegen.summary import Summary
-from rulegen.table.options import FileOptions
 
 if TYPE_CHECKING:
-    from rulegen.table.source import Table
+    from rulegen.logic.checking import Check
+    from rulegen.logic.differences import Difference
+    from rulegen.logic.explaining import Explanation
+    from rulegen.verification import Verification
 
 
 @dataclass(frozen=True, repr=False)
 class Rules(RuleSet):
-    """A rule set that can score tables and be exported.
+    """A rule set that can score tables, be reviewed and be exported.
 
-    `data` is a path or a data frame, and `file_options` say how a file is written.
+    `data` is a path or a data frame, and `options` say how a file is written.
     `summary` is there after `fit`, and is not saved.
     """
 
@@ -38,40 +44,123 @@ class Rules(RuleSet):
         parts = {part.name: getattr(rule_set, part.name) for part in fields(RuleSet)}
         return cls(**parts, summary=summary)
 
-    def decide(self, data: Any, **file_options: Any) -> Decisions:
+    def decide(self, data: Any, **options: Any) -> Decisions:
         """Each row's `prediction`, `confidence`, `probabilities` and deciding `rule`."""
-        return decide(self, _open(data, file_options).rows(self.used_columns))
+        return decide(self, opened(data, options).rows(self.used_columns))
 
-    def predict(self, data: Any, **file_options: Any) -> NDArray[Any]:
-        return self.decide(data, **file_options).prediction
+    def predict(self, data: Any, **options: Any) -> NDArray[Any]:
+        return self.decide(data, **options).prediction
 
-    def predict_proba(self, data: Any, **file_options: Any) -> NDArray[np.float64]:
+    def predict_proba(self, data: Any, **options: Any) -> NDArray[np.float64]:
         """One column for each of `classes`."""
         if self.is_regression:
             raise OptionError("These rules predict a number, so they have no probabilities.")
-        return self.decide(data, **file_options).probabilities
+        return self.decide(data, **options).probabilities
 
-    def evaluate(self, data: Any, target: str | None = None, **file_options: Any) -> Evaluation:
-        """Measure the rules on the rows that have a value in the target column."""
+    def evaluate(self, data: Any, target: str | None = None, **options: Any) -> Evaluation:
+        """Measure the rules, and their drift since training. Without labels, only their shares."""
+        return evaluate(self, *self._count(data, target, None, options))
+
+    def refresh(
+        self, data: Any, target: str | None = None, weight: str | None = None, **options: Any
+    ) -> "Rules":
+        """The same logic, with the statistics of these rows.
+
+        A label that is new becomes a class.
+        """
         target = target or self.target
         if target is None:
             raise OptionError("These rules do not name their target column. Pass --target.")
-        table = _open(data, file_options)
-        actual, known, classes = table.outcomes(target, self.classes)
-        if not known.any():
-            raise DataError(f"There are no rows with a value in {target!r} to evaluate on.")
-        rows = table.rows(self.used_columns).take(np.flatnonzero(known))
-        unlabelled = int((~known).sum())
-        if self.is_regression:
-            return evaluate_numbers(self, rows, actual[known], unlabelled)
-        return evaluate_classes(self, rows, actual[known], classes, unlabelled)
+        counts, classes = self._count(data, target, weight, options)
+        if not counts.n_labelled:
+            raise DataError(f"There are no rows with a value in {target!r}.")
+        return Rules.of(measured(replace(self, classes=classes, target=target), counts))
 
-    def export(self, format: str = "text", **options: Any) -> str:
-        """The rules as "text", "python" or "sql", with the options of `rulegen export`."""
-        return render(self, format, **options)
+    def check(self, data: Any = None, **options: Any) -> "Check":
+        """Find the rules and conditions that cannot do what they seem to."""
+        from rulegen.logic.checking import check
+
+        return check(self, None if data is None else opened(data, options).rows(self.used_columns))
+
+    def diff(
+        self, new: "Rules", data: Any = None, target: str | None = None, **options: Any
+    ) -> "Difference":
+        """Prove that the new rules decide as these do, or find where they do not."""
+        from rulegen.logic.differences import Effect, changes_between, difference
+
+        found = difference(self, new)
+        if data is None:
+            return found
+        table = opened(data, options)
+        changes = changes_between(*(rules.predict(table).tolist() for rules in (self, new)))
+        effect = Effect(table.n_rows, sum(change.rows for change in changes), changes)
+        name = self.target or new.target
+        match [replace(rules, target=name).evaluate(table, target) for rules in (self, new)]:
+            case [ClassEvaluation(accuracy=before), ClassEvaluation(accuracy=after)]:
+                effect = replace(effect, measure="accuracy", old_figure=before, new_figure=after)
+            case [NumberEvaluation(rmse=before), NumberEvaluation(rmse=after)]:
+                effect = replace(effect, measure="RMSE", old_figure=before, new_figure=after)
+        return replace(found, effect=effect, verdict="different" if changes else found.verdict)
+
+    def explain(self, data: Any, row: int = 1, **options: Any) -> "Explanation":
+        """Why a row, counted from 1, gets its outcome, and what would change that."""
+        from rulegen.logic.explaining import explain
+
+        table = opened(data, options)
+        if not 1 <= row <= table.n_rows:
+            raise OptionError(f"--row must be from 1 to {table.n_rows:,}, not {row}.")
+        return explain(self, table.rows(self.used_columns).take(np.array([row - 1])))
+
+    def report(
+        self, data: Any, target: str | None = None, dialect: str | None = None, **options: Any
+    ) -> str:
+        """One self-contained HTML page, for readers who do not code."""
+        from rulegen.export.report import render_report
+
+        return render_report(self, *self._count(data, target, None, options), dialect)
+
+    def verify(
+        self,
+        data: Any = None,
+        *,
+        db: Any = None,
+        table: str | None = None,
+        limit: int = 1_000_000,
+        sql: str | None = None,
+        python: str | None = None,
+        prefix: str | None = None,
+        rename_input: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> "Verification":
+        """Run the exported SQL and Python, or the given texts, and compare their answers."""
+        from rulegen.database.connecting import connected
+        from rulegen.export.sql import SqlOptions
+        from rulegen.verification import Verifier
+
+        if table and db is None:
+            raise OptionError("--table needs --db, the database that holds it.")
+        rows = None if data is None else opened(data, options).rows(self.used_columns)
+        names = SqlOptions(prefix=prefix or "", rename_input=rename_input or {})
+        with connected("sqlite" if db is None else db) as database:
+            verifier = Verifier(self, database, names, sql, python)
+            if rows:
+                verifier.check_rows(rows)
+            if table:
+                verifier.check_table(table, limit)
+            else:
+                verifier.check_probes()
+        return verifier.result
+
+    def export(self, format: str | None = None, **options: Any) -> str:
+        """The rules as "text", "sql", "python" and so on, with the options of `rulegen export`."""
+        return render(
+            self, format or ("template" if options.get("template") else "text"), **options
+        )
 
     def to_frame(self, library: str = "polars") -> Any:
         """One row for each rule and then the default, as a "polars" or "pandas" data frame."""
+        from rulegen.export.rule_table import rule_records
+
         look_up("library", library, dict.fromkeys(["polars", "pandas"]))
         records = rule_records(self)
         columns = {name: [record[name] for record in records] for name in records[0]}
@@ -84,7 +173,14 @@ class Rules(RuleSet):
     def save(self, path: PathLike) -> None:
         write_text(path, self.export("text"))
 
+    def _count(
+        self, data: Any, target: str | None, weight: str | None, options: dict[str, Any]
+    ) -> Counted:
+        return count_table(self, opened(data, options), target, weight)
+
     def _repr_html_(self) -> str:
+        from rulegen.export.rule_table import render_html_table
+
         return render_html_table(self)
 
     def __str__(self) -> str:
@@ -94,9 +190,3 @@ class Rules(RuleSet):
         return (
             f"<Rules for {self.target!r}: {len(self.rules)} rules, {self.n_conditions} conditions>"
         )
-
-
-def _open(data: Any, file_options: dict[str, Any]) -> "Table":
-    from rulegen.table.source import open_table
-
-    return open_table(data, *deal_options(file_options, FileOptions))

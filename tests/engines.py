@@ -4,36 +4,35 @@ import json
 import math
 import os
 import pickle
-import sqlite3
+import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import closing
-from datetime import date
+from dataclasses import fields
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
+import rulegen
+from rulegen.database import connecting
 from rulegen.export.formats import render
-from rulegen.parse.rule_text import parse_rules
 from rulegen.rules.columns import Kind, Values
+from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows, decide
 from tests.shared_data import unavailable
 
-SQL_ENGINES = ("sqlite", "duckdb", "postgres")
-ENGINES = ("text", "python", *SQL_ENGINES)
+LIGHT_ENGINES = ("sqlite", "duckdb", "postgres")
+SQL_ENGINES = (*LIGHT_ENGINES, "mysql", "clickhouse", "spark")
+ENGINES = ("text", "json", "python", "numpy", *SQL_ENGINES)
 TABLE = "scored_rows"
 
 _PREFIX = "rulegen_"
-_SQL_TYPES = {
-    Kind.NUMBER: "DOUBLE PRECISION",
-    Kind.INTEGER: "BIGINT",
-    Kind.TEXT: "TEXT",
-    Kind.BOOLEAN: "BOOLEAN",
-    Kind.DATE: "DATE",
-    Kind.TIMESTAMP: "TIMESTAMP",
-}
+_SERVERS = {"postgres": "RULEGEN_TEST_POSTGRES", "mysql": "RULEGEN_TEST_MYSQL"}
+_PACKAGES = {"clickhouse": "chdb", "spark": "pyspark"}
+# An answer that leans on the session's time zone shows up anywhere but in UTC.
+_NEW_YORK = dict.fromkeys(["duckdb", "postgres", "spark"], "SET TIME ZONE 'America/New_York'")
 _DTYPES = {
     Kind.NUMBER: "float64",
     Kind.INTEGER: "int64",
@@ -71,78 +70,55 @@ def _values(kind, cells):
 
 def plain_cells(rule_set, rows):
     """The columns that the rules use, as lists of Python values."""
-    cells = {}
-    for column in rule_set.used_columns:
-        values = rows.columns[column.name]
-        pairs = zip(values.data.tolist(), values.missing.tolist(), strict=True)
-        cells[column.name] = [
-            None if missing else values.labels[cell] if values.labels else cell
-            for cell, missing in pairs
-        ]
-    return cells
+    return {column.name: rows.columns[column.name].tolist() for column in rule_set.used_columns}
 
 
-def sql_types(rule_set, rows):
+def sql_types(engine, rule_set, rows):
     return {
-        column.name: _SQL_TYPES[
+        column.name: connect(engine).sql_type(
             Kind.NUMBER if rows.columns[column.name].data.dtype.kind == "f" else column.kind
-        ]
+        )
         for column in rule_set.used_columns
     }
+
+
+def address(engine):
+    if engine in _SERVERS:
+        variable = _SERVERS[engine]
+        return os.environ.get(variable) or unavailable(f"set {variable} to a database's URL")
+    if engine in _PACKAGES and not find_spec(_PACKAGES[engine]):
+        unavailable(f"{_PACKAGES[engine]} is not installed")
+    if engine == "spark" and not shutil.which("java"):
+        unavailable("Spark needs Java")
+    return {"clickhouse": "chdb"}.get(engine, engine)
 
 
 @cache
 def connect(engine):
     """One connection for each process. Its tables are temporary, so workers never collide."""
-    if engine == "sqlite":
-        return sqlite3.connect(":memory:", isolation_level=None, cached_statements=0)
-    if engine == "duckdb":
-        import duckdb
-
-        connection = duckdb.connect(config={"threads": 2})
-    else:
-        import psycopg
-
-        address = os.environ.get("RULEGEN_TEST_POSTGRES")
-        if not address:
-            unavailable("set RULEGEN_TEST_POSTGRES to a PostgreSQL connection string")
-        connection = psycopg.connect(address, autocommit=True, prepare_threshold=None)
-        connection.execute("SET jit = off")
-    # An answer that leans on the session's time zone shows up anywhere but in UTC.
-    connection.execute("SET TIME ZONE 'America/New_York'")
-    return connection
+    database = connecting.connect(address(engine))
+    if engine in _NEW_YORK:
+        database.run(_NEW_YORK[engine])
+    return database
 
 
 def load(engine, types, cells, table=TABLE):
     """Replace the table. `types` and `cells` give each column's SQL type and its values."""
-    connection = connect(engine)
-    quoted = {name: '"' + name.replace('"', '""') + '"' for name in types}
-    connection.execute(f"DROP TABLE IF EXISTS {table}")
-    declared = ", ".join(f"{quoted[name]} {sql_type}" for name, sql_type in types.items())
-    connection.execute(f"CREATE TEMPORARY TABLE {table} ({declared})")
-    columns = [cells[name] for name in types]
-    if engine == "sqlite":
-        stored = [[str(v) if isinstance(v, date) else v for v in column] for column in columns]
-        marks = ", ".join("?" * len(columns))
-        connection.executemany(f"INSERT INTO {table} VALUES ({marks})", zip(*stored, strict=True))
-    elif engine == "duckdb":
-        import pyarrow as pa
-
-        connection.register("incoming", pa.table({f"c{i}": c for i, c in enumerate(columns)}))
-        connection.execute(f"INSERT INTO {table} SELECT * FROM incoming")
-    else:
-        with (
-            closing(connection.cursor()) as cursor,
-            cursor.copy(f"COPY {table} FROM STDIN") as copy,
-        ):
-            for row in zip(*columns, strict=True):
-                copy.write_row(row)
+    database = connect(engine)
+    database.run(f"DROP {'VIEW' if engine == 'spark' else 'TABLE'} IF EXISTS {table}")
+    database.load(table, types, cells)
 
 
 def run_sql(engine, query):
     """The names of the result's columns, and its rows."""
-    cursor = connect(engine).execute(query)
-    return [column[0] for column in cursor.description], cursor.fetchall()
+    return connect(engine).run(query)
+
+
+def run_numpy(source, cells, count):
+    module = {}
+    exec(source, module)
+    found = module["decide"](cells or {"unused": [0] * count})
+    return _as_answers(found.prediction, found.confidence, found.rule, found.probabilities)
 
 
 def run_python(source, cells, count):
@@ -163,16 +139,23 @@ def run_python(source, cells, count):
 def in_memory(rule_set, rows):
     """Each row's (prediction, confidence, rule, probabilities), with None for what is unknown."""
     decisions = decide(rule_set, rows)
-    confidence = [None if math.isnan(value) else value for value in decisions.confidence.tolist()]
+    return _as_answers(
+        decisions.prediction, decisions.confidence, decisions.rule, decisions.probabilities
+    )
+
+
+def _as_answers(prediction, confidence, rule, probabilities):
+    confidence = [None if math.isnan(value) else value for value in confidence.tolist()]
     probabilities = [
         None if known is None else tuple(shares)
-        for known, shares in zip(confidence, decisions.probabilities.tolist(), strict=True)
+        for known, shares in zip(confidence, probabilities.tolist(), strict=True)
     ]
-    columns = decisions.prediction.tolist(), confidence, decisions.rule.tolist(), probabilities
-    return list(zip(*columns, strict=True))
+    return list(zip(prediction.tolist(), confidence, rule.tolist(), probabilities, strict=True))
 
 
-def assert_outputs_agree(rule_set, rows, engines=ENGINES, *, cells=None, types=None):
+def assert_outputs_agree(
+    rule_set, rows, engines=ENGINES, *, cells=None, types=None, probabilities=True
+):
     """Each engine, running its export, gives every row the answer that memory gives it.
 
     `cells` and `types` store some columns in another form than their kind's own.
@@ -180,23 +163,33 @@ def assert_outputs_agree(rule_set, rows, engines=ENGINES, *, cells=None, types=N
     expected = in_memory(rule_set, rows)
     cells = plain_cells(rule_set, rows) | (cells or {})
     for engine in [engines] if isinstance(engines, str) else engines:
-        if engine == "text":
-            imported = parse_rules(render(rule_set, "text"))
+        if engine in ("text", "json"):
+            imported = rulegen.parse(render(rule_set, engine))
             # Field by field, so that a subclass of RuleSet can be checked too.
-            assert vars(imported) == {field: getattr(rule_set, field) for field in vars(imported)}
+            assert all(
+                getattr(imported, f.name) == getattr(rule_set, f.name) for f in fields(RuleSet)
+            )
             _assert_same(engine, in_memory(imported, rows), expected, cells)
-        elif engine == "python":
-            answers = run_python(render(rule_set, "python"), cells, rows.count)
+        elif engine in ("python", "numpy"):
+            run = run_python if engine == "python" else run_numpy
+            answers = run(render(rule_set, engine), cells, rows.count)
             _assert_same(engine, answers, expected, cells)
         else:
-            _check_sql(engine, rule_set, sql_types(rule_set, rows) | (types or {}), cells, expected)
+            _check_sql(
+                engine,
+                rule_set,
+                sql_types(engine, rule_set, rows) | (types or {}),
+                cells,
+                expected,
+                probabilities,
+            )
 
 
-def _check_sql(engine, rule_set, types, cells, expected):
+def _check_sql(engine, rule_set, types, cells, expected, probabilities):
     position = f"{_PREFIX}row"
     load(engine, {position: "INTEGER"} | types, {position: list(range(len(expected)))} | cells)
-    if engine == "sqlite":
-        # SQLite has no booleans.
+    if engine in ("sqlite", "mysql"):
+        # These have no booleans.
         expected = [(int(p) if isinstance(p, bool) else p, *rest) for p, *rest in expected]
 
     expression = render(rule_set, "sql", dialect=engine)
@@ -204,15 +197,28 @@ def _check_sql(engine, rule_set, types, cells, expected):
     predictions = [row[1:] for row in sorted(bare)]
     _assert_same(f"{engine} expression", predictions, [one[:1] for one in expected], cells)
 
-    query = render(rule_set, "sql", dialect=engine, table=TABLE, prefix=_PREFIX)
-    names, table = run_sql(engine, query)
-    own_names, _ = run_sql(engine, f"SELECT * FROM {TABLE} LIMIT 0")
-    assert names == own_names + [_PREFIX + name for name in ("prediction", "confidence", "rule")]
+    shares = {
+        f"probability_{label}": f"{_PREFIX}p{index}"
+        for index, label in enumerate(rule_set.classes * probabilities)
+    }
+    options = {
+        "table": TABLE,
+        "prefix": _PREFIX,
+        "probabilities": bool(shares),
+        "rename_output": shares,
+    }
+    names, table = run_sql(engine, render(rule_set, "sql", dialect=engine, **options))
+    outputs = [_PREFIX + "prediction", _PREFIX + "confidence", *shares.values(), _PREFIX + "rule"]
+    assert len(names) == len(types) + 1 + len(outputs)
+    assert (names[0], names[-len(outputs) :]) == (position, outputs)
     # The table's order is that of a plain scan: PostgreSQL may store rows out of loading order.
     same_order = [row[0] for row in table] == [row[0] for row in bare]
     assert same_order, f"{engine} changed the order of the rows"
-    answers = [row[-3:] for row in sorted(table)]
-    _assert_same(f"{engine} query", answers, [one[:3] for one in expected], cells)
+    answers = [row[-len(outputs) :] for row in sorted(table, key=lambda row: row[0])]
+    wanted = [
+        (p, c, *(own or [None] * len(shares))[: len(shares)], rule) for p, c, rule, own in expected
+    ]
+    _assert_same(f"{engine} query", answers, wanted, cells)
 
 
 def _assert_same(output, answers, expected, cells):

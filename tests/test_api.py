@@ -57,7 +57,9 @@ MAY_IMPORT = {
     "table": {"rules"},
     "tree": {"rules", "table"},
     "derive": {"rules", "table", "tree"},
-    "export": {"rules"},
+    "search": {"rules", "table", "tree", "derive"},
+    "logic": {"rules"},
+    "export": {"rules", "logic"},
     "parse": {"rules"},
 }
 

@@ -1,25 +1,22 @@
 """Every output agrees with `predict` on every row of every benchmark table."""
 
-from functools import cache
-
 import pytest
 
 import rulegen
 from rulegen.table.source import open_table
-from tests.engines import ENGINES, assert_outputs_agree
+from tests.engines import assert_outputs_agree
 from tests.shared_data import TABLES, shared_table
 
 
-@cache
 def learned(name):
     path, target = shared_table(name)
     rules = rulegen.fit(path, target)
     return rules, open_table(path).rows(rules.used_columns)
 
 
-@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("name", TABLES)
-def test_outputs_agree(name, engine):
+def test_outputs_agree(name):
     rules, rows = learned(name)
     assert rules.rules
-    assert_outputs_agree(rules, rows, engine)
+    assert_outputs_agree(rules, rows, ("text", "python", "sqlite", "duckdb"))
+    assert_outputs_agree(rules, rows, "postgres")

@@ -11,14 +11,20 @@ import rulegen
 from rulegen.cli import evaluation
 from rulegen.cli.options import (
     FILE,
+    NAMES,
+    QUERY,
     Data,
+    DialectName,
     Json,
+    OtherTarget,
     Output,
     Prefix,
     RulesFile,
     taking,
 )
 from rulegen.cli.output import emit, emit_json, note, refuse_overwriting, working
+from rulegen.errors import OptionError
+from rulegen.export.formats import FORMATS
 from rulegen.rules.scoring import Rows, decide
 from rulegen.table.options import FileOptions
 
@@ -46,40 +52,45 @@ def predict(
         write_scored(data, output, rules.used_columns, score, FileOptions(**options))
 
 
-@taking()
+@taking(QUERY, NAMES)
 def export(
     rules_file: RulesFile,
-    to: Annotated[str, typer.Option(metavar="FORMAT", help="sql, python or text.")],
-    dialect: Annotated[
-        str | None, typer.Option(metavar="NAME", help="sqlite (the default), duckdb or postgres.")
-    ] = None,
-    table: Annotated[
+    to: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Write a whole query on this table, not a bare CASE."),
+        typer.Option(
+            metavar="FORMAT", help=f"{', '.join(FORMATS)}. The name of the output implies most."
+        ),
     ] = None,
-    prefix: Prefix = "",
+    dialect: DialectName = None,
+    template: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your own jinja2 template.")
+    ] = None,
     output: Output = None,
+    **options: Any,
 ) -> None:
-    """Write rules as SQL, Python or text.
+    """Write rules as SQL, Python, text or a rule engine's format.
 
     Example: rulegen export loans.rules --to sql --dialect postgres --table loans
     """
-    refuse_overwriting(output, rules_file)
-    emit(_load(rules_file).export(to, dialect=dialect, table=table, prefix=prefix), output)
+    refuse_overwriting(output, rules_file, template)
+    implied = (
+        name for name, own in FORMATS.items() if output and output.suffix.lower() in own.suffixes
+    )
+    format = to or ("template" if template else next(implied, None))
+    if format is None:
+        raise OptionError(f"Name a format with --to: {', '.join(FORMATS)}.")
+    emit(_load(rules_file).export(format, dialect=dialect, template=template, **options), output)
 
 
 @taking(FILE)
 def evaluate(
     rules_file: RulesFile,
     data: Data,
-    target: Annotated[
-        str | None,
-        typer.Option(metavar="COL", help="The column of true values, if not the rules'."),
-    ] = None,
+    target: OtherTarget = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Measure rules on labelled rows, as a whole and one by one.
+    """Measure rules as a whole and one by one, and their drift since training.
 
     Example: rulegen evaluate loans.rules holdout.csv
     """
@@ -96,6 +107,7 @@ def _load(path: Path) -> rulegen.Rules:
     if unmeasured and not rules.is_regression:
         note(
             f"Note: {unmeasured} of {len(rules.with_default)} rules were written or changed by "
-            "hand, or follow one that was. They have no statistics, so their confidence is empty."
+            "hand, or follow one that was. They have no statistics, so their confidence is empty. "
+            "rulegen refresh counts them again."
         )
     return rules

@@ -1,19 +1,48 @@
 """An evaluation as text."""
 
 from rulegen.cli.output import figure, grid
+from rulegen.rules.drift import Rate, RuleDrift
 from rulegen.rules.evaluation import ClassEvaluation, Evaluation, NumberEvaluation
 from rulegen.rules.ruleset import DEFAULT_ID
 from rulegen.wording import counted
 
 
 def describe(evaluation: Evaluation) -> str:
-    is_classes = isinstance(evaluation, ClassEvaluation)
-    blocks = _classes(evaluation) if is_classes else _numbers(evaluation)  # type: ignore[arg-type]
-    if evaluation.unlabelled_rows:
-        blocks.append(f"Left out {counted(evaluation.unlabelled_rows, 'row')} with no target.")
-    if idle := [str(r.rule) for r in evaluation.rules if not r.rows and r.rule != DEFAULT_ID]:
+    blocks = [
+        f"None of the {evaluation.unlabelled_rows:,} rows has a target, so only shares are known."
+    ]
+    if isinstance(evaluation, ClassEvaluation | NumberEvaluation):
+        blocks = (
+            _classes(evaluation)
+            if isinstance(evaluation, ClassEvaluation)
+            else _numbers(evaluation)
+        )
+        if evaluation.unlabelled_rows:
+            blocks.append(f"Left out {counted(evaluation.unlabelled_rows, 'row')} with no target.")
+    blocks += _drift(evaluation.drift)
+    if idle := [
+        str(own.rule) for own in evaluation.drift if not own.rows and own.rule != DEFAULT_ID
+    ]:
         blocks.append(f"Never fired on these rows: rule {', '.join(idle)}.")
     return "\n\n".join(blocks) + "\n"
+
+
+def _drift(drifts: list[RuleDrift]) -> list[str]:
+    def shown(rate: Rate | None) -> str:
+        return f"{rate.value:.1%} ({100 * rate.low:.1f}-{100 * rate.high:.1f})" if rate else "-"
+
+    columns = {
+        "rule": [_name(own.rule) for own in drifts],
+        "share in training": [shown(own.training_share) for own in drifts],
+        "share now": [shown(own.share) for own in drifts],
+        "precision in training": [
+            shown(own.precision and own.training_precision) for own in drifts
+        ],
+        "precision now": [shown(own.precision) for own in drifts],
+        "moved": [", ".join(own.moved) or "-" for own in drifts],
+    }
+    filled = [(name, *cells) for name, cells in columns.items() if set(cells) != {"-"}]
+    return ["Drift, with 95% intervals:\n" + grid(list(zip(*filled, strict=True)))]
 
 
 def _classes(evaluation: ClassEvaluation) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rulegen.cli import commands, learning
+from rulegen.cli import commands, learning, reviewing
 from rulegen.cli.options import Quiet
 from rulegen.cli.output import QUIET
 from rulegen.errors import RulegenError
@@ -19,15 +19,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    learning.fit,
-    commands.predict,
-    commands.export,
-    commands.evaluate,
-    learning.tree,
-    learning.compare,
-):
-    app.command()(command)
+_COMMANDS = {
+    "Learn": (learning.fit, learning.tree, learning.compare),
+    "Use": (commands.predict, commands.export, commands.evaluate, reviewing.verify),
+    "Review": (
+        *(reviewing.check, reviewing.diff, reviewing.explain),
+        *(reviewing.refresh, reviewing.report, reviewing.import_),
+    ),
+}
+for panel, group in _COMMANDS.items():
+    for command in group:
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
 
 
 @app.callback(invoke_without_command=True)

@@ -13,6 +13,20 @@ from rulegen.errors import OptionError
 from rulegen.settings import CHOICES
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="A table file, or - for standard input.")]
+AnyData = Annotated[
+    str | None, typer.Argument(metavar="[DATA]", help="A table file, or - for standard input.")
+]
+OtherTarget = Annotated[
+    str | None, typer.Option(metavar="COL", help="The column of true values, if not the rules'.")
+]
+DialectName = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="sqlite (the default), duckdb, postgres, mysql, spark, clickhouse, tsql, oracle, "
+        "bigquery, snowflake or trino.",
+    ),
+]
 RulesFile = Annotated[Path, typer.Argument(metavar="RULES", help="A file of rule text.")]
 Target = Annotated[str, typer.Option(metavar="COL", help="The column to predict.")]
 Output = Annotated[
@@ -61,6 +75,13 @@ def _costs(texts: list[str]) -> dict[str, float]:
     return costs
 
 
+def _renamings(texts: list[str]) -> dict[str, str]:
+    pairs = [text.rpartition("=") for text in texts]
+    if not all(old and new for old, _, new in pairs):
+        raise OptionError("A renaming takes NAME=NEW_NAME.")
+    return {old: new for old, _, new in pairs}
+
+
 def _one_of(option: str) -> str:
     *others, last = CHOICES[option]
     return f"{', '.join(others)} or {last}."
@@ -79,6 +100,29 @@ FILE = Group(
         Option("header_row", int, "N", "The row of the column names, or 0 if there is none."),
         Option("footer_rows", int, "N", "How many rows at the end are not data."),
         Option("rename_duplicates", bool, None, "Number the columns that share a name."),
+    ),
+)
+DATABASE = Group(
+    "In a database",
+    (
+        Option("db", str, "URL", "A SQLAlchemy URL, or sqlite:///FILE, duckdb:///FILE or spark."),
+        Option("table", str, "NAME", "The table there, in place of DATA."),
+    ),
+)
+NAMES = Group(
+    "Names in SQL",
+    (
+        Option("prefix", str, "TEXT", "Put this before the names of the added columns."),
+        Option("rename_input", list[str], "COL=NAME", "The table's name for a column.", _renamings),
+    ),
+)
+QUERY = Group(
+    "The SQL query",
+    (
+        Option("table", str, "NAME", "Write a whole query on this table, not a bare CASE."),
+        Option("view", str, "NAME", "Make the query a view of this name."),
+        Option("probabilities", bool, None, "Add a column for each class's probability."),
+        Option("rename_output", list[str], "OUTPUT=NAME", "Such as rule=reason.", _renamings),
     ),
 )
 COLUMNS = Group(

@@ -26,8 +26,8 @@ def emit(text: str, output: Path | None = None) -> None:
         write_text(output, text)
 
 
-def emit_json(content: Any) -> None:
-    emit(json.dumps(content, indent=2, ensure_ascii=False, default=str) + "\n")
+def emit_json(content: Any, output: Path | None = None) -> None:
+    emit(json.dumps(content, indent=2, ensure_ascii=False, default=str) + "\n", output)
 
 
 def note(text: str) -> None:
@@ -39,8 +39,9 @@ def working(activity: str) -> AbstractContextManager[None]:
     return nullcontext() if QUIET.get() else showing(activity)
 
 
-def refuse_overwriting(output: Path | None, *inputs: PathLike) -> None:
-    for source in inputs:
+def refuse_overwriting(output: Path | None, *inputs: PathLike | None) -> None:
+    """An input may be the URL of a database in a file."""
+    for source in (str(own).rpartition(":///")[2] for own in inputs if own):
         if output and output.is_file() and Path(source).exists() and output.samefile(source):
             raise OptionError(
                 f"{str(output)!r} is an input of this command. Write to another file."

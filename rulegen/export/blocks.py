@@ -1,16 +1,16 @@
 """A rule as the templates see it, and the wording that all outputs share."""
 
-import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from rulegen.errors import ExportError
-from rulegen.rules.columns import Column, Kind, Value
-from rulegen.rules.conditions import Range
+from rulegen.logic.nesting import Arm
+from rulegen.rules.columns import Column, Value
+from rulegen.rules.conditions import Condition
 from rulegen.rules.notation import as_kind, is_visible, native, spell_value
 from rulegen.rules.ruleset import Rule, RuleSet
 
-_NUMBER = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf(inity)?)", re.I | re.A)
 _HARMLESS_PUNCTUATION = " _.,+-<>=()"
 _COMMENT_TEXT_LIMIT = 40
 
@@ -24,6 +24,31 @@ class Block:
     outcome: str
     votes: int
     statistics: str
+    name: str = field(default="", kw_only=True)
+
+
+class Choice(NamedTuple):
+    """An arm of a first-match choice, which ends in a rule or in a choice of its own."""
+
+    conditions: list[str]
+    rule: Block | None
+    nested: "list[Choice]"
+
+
+def choices(
+    arms: list[Arm],
+    block: Callable[[Rule, tuple[Condition, ...]], Block],
+    write: Callable[[Condition], list[str]],
+) -> list[Choice]:
+    written = []
+    for conditions, then in arms:
+        if isinstance(then, Rule):
+            rule = block(then, conditions)
+            written.append(Choice(rule.conditions, rule, []))
+        else:
+            tests = [test for condition in conditions for test in write(condition)]
+            written.append(Choice(tests, None, choices(then, block, write)))
+    return written
 
 
 def typed(value: Value, column: Column) -> Value:
@@ -36,35 +61,15 @@ def typed(value: Value, column: Column) -> Value:
     return converted
 
 
-def marker_numbers(column: Column) -> dict[str, float]:
-    """The missing markers that stand for a number, however it is written: -999 covers -999.0."""
-    if column.kind not in (Kind.NUMBER, Kind.INTEGER):
-        return {}
-    return {marker: float(marker) for marker in column.missing_markers if _NUMBER.fullmatch(marker)}
-
-
-def comparisons(condition: Range) -> list[tuple[str, Value]]:
-    """Each bound as an operator and a value, to follow the column."""
-    return [
-        (operator + "=" * bool(bound.inclusive), bound.value)
-        for operator, bound in ((">", condition.low), ("<", condition.high))
-        if bound
-    ]
-
-
-def chained(condition: Range, subject: str, literal: Callable[[Value], str]) -> str:
-    """`x > 1`, `x <= 2` or `1 < x <= 2`."""
-    *lower, (operator, value) = comparisons(condition)
-    opening = "".join(f"{literal(low)} {above.replace('>', '<')} " for above, low in lower)
-    return f"{opening}{subject} {operator} {literal(value)}"
-
-
 def summary(rule_set: RuleSet, rule: Rule) -> str:
     """A rule's statistics in brief, or nothing if it has none. It holds no user text."""
     statistics = rule.statistics
     if statistics is None:
         return ""
-    parts = [f"{statistics.rows} row{'' if statistics.rows == 1 else 's'}"]
+    count = (
+        f"{statistics.rows} of {statistics.out_of}" if statistics.out_of else str(statistics.rows)
+    )
+    parts = [f"{count} row{'' if count == '1' else 's'}"]
     if (precision := rule_set.precision(rule)) is not None:
         parts.append(f"precision {precision:.1%}")
     if statistics.mean is not None:

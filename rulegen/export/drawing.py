@@ -9,10 +9,9 @@ from rich.cells import cell_len
 
 from rulegen.errors import look_up
 from rulegen.export.templating import fill
-from rulegen.export.text import spell_condition
 from rulegen.rules.columns import Label
 from rulegen.rules.conditions import Condition
-from rulegen.rules.notation import spell_name, spell_value
+from rulegen.rules.notation import spell_condition, spell_name, spell_value
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#999999")

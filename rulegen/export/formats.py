@@ -2,45 +2,58 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
 
-from rulegen.errors import ExportError, OptionError, look_up
-from rulegen.export.python import render_python
-from rulegen.export.sql import render_sql
-from rulegen.export.text import render_text
+from rulegen.errors import ExportError, OptionError, look_up, suggest
 from rulegen.rules.ruleset import Policy, RuleSet
 
 
 @dataclass(frozen=True)
 class Format:
-    render: Callable[..., str]
+    """`module` is imported only when it is asked for, which keeps the command quick."""
+
+    module: str
+    suffixes: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
 
 
+_SQL = ("dialect", "table", "probabilities", "prefix", "rename_input", "rename_output")
 FORMATS = {
-    "text": Format(render_text),
-    "python": Format(render_python),
-    "sql": Format(render_sql, ("dialect", "table", "prefix")),
+    "text": Format("text", (".rules", ".txt")),
+    "python": Format("python", (".py",)),
+    "numpy": Format("vectorised"),
+    "sql": Format("sql", (".sql",), (*_SQL, "view")),
+    "dbt": Format("dbt", (), _SQL),
+    "pmml": Format("rule_engines", (".pmml",)),
+    "dmn": Format("rule_engines", (".dmn",)),
+    "json": Format("document", (".json",)),
+    "markdown": Format("decision_table", (".md",)),
+    "csv": Format("decision_table", (".csv",)),
+    "template": Format("document", (), ("template",)),
 }
 
 
-def render(
-    rule_set: RuleSet,
-    format: str,
-    *,
-    dialect: str | None = None,
-    table: str | None = None,
-    prefix: str = "",
-) -> str:
+def render(rule_set: RuleSet, format: str, **options: Any) -> str:
     """The rule set, written in a format. The same rule set always gives the same text."""
     chosen = look_up("format", format, FORMATS)
-    options = {"dialect": dialect, "table": table, "prefix": prefix or None}
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {
+        name: value for name, value in options.items() if value or (name, value) == ("table", "")
+    }
     for name in given:
-        if name not in chosen.options:
-            takers = " or ".join(key for key, other in FORMATS.items() if name in other.options)
+        takers = " or ".join(key for key, other in FORMATS.items() if name in other.options)
+        if not takers:
             raise OptionError(
-                f"--{name} has no meaning for the {format} format, only for {takers}."
+                f"There is no option {name!r}.{suggest(name, FORMATS['sql'].options)}"
             )
+        if name not in chosen.options:
+            flag = "--" + name.replace("_", "-")
+            raise OptionError(f"{flag} has no meaning for the {format} format, only for {takers}.")
+    if format == "template" and not given:
+        raise OptionError("Name the template's file with --template.")
     if rule_set.policy is Policy.VOTE and rule_set.is_regression:
         raise ExportError("A vote needs classes, but these rules predict a number.")
-    return chosen.render(rule_set, **given)
+    write: Callable[..., str] = getattr(
+        import_module(f"rulegen.export.{chosen.module}"), f"render_{format}"
+    )
+    return write(rule_set, **given)

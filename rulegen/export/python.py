@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from rulegen.export.blocks import Block, chained, marker_numbers, summary, typed
+from rulegen.export.blocks import Block, choices, harmless, summary, typed
 from rulegen.export.python_names import variables
 from rulegen.export.templating import fill
+from rulegen.logic.nesting import Arm, arms_of
 from rulegen.rules.columns import MISSING_MARKERS, TRUTH_SPELLINGS, Column, Kind, Value
 from rulegen.rules.conditions import Condition, Membership, Missing, Range
-from rulegen.rules.notation import native, quote
+from rulegen.rules.notation import chained, native, quote
 from rulegen.rules.ruleset import Policy, Rule, RuleSet
 
 _READERS = {
@@ -21,6 +22,8 @@ _READERS = {
     Kind.DATE: "date",
     Kind.TIMESTAMP: "timestamp",
 }
+_READY = {Kind.NUMBER: "is float", Kind.INTEGER: "is int", Kind.TEXT: "is str and cell"}
+_MOST_DEPTH = 20
 # A missing number is NaN, which fails every bound by itself. Other kinds use None.
 _NUMERIC = (Kind.NUMBER, Kind.INTEGER)
 
@@ -36,40 +39,48 @@ class Input:
     variable: str
     reader: str
     arguments: list[str]
+    # The test of a cell that needs no reading.
+    ready: str
 
 
 def render_python(rule_set: RuleSet) -> str:
     columns = {column.name: column for column in rule_set.used_columns}
     names = variables(columns)
 
-    def block(rule: Rule) -> PythonBlock:
+    def write(test: Condition) -> list[str]:
+        return _condition(test, columns[test.column], names[test.column])
+
+    def block(rule: Rule, conditions: tuple[Condition, ...]) -> PythonBlock:
         return PythonBlock(
             rule.id,
-            [
-                part
-                for test in rule.conditions
-                for part in _condition(test, columns[test.column], names[test.column])
-            ],
-            _literal(rule.outcome),
+            [part for test in conditions for part in write(test)],
+            python_literal(rule.outcome),
             rule.votes,
             summary(rule_set, rule),
             repr(rule_set.confidence(rule)),
             [repr(probability) for probability in rule_set.probabilities(rule) or ()],
+            name=harmless(rule.name or ""),
         )
 
+    voting = rule_set.policy is Policy.VOTE and bool(rule_set.rules)
+    arms = [Arm(rule.conditions, rule) for rule in rule_set.with_default]
     inputs = [
-        Input(names[name], _READERS[column.kind], _arguments(column))
+        Input(
+            names[name],
+            _READERS[column.kind],
+            reader_arguments(column),
+            "" if column.missing_markers else _READY.get(column.kind, ""),
+        )
         for name, column in columns.items()
     ]
     label_types = {type(native(label)).__name__ for label in rule_set.classes or (0.0,)}
     return fill(
         "python/module.py.j2",
         target=None if rule_set.target is None else quote(rule_set.target),
-        classes=[_literal(label) for label in rule_set.classes],
+        classes=[python_literal(label) for label in rule_set.classes],
         label_type=" | ".join(sorted(label_types)),
-        voting=rule_set.policy is Policy.VOTE and bool(rule_set.rules),
-        rules=[block(rule) for rule in rule_set.rules],
-        default=block(rule_set.default),
+        voting=voting,
+        arms=choices(arms if voting else arms_of(rule_set, _MOST_DEPTH), block, write),
         inputs=inputs,
         readers={one.reader for one in inputs},
         marked=any(column.missing_markers for column in columns.values()),
@@ -81,12 +92,12 @@ def render_python(rule_set: RuleSet) -> str:
     )
 
 
-def _arguments(column: Column) -> list[str]:
+def reader_arguments(column: Column, module: str = "math") -> list[str]:
     arguments = [quote(column.name)]
     if column.missing_markers:
-        numbers = marker_numbers(column)
+        numbers = column.marker_numbers
         markers = (numbers.get(marker, marker) for marker in column.missing_markers)
-        arguments.append(f"missing=[{_listed(markers)}]")
+        arguments.append(f"missing=[{', '.join(python_literal(one, module) for one in markers)}]")
     if column.truth_spelling:
         arguments.append(f"booleans=({_listed(column.truth_spelling)})")
     return arguments
@@ -100,7 +111,7 @@ def _condition(condition: Condition, column: Column, variable: str) -> list[str]
     if isinstance(condition, Missing):
         return [present if condition.negated else missing]
     if isinstance(condition, Range):
-        test = chained(condition, variable, lambda value: _literal(typed(value, column)))
+        test = chained(condition, variable, lambda value: python_literal(typed(value, column)))
         if condition.or_missing:
             return [f"({missing} or {test})"]
         return [test] if numeric else [present, test]
@@ -117,14 +128,14 @@ def _membership(condition: Membership, column: Column, variable: str) -> str:
         return f"{variable} {'not in' if condition.negated else 'in'} {{{_listed(values)}}}"
     if column.kind is Kind.BOOLEAN:
         return f"{variable} {'is not' if condition.negated else 'is'} {values[0]}"
-    return f"{variable} {'!=' if condition.negated else '=='} {_literal(values[0])}"
+    return f"{variable} {'!=' if condition.negated else '=='} {python_literal(values[0])}"
 
 
 def _listed(values: Iterable[Value]) -> str:
-    return ", ".join(_literal(value) for value in values)
+    return ", ".join(python_literal(value) for value in values)
 
 
-def _literal(value: Value) -> str:
+def python_literal(value: Value, numbers: str = "math") -> str:
     value = native(value)
     if isinstance(value, str):
         # The escapes of rule text are also Python's.
@@ -136,4 +147,4 @@ def _literal(value: Value) -> str:
         return f"datetime({', '.join(map(str, fields))})"
     if isinstance(value, date):
         return f"date({value.year}, {value.month}, {value.day})"
-    return repr(value).replace("inf", "math.inf")
+    return repr(value).replace("inf", f"{numbers}.inf")

@@ -9,8 +9,9 @@ from rulegen.rules.notation import is_visible
 
 # What the generated function uses itself, and names that linters or readers would trip over.
 _IN_USE = (
-    "all any bool bytes date datetime decide dict dir filter float format hash id input int l len "
-    "list map math matched max min next object open predict property range round row set slice "
+    "all any bool bytes cell date datetime decide dict dir filter float format frame hash id "
+    "input int l len "
+    "list map math matched max min next np object open predict property range round row set slice "
     "str sum super tuple type vars zip"
 )
 _TAKEN = frozenset([*keyword.kwlist, *_IN_USE.split()])

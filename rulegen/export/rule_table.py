@@ -3,20 +3,21 @@
 from typing import Any
 
 from rulegen.export.templating import fill
-from rulegen.export.text import spell_condition
-from rulegen.rules.notation import spell_value
+from rulegen.rules.notation import spell_condition, spell_value
 from rulegen.rules.ruleset import Policy, Rule, RuleSet
 
 
 def rule_records(rule_set: RuleSet) -> list[dict[str, Any]]:
     """The default comes last, with no conditions. What is not known is None."""
-    return [_record(rule_set, rule) for rule in rule_set.with_default]
+    named = any(rule.name for rule in rule_set.rules)
+    return [_record(rule_set, rule, named) for rule in rule_set.with_default]
 
 
-def _record(rule_set: RuleSet, rule: Rule) -> dict[str, Any]:
+def _record(rule_set: RuleSet, rule: Rule, named: bool) -> dict[str, Any]:
     statistics = rule.statistics
-    record = {
+    record: dict[str, Any] = {
         "rule": rule.id,
+        **({"name": rule.name} if named else {}),
         "conditions": " AND ".join(map(spell_condition, rule.conditions)),
         "prediction": rule.outcome,
     }

@@ -1,22 +1,20 @@
 """SQL: a bare CASE expression, or a whole query over a table."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeVar
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
 
-from rulegen.errors import OptionError, look_up
-from rulegen.export.blocks import Block, harmless, summary
-from rulegen.export.dialects import DEFAULT_DIALECT, DIALECTS, Dialect
+from rulegen.errors import ExportError, OptionError, look_up
+from rulegen.export.blocks import Block, Choice, choices, harmless, summary
+from rulegen.export.dialect import Dialect
+from rulegen.export.dialects import DEFAULT_DIALECT, DIALECTS
 from rulegen.export.sql_conditions import StoredColumn, on_normalised, on_stored
 from rulegen.export.sql_literals import result
-from rulegen.export.sql_names import (
-    output_names,
-    quoted,
-    require_distinct_inputs,
-    table_parts,
-    unused_name,
-)
+from rulegen.export.sql_names import input_names, output_names, quoted, table_parts, unused_name
 from rulegen.export.templating import fill
+from rulegen.logic.nesting import arms_of
+from rulegen.rules.columns import Label
 from rulegen.rules.conditions import Condition
 from rulegen.rules.ruleset import Policy, Rule, RuleSet
 
@@ -29,7 +27,6 @@ _GROUP_SIZE = 40
 
 @dataclass(frozen=True)
 class SqlBlock(Block):
-    confidence: str
     # The outcome, safe in a comment.
     label: str
 
@@ -45,97 +42,206 @@ class Candidate:
     strongest_first: list[SqlBlock]
 
 
-def render_sql(
-    rule_set: RuleSet, dialect: str = DEFAULT_DIALECT, table: str | None = None, prefix: str = ""
-) -> str:
-    engine = look_up("dialect", dialect, DIALECTS)
-    require_distinct_inputs(rule_set, engine)
-    if table is not None:
-        return _query(rule_set, engine, table, prefix)
-    if prefix:
-        raise OptionError(
-            "--prefix names the output columns of a whole query, so it needs --table."
+class Output(NamedTuple):
+    """A column that follows from the rule id: its name, and (id, literal) pairs by id."""
+
+    name: str
+    by_id: list[tuple[int, str]]
+
+    @property
+    def groups(self) -> list[list[tuple[int, str]]]:
+        size = max(_GROUP_SIZE, int(len(self.by_id) ** 0.5) + 1)
+        return [self.by_id[at : at + size] for at in range(0, len(self.by_id), size)]
+
+    @property
+    def array(self) -> list[str]:
+        """The literal of each id from 0, or nothing if the ids leave too many gaps."""
+        literals, (last, filler) = dict(self.by_id), self.by_id[-1]
+        return (
+            [literals.get(n, filler) for n in range(last + 1)]
+            if last < 2 * len(literals) + 9
+            else []
         )
-    stored = _stored_columns(rule_set, engine, qualifier="")
-    logic = _logic(rule_set, engine, lambda test: on_stored(test, stored[test.column]))
-    return fill("sql/expression.sql.j2", **logic)
 
 
-def _query(rule_set: RuleSet, dialect: Dialect, table: str, prefix: str) -> str:
-    parts = table_parts(table)
-    stored = _stored_columns(rule_set, dialect, qualifier="source.")
+@dataclass(frozen=True)
+class SqlOptions:
+    """Each field is the command-line option of the same name."""
+
+    dialect: str = DEFAULT_DIALECT
+    table: str | None = None
+    view: str | None = None
+    probabilities: bool = False
+    prefix: str = ""
+    rename_input: Mapping[str, str] = field(default_factory=dict)
+    rename_output: Mapping[str, str] = field(default_factory=dict)
+
+
+def render_sql(rule_set: RuleSet, **given: Any) -> str:
+    options = SqlOptions(**given)
+    dialect = look_up("dialect", options.dialect, DIALECTS)
+    if options.table is not None:
+        return _within_size(_query(rule_set, dialect, options, options.table), dialect)
+    for name in ("view", "probabilities", "prefix", "rename_output"):
+        if getattr(options, name):
+            raise OptionError(
+                f"--{name.replace('_', '-')} shapes a whole query, so it needs --table."
+            )
+    stored = stored_columns(rule_set, dialect, "", options.rename_input)
+    logic = _logic(rule_set, dialect, lambda test: on_stored(test, stored[test.column]), str)
+    return _within_size(fill("sql/expression.sql.j2", **logic), dialect)
+
+
+def _query(rule_set: RuleSet, dialect: Dialect, options: SqlOptions, table: str) -> str:
+    stored, parts = (
+        stored_columns(rule_set, dialect, "source.", options.rename_input),
+        table_parts(table),
+    )
+    inputs = [*input_names(rule_set, options.rename_input, dialect).values(), rule_set.target or ""]
+    values = _output_values(rule_set, options.probabilities)
+    names = output_names([*values, "rule"], options.rename_output, options.prefix, inputs, dialect)
+    taken = [*inputs, *parts, *names, *["true", "false"]]
+
+    def own(wanted: str) -> str:
+        return unused_name(dialect.own_prefix + wanted, taken)
+
     # SQLite will not let a subquery's column be called true or false.
-    aliases = {
-        name: quoted(
-            unused_name(name, stored) if name.lower() in ("true", "false") else name, dialect
-        )
-        for name in stored
-    }
+    aliases = {}
+    for name in stored if dialect.reads_once else ():
+        alias = options.rename_input.get(name, name)
+        if dialect.own_prefix or alias.lower() in ("true", "false"):
+            taken.append(alias := own(alias))
+        aliases[name] = quoted(alias, dialect)
 
     def write(test: Condition) -> list[str]:
+        if not dialect.reads_once:
+            return on_stored(test, stored[test.column])
         return on_normalised(test, stored[test.column].column, aliases[test.column], dialect)
 
+    ids = [rule.id for rule in rule_set.with_default]
+    *outputs, rule_column = (quoted(name, dialect) for name in names)
     return fill(
         dialect.query,
-        table=".".join(quoted(part, dialect) for part in parts),
+        table=qualified(table, dialect),
+        view=options.view and qualified(options.view, dialect),
         target=harmless(rule_set.target or ""),
-        advice=dialect.advice_when_large if rule_set.n_conditions > _MANY_CONDITIONS else "",
-        inputs=[(column.normalised, aliases[name]) for name, column in stored.items()],
-        outputs=output_names(rule_set, prefix, dialect),
-        unused=lambda wanted: unused_name(wanted, [*stored, *parts]),
-        **_logic(rule_set, dialect, write),
+        is_large=rule_set.n_conditions > _MANY_CONDITIONS,
+        has_times=any(column.column.is_moment for column in stored.values()),
+        inputs=[(stored[name].normalised, alias) for name, alias in aliases.items()],
+        outputs=[
+            Output(
+                name, sorted(zip(ids, (result(value, dialect) for value in column), strict=True))
+            )
+            for name, column in zip(outputs, values.values(), strict=True)
+        ],
+        rule_column=rule_column,
+        own=own,
+        **_logic(rule_set, dialect, write, own),
     )
 
 
-def _stored_columns(rule_set: RuleSet, dialect: Dialect, qualifier: str) -> dict[str, StoredColumn]:
+def qualified(table: str, dialect: Dialect) -> str:
+    return ".".join(quoted(part, dialect) for part in table_parts(table))
+
+
+def _output_values(rule_set: RuleSet, probabilities: bool) -> dict[str, list[Label | None]]:
+    """Each output's value for each rule, and then for the default."""
+    rules = rule_set.with_default
+    values: dict[str, list[Label | None]] = {
+        "prediction": [rule.outcome for rule in rules],
+        "confidence": [rule_set.confidence(rule) for rule in rules],
+    }
+    if probabilities and rule_set.is_regression:
+        raise ExportError("These rules predict a number, so they have no probabilities.")
+    by_rule = [rule_set.probabilities(rule) for rule in rules]
+    for index, label in enumerate(rule_set.classes if probabilities else ()):
+        values[f"probability_{label}"] = [shares[index] if shares else None for shares in by_rule]
+    return values
+
+
+def stored_columns(
+    rule_set: RuleSet, dialect: Dialect, qualifier: str, renamed: Mapping[str, str]
+) -> dict[str, StoredColumn]:
+    names = input_names(rule_set, renamed, dialect)
     tests: dict[str, list[Condition]] = {column.name: [] for column in rule_set.used_columns}
     for rule in rule_set.rules:
         for condition in rule.conditions:
             tests[condition.column].append(condition)
     return {
         column.name: StoredColumn.of(
-            column, qualifier + quoted(column.name, dialect), tests[column.name], dialect
+            column, qualifier + quoted(names[column.name], dialect), tests[column.name], dialect
         )
         for column in rule_set.used_columns
     }
 
 
 def _logic(
-    rule_set: RuleSet, dialect: Dialect, write: Callable[[Condition], list[str]]
+    rule_set: RuleSet,
+    dialect: Dialect,
+    write: Callable[[Condition], list[str]],
+    own: Callable[[str], str],
 ) -> dict[str, object]:
     """What the templates need to write the deciding CASE."""
 
-    def block(rule: Rule) -> SqlBlock:
+    def block(rule: Rule, conditions: tuple[Condition, ...]) -> SqlBlock:
         return SqlBlock(
             rule.id,
-            [test for condition in rule.conditions for test in write(condition)],
+            [test for condition in conditions for test in write(condition)],
             result(rule.outcome, dialect),
             rule.votes,
             summary(rule_set, rule),
-            result(rule_set.confidence(rule), dialect),
             harmless(rule.outcome),
+            name=harmless(rule.name or ""),
         )
 
-    blocks = [block(rule) for rule in rule_set.rules]
-    candidates = _candidates(rule_set, blocks) if rule_set.policy is Policy.VOTE else []
+    arms: list[Choice] = []
+    candidates = []
+    if rule_set.policy is Policy.VOTE and rule_set.rules:
+        blocks = [block(rule, rule.conditions) for rule in rule_set.rules]
+        candidates, n_arms = _candidates(rule_set, blocks, own), 2 * len(blocks)
+    else:
+        arms = choices(arms_of(rule_set, dialect.most_depth), block, write)
+        n_arms = _widest(arms)
+    if n_arms > dialect.most_arms:
+        raise ExportError(
+            f"These rules need {n_arms:,} WHEN arms side by side, and {dialect.title} takes "
+            f"{dialect.most_arms:,} with its default settings. Fit again with --max-rules."
+        )
     overflows = sum(abs(rule.votes) for rule in rule_set.rules) >= 2**31
     return {
         "dialect": dialect,
-        "rules": blocks,
-        "default": block(rule_set.default),
+        "arms": arms,
+        "default": block(rule_set.default, ()),
         "candidates": candidates,
         "candidate_groups": _nested(candidates),
-        "no_votes": "CAST(0 AS BIGINT)" if overflows else "0",
+        "no_votes": dialect.large_zero if overflows else "0",
     }
 
 
-def _candidates(rule_set: RuleSet, blocks: list[SqlBlock]) -> list[Candidate]:
-    names = [column.name for column in rule_set.used_columns]
+def _widest(arms: list[Choice]) -> int:
+    return max([len(arms), *(_widest(arm.nested) for arm in arms if arm.nested)])
+
+
+def _within_size(sql: str, dialect: Dialect) -> str:
+    if dialect.escapes_in_names and len(sql.encode()) > dialect.most_bytes:
+        # No name or text here spans lines, so each line's margin and comment can go.
+        sql = re.sub(r"^ *(--.*\n)?", "", sql, flags=re.MULTILINE)
+    if len(sql.encode()) > dialect.most_bytes:
+        raise ExportError(
+            f"This SQL has {len(sql.encode()):,} bytes, and {dialect.title} takes "
+            f"{dialect.most_bytes:,} with its default settings. Fit again with --max-rules."
+        )
+    return sql
+
+
+def _candidates(
+    rule_set: RuleSet, blocks: list[SqlBlock], unused: Callable[[str], str]
+) -> list[Candidate]:
     pairs = list(zip(rule_set.rules, blocks, strict=True))
     by_class = [[block for rule, block in pairs if rule.outcome == one] for one in rule_set.classes]
     return [
         Candidate(
-            unused_name(f"votes_{position}", names),
+            unused(f"votes_{position}"),
             own[0].outcome,
             own[0].label,
             _nested(own),

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from rulegen.export.blocks import comparisons, marker_numbers, typed
-from rulegen.export.dialects import Dialect
-from rulegen.export.sql_literals import literal
+from rulegen.errors import ExportError
+from rulegen.export.blocks import typed
+from rulegen.export.dialect import Dialect
+from rulegen.export.sql_literals import literal, result
 from rulegen.rules.columns import TRUTH_SPELLINGS, Column, Kind, Value
-from rulegen.rules.conditions import Condition, Membership, Missing, Range
-from rulegen.rules.notation import LARGEST_EXACT_DOUBLE
+from rulegen.rules.conditions import Condition, Membership, Missing, Range, values_of
+from rulegen.rules.notation import LARGEST_EXACT_DOUBLE, comparisons
 
 _DAY = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
@@ -27,7 +28,7 @@ class StoredColumn:
     def of(
         cls, column: Column, reference: str, conditions: Iterable[Condition], dialect: Dialect
     ) -> "StoredColumn":
-        values = [value for condition in conditions for value in _values(condition)]
+        values = [value for condition in conditions for value in values_of(condition)]
         large = any(
             isinstance(value, int | float) and abs(value) >= LARGEST_EXACT_DOUBLE
             for value in values
@@ -45,24 +46,25 @@ class StoredColumn:
     def normalised(self) -> str:
         """The column's value in its own type, and NULL wherever it is missing."""
         reading = self._typed()
-        numbers = marker_numbers(self.column)
+        numbers = self.column.marker_numbers
         for number in numbers.values():
             reading = f"NULLIF({reading}, {literal(number, self.dialect)})"
-        tests = " AND ".join(
-            f"{self._marked_part(marker)} <> {literal(marker, self.dialect)}"
-            for marker in self.column.missing_markers
-            if marker not in numbers
-        )
+        markers = [marker for marker in self.column.missing_markers if marker not in numbers]
+        tests = " AND ".join(map(self._is_not, filter(None, markers)))
         return f"CASE WHEN {tests} THEN {reading} END" if tests else reading
 
-    def _marked_part(self, marker: str) -> str:
+    def _is_not(self, marker: str) -> str:
+        if self.column.kind is Kind.TEXT:
+            return f"{self.text} <> {literal(marker, self.dialect)}"
+        text = self.read(self.dialect.loose_text or self.dialect.text)
         if self.column.kind in (Kind.DATE, Kind.TIMESTAMP) and _DAY.fullmatch(marker):
-            return f"substr({self.text}, 1, {len(marker)})"
-        return self.text if self.column.kind is Kind.TEXT else f"trim({self.text})"
+            return f"{self.dialect.substring}({text}, 1, 10) <> {result(marker, self.dialect)}"
+        return f"trim({text}) <> {result(marker, self.dialect)}"
 
     def spells(self, truth: bool) -> str:
-        spellings = _listed((pair[truth] for pair in TRUTH_SPELLINGS), self.dialect)
-        return f"lower(trim({self.text})) IN {spellings}"
+        spellings = ", ".join(f"'{pair[truth]}'" for pair in TRUTH_SPELLINGS)
+        text = self.read(self.dialect.loose_text or self.dialect.text)
+        return f"lower(trim({text})) IN ({spellings})"
 
     def _typed(self) -> str:
         dialect = self.dialect
@@ -85,8 +87,8 @@ class StoredColumn:
 
     def _category(self) -> str:
         dialect = self.dialect
-        reading = f"NULLIF({self.text}, '')"
-        if self.column.truth_spelling is None:
+        reading = f"NULLIF({self.text}, {literal('', dialect)})"
+        if self.column.truth_spelling is None or dialect.tagged is None:
             return reading
         # Loaders turn a yes/no column into booleans, which must read as its categories again.
         pairs = zip(dialect.tagged_booleans, self.column.truth_spelling, strict=True)
@@ -116,15 +118,20 @@ def _unguarded(condition: Range | Membership, stored: StoredColumn) -> list[str]
         return []
     if isinstance(condition, Range):
         if condition.high and column.kind in (Kind.NUMBER, Kind.INTEGER):
-            subject = stored.read(dialect.capped_number)
+            subject = stored.read(dialect.capped_number or dialect.number)
             return _compare(condition, column, subject, dialect, dialect.cap)
     elif column.kind is Kind.BOOLEAN and len(condition.values) == 1:
         return [stored.spells(typed(condition.values[0], column) != condition.negated)]
-    elif column.kind is Kind.TEXT and not column.truth_spelling:
-        # The empty text is missing, so it must either fail the test or be meant to pass.
-        empty_passes = ("" in condition.values) != condition.negated
-        if condition.or_missing or not empty_passes:
-            return _compare(condition, column, stored.text, dialect)
+    elif column.kind is Kind.TEXT and column.truth_spelling and dialect.tagged:
+        if not condition.negated and condition.values in [
+            (text,) for text in column.truth_spelling
+        ]:
+            tag = dialect.tagged_booleans[condition.values[0] == column.truth_spelling[1]]
+            (as_text,) = _compare(condition, column, stored.text, dialect)
+            return [f"({as_text} OR {stored.read(dialect.tagged)} = '{tag}')"]
+    # The empty text is missing, so it must either fail the test or be meant to pass.
+    elif column.kind is Kind.TEXT and (condition.or_missing or not condition.negated):
+        return _compare(condition, column, stored.text, dialect)
     return []
 
 
@@ -136,7 +143,15 @@ def _compare(
             f"{subject} {operator} {cap.format(literal(typed(value, column), dialect))}"
             for operator, value in comparisons(condition)
         ]
-    values = [typed(value, column) for value in condition.values]
+    # The empty text is missing, so no value equals it. To Oracle it is even NULL.
+    values = [typed(value, column) for value in condition.values if value != ""]
+    if not values:
+        return [f"{subject} IS NOT NULL" if condition.negated else "1 = 0"]
+    if len(values) > dialect.most_in_items:
+        raise ExportError(
+            f"{dialect.title} takes {dialect.most_in_items:,} values in a list, and a condition "
+            f"on {column.name!r} has {len(values):,}. Group its categories, and fit again."
+        )
     if len(values) == 1:
         return [f"{subject} {'<>' if condition.negated else '='} {literal(values[0], dialect)}"]
     return [f"{subject} {'NOT IN' if condition.negated else 'IN'} {_listed(values, dialect)}"]
@@ -151,9 +166,3 @@ def _or_missing(condition: Range | Membership, tests: list[str], normalised: str
 
 def _listed(values: Iterable[Value], dialect: Dialect) -> str:
     return f"({', '.join(literal(value, dialect) for value in values)})"
-
-
-def _values(condition: Condition) -> tuple[Value, ...]:
-    if isinstance(condition, Range):
-        return tuple(bound.value for bound in (condition.low, condition.high) if bound)
-    return condition.values if isinstance(condition, Membership) else ()

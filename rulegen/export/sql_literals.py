@@ -4,12 +4,11 @@ import math
 import re
 from datetime import date, datetime
 from fractions import Fraction
-from itertools import groupby
 
 from rulegen.errors import ExportError
-from rulegen.export.dialects import Dialect
+from rulegen.export.dialect import Dialect
 from rulegen.rules.columns import Label, Value
-from rulegen.rules.notation import LARGEST_EXACT_DOUBLE, is_visible, native
+from rulegen.rules.notation import LARGEST_EXACT_DOUBLE, native
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # A power of two, so that scaling by it is exact.
@@ -27,7 +26,7 @@ def require_storable(text: str, dialect: Dialect) -> None:
 def literal(value: Value, dialect: Dialect) -> str:
     """A value to compare a column with."""
     if isinstance(value, str):
-        return _string(value, dialect)
+        return dialect.compared_text.format(_string(value, dialect))
     if isinstance(value, bool):
         return dialect.booleans[value]
     if isinstance(value, datetime):
@@ -46,27 +45,18 @@ def result(value: Label | None, dialect: Dialect) -> str:
     plain = native(value)
     if isinstance(plain, float):
         return dialect.double_result.format(_double(plain, dialect))
-    return literal(plain, dialect)
+    return _string(plain, dialect) if isinstance(plain, str) else literal(plain, dialect)
 
 
 def _string(text: str, dialect: Dialect) -> str:
-    """On one line and all visible, so that neither an editor nor a setting can change it."""
     require_storable(text, dialect)
-
-    def is_plain(character: str) -> bool:
-        return is_visible(character) and not (character == "\\" and dialect.backslash_may_escape)
-
-    pieces = []
-    for plain, run in groupby(text, is_plain):
-        if plain:
-            pieces.append("'" + "".join(run).replace("'", "''") + "'")
-        else:
-            pieces += [dialect.character.format(ord(character)) for character in run]
-    return f"({' || '.join(pieces)})" if len(pieces) > 1 else "".join(pieces) or "''"
+    return dialect.string(text)
 
 
 def _double(number: float, dialect: Dialect) -> str:
     if math.isinf(number):
+        if dialect.infinity is None:
+            raise ExportError(f"{dialect.title} has no infinity. Take it out of the rules.")
         return "-" * (number < 0) + dialect.infinity
     if dialect.misreads_decimals and number:
         if abs(number) < 1e-250:
@@ -75,7 +65,7 @@ def _double(number: float, dialect: Dialect) -> str:
         if not 1e-20 < abs(number) < 1e20 or _is_near_midpoint(number):
             return f"{number:.17e}"
     shortest = repr(number)
-    return f"{shortest}e0" if dialect.fraction_needs_exponent and "e" not in shortest else shortest
+    return shortest + dialect.exponent * ("e" not in shortest) + dialect.double_suffix
 
 
 def _is_near_midpoint(number: float) -> bool:

@@ -1,14 +1,13 @@
 """Names in SQL: quoting them, and refusing those that an engine would confuse."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from rulegen.errors import ExportError, OptionError
-from rulegen.export.dialects import Dialect
+from rulegen.errors import ExportError, OptionError, look_up
+from rulegen.export.dialect import Dialect
 from rulegen.export.sql_literals import require_storable
 from rulegen.rules.ruleset import RuleSet
 
-_OUTPUTS = ("prediction", "confidence", "rule")
 _TABLE_PART = re.compile(r'"(?:[^"]|"")+"|[^."]+')
 _TABLE = re.compile(rf"(?:{_TABLE_PART.pattern})(?:\.(?:{_TABLE_PART.pattern})){{0,2}}")
 
@@ -17,8 +16,15 @@ def quoted(name: str, dialect: Dialect) -> str:
     require_storable(name, dialect)
     if not name:
         raise ExportError(f"A column in {dialect.title} needs a name, and one here has none.")
-    mark = dialect.name_quote
-    return mark + name.replace(mark, mark * 2) + mark
+    if dialect.bad_name and re.search(dialect.bad_name, name):
+        raise ExportError(
+            f"{dialect.title} cannot have the name {name!r}. If it is a column's, give the "
+            "table's name for it with --rename-input."
+        )
+    opening, closing = dialect.name_quotes
+    if dialect.escapes_in_names:
+        return opening + dialect.string(name)[1:-1].replace(closing, "\\" + closing) + closing
+    return opening + name.replace(closing, closing * 2) + closing
 
 
 def table_parts(table: str) -> list[str]:
@@ -46,30 +52,44 @@ def unused_name(wanted: str, taken: Iterable[str]) -> str:
     return wanted
 
 
-def require_distinct_inputs(rule_set: RuleSet, dialect: Dialect) -> None:
-    used = {folded(column.name, dialect): column.name for column in rule_set.used_columns}
-    for column in rule_set.columns:
-        if (other := used.get(folded(column.name, dialect), column.name)) != column.name:
+def input_names(rule_set: RuleSet, renamed: Mapping[str, str], dialect: Dialect) -> dict[str, str]:
+    """The table's name for each column that the rule set knows."""
+    known = rule_set.columns_by_name
+    for name in renamed:
+        look_up("column", name, known)
+    names = {name: renamed.get(name, name) for name in known}
+    used = {folded(names[column.name], dialect): column.name for column in rule_set.used_columns}
+    for name, stored in names.items():
+        if (other := used.get(folded(stored, dialect), name)) != name:
             raise ExportError(
-                f"{dialect.title} cannot tell the columns {column.name!r} and {other!r} apart. "
-                "Rename one of them."
+                f"{dialect.title} cannot tell the columns {name!r} and {other!r} apart. "
+                "Rename one of them, and name it with --rename-input."
             )
+    return names
 
 
-def output_names(rule_set: RuleSet, prefix: str, dialect: Dialect) -> dict[str, str]:
-    """The quoted name of each output column."""
-    known = [column.name for column in rule_set.columns] + [rule_set.target or ""]
-    taken = {folded(name, dialect): name for name in known}
-    for output in _OUTPUTS:
-        name = prefix + output
+def output_names(
+    outputs: Iterable[str],
+    renamed: Mapping[str, str],
+    prefix: str,
+    inputs: Iterable[str],
+    dialect: Dialect,
+) -> list[str]:
+    names = {output: renamed.get(output, prefix + output) for output in outputs}
+    for output in renamed:
+        look_up("output", output, names)
+    taken = {folded(name, dialect): name for name in inputs}
+    for name in names.values():
         if dialect.name_bytes and len(name.encode(errors="replace")) > dialect.name_bytes:
             raise ExportError(
                 f"{dialect.title} would cut {name!r} at {dialect.name_bytes} bytes. "
-                "Choose a shorter --prefix."
+                "Choose a shorter --prefix, or use --rename-output."
             )
         if (column := taken.get(folded(name, dialect))) is not None:
             raise ExportError(
-                f"The output column {name!r} would collide with the table's column {column!r}. "
-                f"Rename the outputs with --prefix, such as --prefix {prefix}model_."
+                f"The output column {name!r} would collide with the column {column!r}. Rename it "
+                "with --rename-output, or all outputs with --prefix, such as --prefix "
+                f"{prefix}model_."
             )
-    return {output: quoted(prefix + output, dialect) for output in _OUTPUTS}
+        taken[folded(name, dialect)] = name
+    return list(names.values())

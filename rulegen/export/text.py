@@ -1,54 +1,67 @@
 """The rule text: the stored form of a rule set, which people read and edit."""
 
-from collections.abc import Iterable
+import re
+from dataclasses import dataclass
 
-from rulegen.export.blocks import Block, chained, summary
+from rulegen.errors import ExportError
+from rulegen.export.blocks import Block, summary
 from rulegen.export.templating import fill
-from rulegen.rules.columns import Column, Kind, Value
-from rulegen.rules.conditions import Condition, Missing, Range
-from rulegen.rules.notation import FORMAT_VERSION, KIND_KEYWORDS, seals, spell_name, spell_value
+from rulegen.files import MOST_TEXT_BYTES
+from rulegen.rules.columns import Column, Kind
+from rulegen.rules.notation import (
+    FORMAT_VERSION,
+    KIND_KEYWORDS,
+    POLICY_NOTES,
+    seals,
+    spell_condition,
+    spell_name,
+    spell_value,
+    spell_values,
+)
 from rulegen.rules.ruleset import Policy, Rule, RuleSet
+
+
+@dataclass(frozen=True)
+class TextBlock(Block):
+    comments: list[str]
 
 
 def render_text(rule_set: RuleSet) -> str:
     *rules, default = (
-        Block(
+        TextBlock(
             rule.id,
             [spell_condition(condition) for condition in rule.conditions],
             spell_value(rule.outcome),
             rule.votes,
             _statistics(rule_set, rule, seal),
+            _comment_lines(rule.comments),
+            name="" if rule.name is None else " " + spell_value(rule.name),
         )
         for rule, seal in zip(rule_set.with_default, seals(rule_set), strict=True)
     )
-    return fill(
+    text = fill(
         "rules.txt.j2",
+        comments=_comment_lines(rule_set.comments),
         version=FORMAT_VERSION,
         target="" if rule_set.target is None else spell_name(rule_set.target),
-        classes=_listed(rule_set.classes),
+        classes=spell_values(rule_set.classes),
         voting=rule_set.policy is Policy.VOTE,
+        policy_notes=POLICY_NOTES[rule_set.policy],
         rules=rules,
         default=default,
         columns=[_declaration(column) for column in rule_set.columns],
     )
+    if len(text.encode(errors="replace")) > MOST_TEXT_BYTES:
+        raise ExportError(
+            f"These rules come to more than {MOST_TEXT_BYTES // 10**6} MB of text, which could not "
+            "be "
+            "loaded again. Fit with --max-rules or --min-rows."
+        )
+    return text
 
 
-def spell_condition(condition: Condition) -> str:
-    name = spell_name(condition.column)
-    if isinstance(condition, Missing):
-        return f"{name} IS NOT MISSING" if condition.negated else f"{name} IS MISSING"
-    if isinstance(condition, Range):
-        test = chained(condition, name, spell_value)
-    elif len(condition.values) == 1:
-        test = f"{name} {'!=' if condition.negated else '='} {spell_value(condition.values[0])}"
-    else:
-        test = f"{name} {'NOT IN' if condition.negated else 'IN'} {_listed(condition.values)}"
-    return f"({test} OR {name} IS MISSING)" if condition.or_missing else test
-
-
-def _listed(values: Iterable[Value]) -> str:
-    items = ", ".join(spell_value(value) for value in values)
-    return f"({items})" if items else ""
+def _comment_lines(comments: tuple[str, ...]) -> list[str]:
+    return [f"# {line}".rstrip() for comment in comments for line in re.split(r"\r\n?|\n", comment)]
 
 
 def _statistics(rule_set: RuleSet, rule: Rule, seal: str) -> str:
@@ -65,9 +78,12 @@ def _statistics(rule_set: RuleSet, rule: Rule, seal: str) -> str:
 def _declaration(column: Column) -> dict[str, str]:
     words = [] if column.kind is Kind.TEXT else [KIND_KEYWORDS[column.kind]]
     if column.kind is Kind.TEXT or column.categories or column.ordered:
-        words += ["ORDERED CATEGORY" if column.ordered else "CATEGORY", _listed(column.categories)]
+        words += [
+            "ORDERED CATEGORY" if column.ordered else "CATEGORY",
+            spell_values(column.categories),
+        ]
     return {
         "name": spell_name(column.name),
         "type": " ".join(words).rstrip(),
-        "markers": _listed(column.missing_markers),
+        "markers": spell_values(column.missing_markers),
     }

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from datetime import date
 
-from rulegen.parse.conditions import tested_literals, tested_name
-from rulegen.parse.literals import Literal, for_column, read_literals, read_name
+from rulegen.parse.conditions import tested_literals, tested_name, tests_in
+from rulegen.parse.literals import Literal, for_column, read_literals, read_moment, read_name
 from rulegen.parse.source import Source
 from rulegen.parse.syntax import Node, branch, branches, tokens
-from rulegen.rules.columns import Column, Kind, Label
+from rulegen.rules.columns import Column, Kind, Label, Value
 from rulegen.rules.notation import KIND_KEYWORDS, LARGEST_EXACT_DOUBLE, spell_name
 
 _KINDS = {keywords.split()[0]: kind for kind, keywords in KIND_KEYWORDS.items()}
@@ -46,26 +46,37 @@ def _category(source: Source, literal: Literal, column: Column) -> Label:
     return value
 
 
-def inferred_columns(source: Source, rules: list[Node]) -> dict[str, Column]:
+def inferred_columns(source: Source, formulas: list[Node]) -> dict[str, Column]:
     """Each column in order of first use, typed by the values that it is compared with."""
     compared: dict[str, list[Literal]] = {}
-    for rule in rules:
-        for condition in branches(branches(rule)[0]):
-            for test in branches(condition) if condition.data == "either" else [condition]:
-                name = read_name(source, tested_name(test))
-                compared.setdefault(name, []).extend(tested_literals(source, test))
+    for formula in formulas:
+        for test in tests_in(formula):
+            literals = tested_literals(source, test)
+            if test.data != "membership" and not {"EQUAL", "UNEQUAL"} & {
+                sign.type for sign in tokens(test)
+            }:
+                literals = [_as_moment(literal) for literal in literals]
+            compared.setdefault(read_name(source, tested_name(test)), []).extend(literals)
     return {
-        name: Column(name, _implied_kind(literals), _implied_categories(literals))
+        name: Column(name, _implied_kind(literals), yes_and_no({own.value for own in literals}))
         for name, literals in compared.items()
     }
 
 
-def _implied_categories(literals: list[Literal]) -> tuple[str, ...]:
+def _as_moment(literal: Literal) -> Literal:
+    """Text has no order, so a bound in quotes may be a date."""
+    if not isinstance(text := literal.value, str) or "-" not in text:
+        return literal
+    return replace(
+        literal, value=read_moment(text, Kind.DATE) or read_moment(text, Kind.TIMESTAMP) or text
+    )
+
+
+def yes_and_no(values: set[Value]) -> tuple[str, ...]:
     """A test for "yes" implies a "no", so that a column loaded as booleans still matches."""
-    texts = {literal.value for literal in literals}
     for words in (("no", "yes"), ("false", "true")):
         for case in (str.lower, str.upper, str.title):
-            if texts and texts <= set(map(case, words)):
+            if values and values <= set(map(case, words)):
                 return tuple(map(case, words))
     return ()
 

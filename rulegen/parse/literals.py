@@ -20,8 +20,8 @@ _EXAMPLES = {
     Kind.INTEGER: "a number, without quotes",
     Kind.TEXT: "text in quotes",
     Kind.BOOLEAN: "TRUE or FALSE",
-    Kind.DATE: 'a date such as DATE "2024-01-31"',
-    Kind.TIMESTAMP: 'a time such as TIMESTAMP "2024-01-31 12:00:00"',
+    Kind.DATE: "a date such as 2024-01-31",
+    Kind.TIMESTAMP: "a time such as 2024-01-31 12:00:00",
 }
 
 
@@ -47,12 +47,13 @@ def read_name(source: Source, node: Node) -> str:
 
 def read_literal(source: Source, node: Node) -> Literal:
     first, *rest = tokens(node)
-    if not rest:
+    if not rest and first.type != "MOMENT":
         return Literal(read_value(source, first), first)
-    kind = Kind[first.type]
-    moment = _read_moment(_unquote(source, rest[0]), kind)
+    last = rest[0] if rest else first
+    kind = Kind[first.type] if rest else Kind.DATE if len(first) == 10 else Kind.TIMESTAMP
+    moment = read_moment(_unquote(source, last) if rest else str(last), kind)
     if moment is None:
-        raise source.error(rest[0], f"Expected {_EXAMPLES[kind]}, but found {rest[0][:40]}.")
+        raise source.error(last, f"Expected {_EXAMPLES[kind]}, but found {last[:40]}.")
     return Literal(moment, first)
 
 
@@ -65,12 +66,13 @@ def read_value(source: Source, token: Token) -> str | int | float | bool:
         return _unquote(source, token)
     if token.type != "NUMERAL":
         return token.type == "TRUE"
-    digits = token.lstrip("+-")
+    text = re.sub("^[−–]", "-", token)
+    digits = text.lstrip("+-")
     if digits[0].isalpha():
-        return -math.inf if token.startswith("-") else math.inf
-    if math.isinf(float(token)) or len(token) > 1000:
+        return -math.inf if text.startswith("-") else math.inf
+    if len(text) > 1000 or math.isinf(float(text)):
         raise source.error(token, "This number is too large.")
-    return int(token) if digits.isdigit() else float(token)
+    return int(text) if digits.isdigit() else float(text)
 
 
 def read_whole(source: Source, token: Token, what: str, allowed: range) -> int:
@@ -85,7 +87,7 @@ def for_column(source: Source, literal: Literal, column: Column) -> Value:
     """The literal's value, which must be of the column's type."""
     value = literal.value
     if isinstance(value, str) and column.kind in (Kind.DATE, Kind.TIMESTAMP):
-        value = _read_moment(value, column.kind) or value
+        value = read_moment(value, column.kind) or value
     converted = as_kind(value, column.kind)
     if converted is None:
         raise source.error(
@@ -97,7 +99,7 @@ def for_column(source: Source, literal: Literal, column: Column) -> Value:
     return value if column.kind is Kind.NUMBER else converted
 
 
-def _read_moment(text: str, kind: Kind) -> Value | None:
+def read_moment(text: str, kind: Kind) -> Value | None:
     try:
         return as_kind((date if kind is Kind.DATE else datetime).fromisoformat(text), kind)
     except (ValueError, OverflowError):

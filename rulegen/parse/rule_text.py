@@ -1,11 +1,17 @@
 """Rule text to a rule set."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 
+from lark import Token
+
+from rulegen.logic.formulas import MOST_ADDED_CONDITIONS, TooManyAlternativesError, exclusive
 from rulegen.parse.columns import declared_columns, inferred_columns
-from rulegen.parse.conditions import read_condition
-from rulegen.parse.literals import read_literal, read_name, read_whole
+from rulegen.parse.comments import comments_by_statement
+from rulegen.parse.conditions import Conditions
+from rulegen.parse.literals import read_literal, read_name, read_value, read_whole
 from rulegen.parse.outcomes import read_classes, read_outcome
 from rulegen.parse.source import Source
 from rulegen.parse.statistics import restore_statistics
@@ -20,11 +26,11 @@ _IDS = range(DEFAULT_ID + 1, 10**9 + 1)
 _VOTES = range(-(10**12), 10**12 + 1)
 
 
-def parse_rules(text: str, source: str = "<text>") -> RuleSet:
-    """The rule set that the text states. `source` names the text in errors."""
-    origin = Source(source, re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
+def parse_rules(text: str, source: str = "<text>", strict: bool = True) -> RuleSet:
+    """`source` names the text in errors. Unless `strict`, a misspelt category is let through."""
+    origin = Source.of(source, text)
     _refuse_newer_format(origin)
-    return restore_statistics(origin, _build(origin, parse_statements(origin)))
+    return restore_statistics(origin, _build(origin, parse_statements(origin), strict))
 
 
 def _refuse_newer_format(source: Source) -> None:
@@ -38,7 +44,7 @@ def _refuse_newer_format(source: Source) -> None:
             )
 
 
-def _build(source: Source, statements: list[Node]) -> RuleSet:
+def _build(source: Source, statements: list[Node], strict: bool) -> RuleSet:
     version = _at_most_one(source, statements, "version")
     if version and (number := tokens(version)[1]) != str(FORMAT_VERSION):
         raise source.error(number, f"There is no format {number}.")
@@ -52,32 +58,89 @@ def _build(source: Source, statements: list[Node]) -> RuleSet:
         )
     nodes = [node for node in statements if node.data == "rule"]
     declarations = [node for node in statements if node.data == "column"]
-    columns = declared_columns(source, declarations) or inferred_columns(source, nodes)
-    outcomes = [read_literal(source, branches(node)[1]) for node in nodes]
+    columns = declared_columns(source, declarations) or inferred_columns(
+        source, [*map(_formula, nodes)]
+    )
+    outcomes = [
+        read_literal(source, branches(node)[1 + bool(branch(node, "heading"))]) for node in nodes
+    ]
     otherwise = read_literal(source, branches(default)[0])
     classes = read_classes(source, predict, [*outcomes, otherwise])
     if decide and policy is Policy.VOTE and not classes:
         raise source.error(
             tokens(decide)[0], "A vote needs classes, but these rules predict a number."
         )
-    rules = tuple(
+    comments = comments_by_statement(source, statements)
+    notes = {id(statements[at]): tuple(own) for at, own in comments.items() if at is not None}
+    drafts = [
         Rule(
             rule_id,
-            tuple(read_condition(source, test, columns) for test in branches(branches(node)[0])),
+            (),
             read_outcome(source, outcome, classes),
             _votes(source, node, policy),
+            name=_name(source, node),
+            comments=notes.get(id(node), ()),
         )
         for node, rule_id, outcome in zip(nodes, _ids(source, nodes), outcomes, strict=True)
-    )
+    ]
     target = branch(predict, "name") if predict else None
     return RuleSet(
-        rules,
-        Rule(DEFAULT_ID, (), read_outcome(source, otherwise, classes)),
+        tuple(_multiplied_out(drafts, nodes, Conditions(source, columns, strict), policy)),
+        Rule(
+            DEFAULT_ID,
+            (),
+            read_outcome(source, otherwise, classes),
+            comments=notes.get(id(default), ()),
+        ),
         tuple(columns.values()),
         classes,
         read_name(source, target) if target else None,
         policy,
+        tuple(comments.get(None, ())),
     )
+
+
+def _multiplied_out(
+    drafts: list[Rule], nodes: list[Node], conditions: Conditions, policy: Policy
+) -> Iterator[Rule]:
+    """A rule with OR becomes several. The first keeps its number and comments, and all its name."""
+    unused, n_added = count(max((rule.id for rule in drafts), default=0) + 1), 0
+    for rule, node in zip(drafts, nodes, strict=True):
+        source, place = conditions.source, node.meta.start_pos
+        try:
+            alternatives = conditions.alternatives(_formula(node))
+            # A row that met two of them would vote twice.
+            alternatives = exclusive(alternatives) if policy is Policy.VOTE else alternatives
+        except TooManyAlternativesError as error:
+            raise source.error(place, str(error)) from None
+        if not alternatives:
+            raise source.error(place, "This rule can never hold.")
+        if (n_added := n_added + sum(map(len, alternatives[1:]))) > MOST_ADDED_CONDITIONS:
+            raise source.error(
+                place,
+                f"The ORs up to here add more than {MOST_ADDED_CONDITIONS:,} conditions, which is "
+                "the limit.",
+            )
+        yield replace(rule, conditions=alternatives[0])
+        yield from (
+            replace(rule, id=next(unused), conditions=own, comments=()) for own in alternatives[1:]
+        )
+
+
+def _formula(rule: Node) -> Node:
+    return branches(rule)[bool(branch(rule, "heading"))]
+
+
+def _heading(rule: Node, *types: str) -> Token | None:
+    heading = branch(rule, "heading")
+    return (
+        next((token for token in tokens(heading) if token.type in types), None) if heading else None
+    )
+
+
+def _name(source: Source, rule: Node) -> str | None:
+    token = _heading(rule, "STRING", "WORD")
+    return token and str(read_value(source, token) if token.type == "STRING" else token)
 
 
 def _at_most_one(source: Source, statements: list[Node], *names: str) -> Node | None:
@@ -92,9 +155,8 @@ def _ids(source: Source, rules: list[Node]) -> list[int]:
     lines: dict[int, int | None] = {}
     given: list[int | None] = []
     for rule in rules:
-        token = tokens(rule)[0]
         rule_id = None
-        if token.type == "NUMERAL":
+        if token := _heading(rule, "NUMERAL"):
             rule_id = read_whole(source, token, "A rule's number", _IDS)
             if rule_id in lines:
                 raise source.error(

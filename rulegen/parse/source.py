@@ -1,11 +1,13 @@
 """Text under parsing, and errors that point into it."""
 
+import re
 from dataclasses import dataclass
 from unicodedata import east_asian_width
 
 from lark import Token
 
 from rulegen.errors import ParseError
+from rulegen.files import MOST_TEXT_BYTES
 from rulegen.rules.notation import is_visible
 
 _SHOWN_EITHER_SIDE = 80
@@ -15,6 +17,13 @@ _SHOWN_EITHER_SIDE = 80
 class Source:
     name: str
     text: str
+
+    @classmethod
+    def of(cls, name: str, text: str, keep_line_ends: bool = False) -> "Source":
+        if len(text) > MOST_TEXT_BYTES:
+            raise ParseError(f"{name} is larger than the limit of {MOST_TEXT_BYTES // 10**6} MB.")
+        text = text.removeprefix("\ufeff")
+        return cls(name, text if keep_line_ends else re.sub(r"\r\n?", "\n", text))
 
     def error(self, place: Token | int, message: str) -> ParseError:
         """An error at a token or an offset, with its line shown."""

@@ -22,11 +22,15 @@ _COUNT = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _COMMENT = re.compile(
-    r"# ?(?P<rows>[0-9]{1,18}) rows?(?:, precision [0-9.]+%)?"
+    r"# ?(?P<rows>[0-9]{1,18})(?: of (?P<out_of>[0-9]{1,18}))? rows?(?:, precision [0-9.]+%)?"
     rf"(?:, mean (?P<mean>{_NUMBER}))?(?:, deviation (?P<deviation>{_NUMBER}))?"
     r"(?:: (?P<counts>.+))? \[(?P<seal>[0-9a-f]{8})\]",
     re.IGNORECASE | re.ASCII,
 )
+
+
+def is_statistics(comment: str) -> bool:
+    return bool(_COMMENT.fullmatch(comment.strip()))
 
 
 def restore_statistics(source: Source, rule_set: RuleSet) -> RuleSet:
@@ -58,7 +62,8 @@ def _read(source: Source, comment: re.Match[str], classes: tuple[Label, ...]) ->
     if sum(weights.values()) == float("inf"):
         return None
     mean, deviation = (float(text) if text else None for text in comment.group("mean", "deviation"))
-    return Statistics(int(comment["rows"]), tuple(weights.values()), mean, deviation)
+    out_of = int(comment["out_of"]) if comment["out_of"] else None
+    return Statistics(int(comment["rows"]), tuple(weights.values()), mean, deviation, out_of)
 
 
 def _class(source: Source, count: re.Match[str], classes: tuple[Label, ...]) -> Label | None:

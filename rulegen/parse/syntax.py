@@ -1,10 +1,12 @@
 """Running the grammar, and saying in plain words where text departs from it."""
 
+from collections import deque
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from rulegen.errors import ParseError, suggest
+from rulegen.errors import ParseError, near_miss
 from rulegen.parse.source import Source
 from rulegen.rules.notation import is_reserved
 
@@ -15,24 +17,29 @@ _PLAIN_WORDS = {
     "STRING": "text in quotes",
     "NUMERAL": "a number",
     "LESS": "a comparison such as <=",
-    "LPAR": "'('",
-    "RPAR": "')'",
-    "COMMA": "','",
-    "COLON": "':'",
+    "_OPEN": "'('",
+    "_CLOSE": "')'",
+    "_COMMA": "','",
+    "_COLON": "':'",
 }
-_SAID_OTHERWISE = {"QUOTED_NAME", "GREATER", "EQUAL", "UNEQUAL", "$END"}
-_OR_HINT = " OR joins a test to IS MISSING, in parentheses. For other choices, write two rules."
+_SAID_OTHERWISE = {"QUOTED_NAME", "GREATER", "EQUAL", "UNEQUAL", "MOMENT", "$END"}
+MOST_NESTING = 100
 
 
 @cache
 def _parser() -> Lark:
     # The basic lexer reads whole words wherever they stand, so `android` is never AND.
-    return Lark.open_from_package("rulegen_grammars", "rules.lark", parser="lalr", lexer="basic")
+    return Lark.open_from_package(
+        "rulegen_grammars", "rules.lark", parser="lalr", lexer="basic", propagate_positions=True
+    )
 
 
 def parse_statements(source: Source) -> list[Node]:
     try:
-        tree = _parser().parse(source.text)
+        parser = _parser().parse_interactive(source.text)
+        # Each token is fed to the parser as the next is drawn.
+        last = deque(within_nesting(source, parser.iter_parse()), maxlen=1)
+        tree: Node = parser.feed_eof(*last)  # type: ignore[no-untyped-call]
     except UnexpectedCharacters as error:
         raise source.error(error.pos_in_stream or 0, _stray(error.char)) from None
     except UnexpectedToken as error:
@@ -53,10 +60,8 @@ def branch(node: Node, name: str) -> Node | None:
 
 
 def _stray(character: str) -> str:
-    if character in "\"'`":
+    if character in "\"'`“”„‘’‚":
         return f"This {character} is not closed on its line."
-    if character in "“”‘’":
-        return f'Write a straight quote (") in place of {character}.'
     return (
         f"{character!r} has no meaning here. "
         "Text goes in quotes, and a column name with odd characters in `backticks`."
@@ -70,7 +75,7 @@ def _misplaced(source: Source, error: UnexpectedToken) -> ParseError:
     keywords = sorted(accepted - _PLAIN_WORDS.keys() - _SAID_OTHERWISE)
     choices = [words for terminal, words in _PLAIN_WORDS.items() if terminal in accepted]
     if wants_name:
-        choices = ["a condition"] if "LPAR" in accepted else ["a column name"]
+        choices = ["a condition"] if "_OPEN" in accepted else ["a column name"]
     elif {"STRING", "NUMERAL"} <= accepted:
         choices = ["a number", "text in quotes", "TRUE", "FALSE"]
     else:
@@ -79,8 +84,8 @@ def _misplaced(source: Source, error: UnexpectedToken) -> ParseError:
     if token.type == "$END":
         return source.error_at_end(f"Expected {expected}, but the text ends.")
     hint = ""
-    if token.type == "OR":
-        hint = _OR_HINT
+    if token.type == "NULL" and not wants_name:
+        hint = " To test for a missing value, write IS MISSING."
     elif wants_name and is_reserved(token):
         hint = f" If it is a column's name, write `{token}`."
     elif token.isidentifier():
@@ -92,6 +97,20 @@ def _misplaced(source: Source, error: UnexpectedToken) -> ParseError:
     return source.error(token, f"Expected {expected}, but found {token[:40]!r}.{hint}")
 
 
-def near_miss(word: str, known: list[str]) -> str:
-    hint = suggest(str(word), known)
-    return hint if hint.endswith("?") else ""
+def within_nesting(source: Source, stream: Iterable[Token]) -> Iterator[Token]:
+    """Passes the tokens on, and refuses brackets, CASEs or NOTs that nest too deep."""
+    depths, run = [0], 0
+    for token in stream:
+        if token.type in ("_OPEN", "LPAR", "CASE"):
+            depths.append(depths[-1] + run + 1)
+        elif token.type in ("_CLOSE", "RPAR", "END") and len(depths) > 1:
+            depths.pop()
+        if token.type in ("NOT", "MINUS") or token == "::":
+            run += 1
+        elif token.type != "NAME":
+            run = 0
+        if depths[-1] + run > MOST_NESTING:
+            raise source.error(
+                token, f"This nests more than {MOST_NESTING} deep, which is the limit."
+            )
+        yield token

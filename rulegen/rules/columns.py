@@ -1,8 +1,12 @@
 """Columns: what a rule set knows of one, and the typed values that it is scored on."""
 
+import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import Enum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,6 +31,8 @@ TRUTH_SPELLINGS = (
     ("0.0", "1.0"),
 )
 
+_NUMBER = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf(inity)?)", re.I | re.A)
+
 
 class Kind(Enum):
     """The type of a column's values."""
@@ -37,6 +43,14 @@ class Kind(Enum):
     BOOLEAN = "boolean"
     DATE = "date"
     TIMESTAMP = "timestamp"
+
+
+_DTYPES = {
+    Kind.NUMBER: "float64",
+    Kind.BOOLEAN: "bool",
+    Kind.DATE: "datetime64[D]",
+    Kind.TIMESTAMP: "datetime64[us]",
+}
 
 
 @dataclass(frozen=True)
@@ -58,11 +72,34 @@ class Column:
     def is_categorical(self) -> bool:
         return self.kind in (Kind.TEXT, Kind.BOOLEAN) or bool(self.categories)
 
+    @cached_property
+    def category_set(self) -> frozenset[Label]:
+        return frozenset(self.categories)
+
+    @property
+    def is_moment(self) -> bool:
+        return self.kind in (Kind.DATE, Kind.TIMESTAMP)
+
     @property
     def type_name(self) -> str:
         if self.ordered:
             return "ordered category"
         return Kind.TEXT.value if self.categories else self.kind.value
+
+    @property
+    def marker_numbers(self) -> dict[str, float]:
+        """The markers that stand for a number, however it is written: -999 covers -999.0."""
+        if self.kind not in (Kind.NUMBER, Kind.INTEGER):
+            return {}
+        return {text: float(text) for text in self.missing_markers if _NUMBER.fullmatch(text)}
+
+    @property
+    def marker_days(self) -> list[date]:
+        days = []
+        for text in self.missing_markers:
+            with suppress(ValueError):
+                days.append(date.fromisoformat(text))
+        return [day for day in days if str(day) in self.missing_markers]
 
     @property
     def truth_spelling(self) -> tuple[str, str] | None:
@@ -87,6 +124,30 @@ class Values:
     data: NDArray[Any]
     missing: NDArray[np.bool_]
     labels: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, column: Column, cells: Sequence[Any]) -> "Values":
+        """From Python values of the column's own type, where None and its markers are missing."""
+        marked = {
+            None,
+            "",
+            *column.missing_markers,
+            *column.marker_numbers.values(),
+            *column.marker_days,
+        }
+        missing = np.array([cell in marked for cell in cells], dtype=np.bool_)
+        if column.kind is Kind.TEXT:
+            codes = {text: code for code, text in enumerate(dict.fromkeys(filter(None, cells)))}
+            return cls(
+                np.array([codes.get(c, 0) for c in cells], dtype=np.int32), missing, (*codes,)
+            )
+        filled = [0 if cell is None else cell for cell in cells]
+        return cls(np.array(filled, dtype=_DTYPES.get(column.kind)), missing)
+
+    def tolist(self) -> list[Any]:
+        """Python values, with None for a missing one."""
+        pairs = zip(self.data.tolist(), self.missing.tolist(), strict=True)
+        return [None if gap else self.labels[cell] if self.labels else cell for cell, gap in pairs]
 
     def take(self, rows: NDArray[Any]) -> "Values":
         return Values(self.data[rows], self.missing[rows], self.labels)

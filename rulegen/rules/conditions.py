@@ -85,5 +85,11 @@ class Missing:
 Condition = Range | Membership | Missing
 
 
+def values_of(condition: Condition) -> tuple[Value, ...]:
+    if isinstance(condition, Range):
+        return tuple(bound.value for bound in (condition.low, condition.high) if bound)
+    return condition.values if isinstance(condition, Membership) else ()
+
+
 def _scalar(value: Value) -> Any:
     return np.datetime64(value) if isinstance(value, date) else value

@@ -4,12 +4,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulegen.rules.columns import Label
+from rulegen.rules.drift import RuleDrift, drift
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, decide
-from rulegen.rules.statistics import rule_rows
+from rulegen.rules.statistics import ABSOLUTE, ERROR, LABELLED, SQUARED, SUMS, Tally
 
 
 @dataclass(frozen=True)
@@ -34,16 +33,19 @@ class NumberRuleResult:
 
 
 @dataclass(frozen=True)
-class _Evaluation:
+class Evaluation:
+    """`rows` have a target. If none has, there is no more than this to tell."""
+
     rows: int
     unlabelled_rows: int
+    drift: list[RuleDrift]
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
 
 @dataclass(frozen=True)
-class ClassEvaluation(_Evaluation):
+class ClassEvaluation(Evaluation):
     """`confusion[actual][predicted]` follows `classes`. The last of `rules` is the default."""
 
     accuracy: float
@@ -54,7 +56,7 @@ class ClassEvaluation(_Evaluation):
 
 
 @dataclass(frozen=True)
-class NumberEvaluation(_Evaluation):
+class NumberEvaluation(Evaluation):
     """`r2` is None if the target is constant. The last of `rules` is the default."""
 
     rmse: float
@@ -63,68 +65,56 @@ class NumberEvaluation(_Evaluation):
     rules: list[NumberRuleResult]
 
 
-Evaluation = ClassEvaluation | NumberEvaluation
+def evaluate(rule_set: RuleSet, counts: Tally, classes: tuple[Label, ...]) -> Evaluation:
+    """`classes` are those of the tally, which start with the rule set's own."""
+    common = counts.n_labelled, counts.n_rows - counts.n_labelled, drift(rule_set, counts)
+    if not counts.n_labelled:
+        return Evaluation(*common)
+    if rule_set.is_regression:
+        return NumberEvaluation(*common, **_of_numbers(rule_set, counts))
+    return ClassEvaluation(*common, **_of_classes(rule_set, counts, classes))
 
 
-def evaluate_classes(
-    rule_set: RuleSet,
-    rows: Rows,
-    actual: NDArray[Any],
-    classes: tuple[Label, ...],
-    unlabelled_rows: int = 0,
-) -> ClassEvaluation:
-    """`actual` are positions in `classes`, which start with the rule set's own."""
-    decisions, n_classes = decide(rule_set, rows), len(classes)
-    labels = np.array([classes.index(rule.outcome) for rule in rule_set.with_default])
-    cells = actual.astype(np.int64) * n_classes + labels[decisions.positions]
-    confusion = np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes)
-    class_rows = confusion.sum(axis=1)
-    results = []
-    for rule, label, own in zip(
-        rule_set.with_default, labels, rule_rows(decisions, rows), strict=True
-    ):
-        n_rows, right, in_class = int(own.sum()), (actual[own] == label).sum(), class_rows[label]
-        ratios = (right, n_rows), (right, in_class), (right * rows.count, n_rows * in_class)
+def _of_classes(rule_set: RuleSet, counts: Tally, classes: tuple[Label, ...]) -> dict[str, Any]:
+    labels = [classes.index(rule.outcome) for rule in rule_set.with_default]
+    confusion = np.zeros((len(classes), len(classes)), dtype=np.int64)
+    np.add.at(confusion.T, labels, counts.decided[:, SUMS:].astype(np.int64))
+    class_rows, results = confusion.sum(axis=1), []
+    for rule, label, line in zip(rule_set.with_default, labels, counts.described, strict=True):
+        n_rows, right, in_class = int(line[LABELLED]), line[SUMS + label], class_rows[label]
+        ratios = (right, n_rows), (right, in_class), (right * counts.n_labelled, n_rows * in_class)
         results.append(
             ClassRuleResult(rule.id, rule.outcome, n_rows, *(_ratio(*r) for r in ratios))
         )
     present = class_rows > 0
-    return ClassEvaluation(
-        rows.count,
-        unlabelled_rows,
-        accuracy=float(confusion.trace() / rows.count),
-        balanced_accuracy=float((confusion.diagonal()[present] / class_rows[present]).mean()),
-        classes=list(classes),
-        confusion=confusion.tolist(),
-        rules=results,
-    )
+    return {
+        "accuracy": float(confusion.trace() / counts.n_labelled),
+        "balanced_accuracy": float((confusion.diagonal()[present] / class_rows[present]).mean()),
+        "classes": list(classes),
+        "confusion": confusion.tolist(),
+        "rules": results,
+    }
 
 
-def evaluate_numbers(
-    rule_set: RuleSet, rows: Rows, actual: NDArray[np.float64], unlabelled_rows: int = 0
-) -> NumberEvaluation:
-    decisions = decide(rule_set, rows)
-    residuals = actual - decisions.prediction
-    results = []
-    for rule, own in zip(rule_set.with_default, rule_rows(decisions, rows), strict=True):
-        n_rows = int(own.sum())
-        rmse = _root_mean_square(residuals[own]) if n_rows else None
-        mean = _ratio(actual[own].sum(), n_rows)
-        results.append(NumberRuleResult(rule.id, rule.outcome, n_rows, mean, rmse))
-    unexplained = _ratio((residuals**2).mean(), actual.var())
-    return NumberEvaluation(
-        rows.count,
-        unlabelled_rows,
-        rmse=_root_mean_square(residuals),
-        mae=float(np.abs(residuals).mean()),
-        r2=None if unexplained is None else 1 - unexplained,
-        rules=results,
-    )
+def _of_numbers(rule_set: RuleSet, counts: Tally) -> dict[str, Any]:
+    sizes, sums, results = counts.decided[:, LABELLED], counts.decided[:, SUMS:], []
+    outcomes = np.array([rule.outcome for rule in rule_set.with_default])
+    for rule, outcome, n_rows, own in zip(
+        rule_set.with_default, outcomes, sizes, sums, strict=True
+    ):
+        figures = (outcome + own[ERROR] / n_rows, (own[SQUARED] / n_rows) ** 0.5) if n_rows else ()
+        mean, rmse = map(float, figures) if figures else (None, None)
+        results.append(NumberRuleResult(rule.id, rule.outcome, int(n_rows), mean, rmse))
+    squared = sums[:, SQUARED].sum()
+    offsets = outcomes - (sizes @ outcomes + sums[:, ERROR].sum()) / counts.n_labelled
+    spread = squared + 2 * offsets @ sums[:, ERROR] + sizes @ offsets**2
+    return {
+        "rmse": float(squared / counts.n_labelled) ** 0.5,
+        "mae": float(sums[:, ABSOLUTE].sum() / counts.n_labelled),
+        "r2": float(1 - squared / spread) if spread > 1e-12 * squared else None,
+        "rules": results,
+    }
 
 
 def _ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
-
-
-def _root_mean_square(values: NDArray[np.float64]) -> float:
-    return float(np.sqrt((values**2).mean()))

@@ -7,14 +7,14 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, date, datetime, time
 from hashlib import sha256
 
 import numpy as np
 
 from rulegen.rules.columns import Kind, Value
-from rulegen.rules.conditions import Condition, Membership, Range
+from rulegen.rules.conditions import Condition, Membership, Missing, Range
 from rulegen.rules.ruleset import Policy, Rule, RuleSet
 
 FORMAT_VERSION = 1
@@ -27,6 +27,14 @@ KIND_KEYWORDS = {
     Kind.BOOLEAN: "BOOLEAN",
     Kind.DATE: "DATE",
     Kind.TIMESTAMP: "TIMESTAMP",
+}
+POLICY_NOTES = {
+    Policy.FIRST: ("The first rule that matches a row decides it.",),
+    Policy.VOTE: (
+        "Every rule that matches a row adds its votes to its class. The class with most votes "
+        "wins,",
+        "and a tie goes to the one listed first. ELSE decides the rows that get no votes.",
+    ),
 }
 ESCAPES = {"\n": "n", "\r": "r", "\t": "t", "\\": "\\", '"': '"', "'": "'", "`": "`"}
 
@@ -78,10 +86,44 @@ def spell_value(value: Value) -> str:
     if isinstance(value, bool):
         return "TRUE" if value else "FALSE"
     if isinstance(value, datetime):
-        return f'TIMESTAMP "{value.isoformat(" ")}"'
+        return value.isoformat(" ")
     if isinstance(value, date):
-        return f'DATE "{value.isoformat()}"'
+        return value.isoformat()
     return repr(value).replace("inf", "INFINITY")
+
+
+def spell_condition(condition: Condition) -> str:
+    name = spell_name(condition.column)
+    if isinstance(condition, Missing):
+        return f"{name} IS NOT MISSING" if condition.negated else f"{name} IS MISSING"
+    if isinstance(condition, Range):
+        test = chained(condition, name, spell_value)
+    elif len(condition.values) == 1:
+        test = f"{name} {'!=' if condition.negated else '='} {spell_value(condition.values[0])}"
+    else:
+        test = f"{name} {'NOT IN' if condition.negated else 'IN'} {spell_values(condition.values)}"
+    return f"({test} OR {name} IS MISSING)" if condition.or_missing else test
+
+
+def spell_values(values: Iterable[Value]) -> str:
+    items = ", ".join(spell_value(value) for value in values)
+    return f"({items})" if items else ""
+
+
+def comparisons(condition: Range) -> list[tuple[str, Value]]:
+    """Each bound as an operator and a value, to follow the column."""
+    return [
+        (operator + "=" * bool(bound.inclusive), bound.value)
+        for operator, bound in ((">", condition.low), ("<", condition.high))
+        if bound
+    ]
+
+
+def chained(condition: Range, subject: str, literal: Callable[[Value], str]) -> str:
+    """`x > 1`, `x <= 2` or `1 < x <= 2`."""
+    *lower, (operator, value) = comparisons(condition)
+    opening = "".join(f"{literal(low)} {above.replace('>', '<')} " for above, low in lower)
+    return f"{opening}{subject} {operator} {literal(value)}"
 
 
 def native(value: Value | np.generic) -> Value:

@@ -31,12 +31,14 @@ class Statistics:
 
     `class_weights` follows the rule set's classes, and counts rows unless they had weights.
     In regression it is empty, and `mean` and `deviation` describe the target, if there are rows.
+    Under voting the rules share rows, so `out_of` says how many there were.
     """
 
     rows: int
     class_weights: tuple[float, ...] = ()
     mean: float | None = None
     deviation: float | None = None
+    out_of: int | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Rule:
     outcome: Label
     votes: int = 1
     statistics: Statistics | None = None
+    name: str | None = None
+    comments: tuple[str, ...] = ()
 
     @property
     def n_conditions(self) -> int:
@@ -64,6 +68,7 @@ class RuleSet:
     classes: tuple[Label, ...]
     target: str | None = None
     policy: Policy = Policy.FIRST
+    comments: tuple[str, ...] = ()
 
     @property
     def is_regression(self) -> bool:
@@ -76,6 +81,10 @@ class RuleSet:
     @property
     def with_default(self) -> tuple[Rule, ...]:
         return (*self.rules, self.default)
+
+    @property
+    def columns_by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
 
     @property
     def used_columns(self) -> tuple[Column, ...]:

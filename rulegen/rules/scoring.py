@@ -1,13 +1,13 @@
 """Scoring in memory: the meaning that every export must reproduce."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.rules.columns import Values
+from rulegen.rules.columns import Column, Values
 from rulegen.rules.conditions import Mask
 from rulegen.rules.ruleset import Policy, Rule, RuleSet
 
@@ -18,6 +18,11 @@ class Rows:
 
     columns: Mapping[str, Values]
     count: int
+
+    @classmethod
+    def of(cls, columns: Iterable[Column], records: Sequence[Mapping[str, Any]]) -> "Rows":
+        typed = {c.name: Values.of(c, [record[c.name] for record in records]) for c in columns}
+        return cls(typed, len(records))
 
     def take(self, rows: NDArray[np.intp]) -> "Rows":
         return Rows({name: values.take(rows) for name, values in self.columns.items()}, len(rows))

@@ -1,46 +1,90 @@
-"""Measuring each rule on labelled rows."""
+"""Counting what each rule meets. Statistics and evaluations both come from these counts."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.rules.conditions import Mask
 from rulegen.rules.ruleset import Policy, RuleSet, Statistics
-from rulegen.rules.scoring import Decisions, Rows, decide, matches
+from rulegen.rules.scoring import Rows, decide, matches
+
+Floats = NDArray[np.float64]
+
+# The first columns of a tally. One for each class follows, or in regression these of the errors.
+ROWS, LABELLED, SUMS = 0, 1, 2
+WEIGHT, ERROR, SQUARED, ABSOLUTE = range(4)
 
 
-def rule_rows(decisions: Decisions, rows: Rows) -> Iterator[Mask]:
-    """For each rule and then the default, the rows that its statistics describe."""
-    rule_set = decisions.rule_set
-    for position, rule in enumerate(rule_set.with_default):
-        if rule_set.policy is Policy.VOTE and rule is not rule_set.default:
-            yield matches(rule, rows)
-        else:
-            yield decisions.positions == position
+class Tally(NamedTuple):
+    """A line for each rule and the default: of the rows that it decided, and that it describes.
+
+    The two differ only under voting, where a rule describes all the rows that it matches.
+    """
+
+    decided: Floats
+    described: Floats
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.decided[:, ROWS].sum())
+
+    @property
+    def n_labelled(self) -> int:
+        return int(self.decided[:, LABELLED].sum())
+
+
+def tally(
+    rule_set: RuleSet, rows: Rows, outcomes: NDArray[Any], weights: Floats, n_classes: int
+) -> Tally:
+    """`outcomes` are class positions or numbers. A row without one has the weight zero."""
+    positions, size = decide(rule_set, rows).positions, len(rule_set.with_default)
+
+    def count(groups: NDArray[np.intp], chosen: NDArray[np.intp] | slice, n_groups: int) -> Floats:
+        own, actual = weights[chosen], outcomes[chosen]
+        columns = [np.bincount(groups, w, n_groups) for w in (None, own > 0)]
+        if n_classes:
+            by_class = np.bincount(groups * n_classes + actual, own, n_groups * n_classes)
+            return np.column_stack([*columns, by_class.reshape(n_groups, n_classes)]).astype(
+                np.float64
+            )
+        errors = actual - np.array([rule.outcome for rule in rule_set.with_default])[groups]
+        terms = own, own * errors, own * errors**2, own * np.abs(errors)
+        return np.column_stack(
+            [*columns, *(np.bincount(groups, t, n_groups) for t in terms)]
+        ).astype(np.float64)
+
+    decided = count(positions, slice(None), size)
+    if rule_set.policy is not Policy.VOTE:
+        return Tally(decided, decided)
+    matched = (np.flatnonzero(matches(rule, rows)) for rule in rule_set.rules)
+    return Tally(
+        decided, np.vstack([*(count(np.zeros_like(own), own, 1) for own in matched), decided[-1:]])
+    )
 
 
 def with_statistics(
-    rule_set: RuleSet, rows: Rows, outcomes: NDArray[Any], weights: NDArray[np.float64]
+    rule_set: RuleSet, rows: Rows, outcomes: NDArray[Any], weights: Floats
 ) -> RuleSet:
-    """The same logic, measured. `outcomes` are class positions, or the target's numbers."""
-    measured = [
-        replace(rule, statistics=_measure(outcomes[own], weights[own], len(rule_set.classes)))
-        for rule, own in zip(
-            rule_set.with_default, rule_rows(decide(rule_set, rows), rows), strict=True
-        )
-    ]
-    return replace(rule_set, rules=tuple(measured[:-1]), default=measured[-1])
+    return measured(rule_set, tally(rule_set, rows, outcomes, weights, len(rule_set.classes)))
 
 
-def _measure(outcomes: NDArray[Any], weights: NDArray[np.float64], n_classes: int) -> Statistics:
-    if n_classes:
-        totals = np.bincount(outcomes, weights, minlength=n_classes)
-        return Statistics(len(outcomes), tuple(round(float(total), 3) for total in totals))
-    if not len(outcomes):
-        return Statistics(0)
-    mean = np.average(outcomes, weights=weights)
-    deviation = np.sqrt(np.average((outcomes - mean) ** 2, weights=weights))
-    return Statistics(len(outcomes), mean=float(f"{mean:.6g}"), deviation=float(f"{deviation:.4g}"))
+def measured(rule_set: RuleSet, counts: Tally) -> RuleSet:
+    """The same logic, with these statistics."""
+    out_of = counts.n_labelled if rule_set.policy is Policy.VOTE else None
+    rules = []
+    for rule, line in zip(rule_set.with_default, counts.described.tolist(), strict=True):
+        statistics, sums = Statistics(int(line[LABELLED]), out_of=out_of), line[SUMS:]
+        if rule_set.classes:
+            statistics = replace(statistics, class_weights=tuple(round(own, 3) for own in sums))
+        elif statistics.rows:
+            shift = sums[ERROR] / sums[WEIGHT]
+            variance = sums[SQUARED] / sums[WEIGHT] - shift**2
+            # What is left of a constant target is rounding.
+            deviation = variance**0.5 if variance > 1e-12 * shift**2 else 0.0
+            mean = float(rule.outcome) + shift
+            statistics = replace(
+                statistics, mean=float(f"{mean:.6g}"), deviation=float(f"{deviation:.4g}")
+            )
+        rules.append(replace(rule, statistics=statistics))
+    return replace(rule_set, rules=tuple(rules[:-1]), default=rules[-1])

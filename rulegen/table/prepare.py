@@ -43,7 +43,7 @@ def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
     table, outcomes = table.keep(target.known), target.outcomes[target.known]
     weights = np.ones(table.n_rows)
     if options.weight is not None:
-        weights = _weights(table, options.weight, options)
+        weights = _weights(table, options.weight, tuple(options.missing))
         weighty = weights > 0
         table, outcomes = table.keep(weighty), outcomes[weighty]
         weights, meaning = _scaled(weights[weighty], options.weight)
@@ -127,8 +127,15 @@ def _left_out_note(dropped: NDArray[np.bool_], why: str) -> list[str]:
     return [f"Left out {count:,} row{'s' * (count > 1)} {why}."] if count else []
 
 
-def _weights(table: Table, name: str, options: ColumnOptions) -> NDArray[np.float64]:
-    values = table.read(Column(name, Kind.NUMBER, missing_markers=tuple(options.missing)))
+def case_weights(table: Table, name: str) -> NDArray[np.float64]:
+    """On the scale that learning gives them."""
+    weights = _weights(table, name).copy()
+    weights[weights > 0] = _scaled(weights[weights > 0], name)[0]
+    return weights
+
+
+def _weights(table: Table, name: str, markers: tuple[str, ...] = ()) -> NDArray[np.float64]:
+    values = table.read(Column(name, Kind.NUMBER, missing_markers=markers))
     unusable = values.missing | ~np.isfinite(values.data) | (values.data < 0)
     if unusable.any():
         raise table.column(name).error(

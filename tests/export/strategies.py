@@ -1,11 +1,14 @@
 """Generated rule sets, and rows that probe their conditions."""
 
 import math
+import re
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 
+from hypothesis import assume
 from hypothesis import strategies as st
 
+from rulegen.export.dialects import DIALECTS
 from rulegen.rules.columns import Column, Kind
 from rulegen.rules.conditions import Bound, Membership, Missing, Range
 from rulegen.rules.ruleset import Policy, Rule, RuleSet, Statistics
@@ -58,11 +61,22 @@ _WEIGHTS = st.integers(0, 500).map(float) | st.floats(0, 1e6).map(lambda x: roun
 _FINITE = _NUMBERS.filter(math.isfinite)
 
 
+def can_name(engine, name):
+    """Whether the engine lets a table have a column of this name."""
+    bad = DIALECTS[engine].bad_name if engine in DIALECTS else None
+    return not (bad and re.search(bad, name)) and not (
+        engine in ("mysql", "spark") and name in ("á", "ıf")
+    )
+
+
 @st.composite
-def _columns(draw, name):
+def _columns(draw, name, engine):
     """A column, and the values that its conditions choose from."""
     kind = draw(st.sampled_from([*Kind, Kind.NUMBER, Kind.TEXT]))
-    pool = draw(st.lists(_VALUES[kind], min_size=1, max_size=4, unique=True))
+    values = _VALUES[kind]
+    if engine == "mysql" and kind is Kind.NUMBER:
+        values = values.filter(lambda number: abs(number) < 1.7e308)
+    pool = draw(st.lists(values, min_size=1, max_size=4, unique=True))
     if kind is Kind.TEXT and draw(st.integers(0, 3)) == 0:
         pool = ["No", "Yes"]
     column = Column(name, kind, missing_markers=draw(st.sampled_from([(), (), ("-999", "n'k")])))
@@ -95,10 +109,18 @@ def _statistics(classes):
 
 
 @st.composite
-def rule_sets(draw):
-    names = draw(st.lists(TEXTS, min_size=1, max_size=5, unique_by=str.lower))
-    pooled = [draw(_columns(name)) for name in names]
+def rule_sets(draw, engine=None):
+    names = draw(
+        st.lists(
+            TEXTS.filter(lambda name: can_name(engine, name)),
+            min_size=1,
+            max_size=5,
+            unique_by=str.lower,
+        )
+    )
+    pooled = [draw(_columns(name, engine)) for name in names]
     classes = () if draw(st.integers(0, 4)) == 4 else draw(_CLASSES)
+    assume(engine != "mysql" or not {math.inf, -math.inf} & set(classes))
     policy = draw(st.sampled_from(Policy)) if classes else Policy.FIRST
     outcomes = st.sampled_from(classes) if classes else _FINITE
     votes = st.sampled_from([1, 1, 2, 3, 812, 2**31, 0, -1] if policy is Policy.VOTE else [1])

@@ -1,16 +1,22 @@
 """Memory, SQL, Python and re-imported text agree on generated rule sets and rows."""
 
+from functools import cache
 from random import Random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import rulegen
+from rulegen.errors import ExportError
+from rulegen.export.formats import render
 from rulegen.rules.columns import Column, Kind
 from rulegen.rules.conditions import Bound, Membership, Range
 from rulegen.rules.ruleset import Policy, Rule, RuleSet
+from rulegen.table.source import open_table
 from tests.engines import ENGINES, SQL_ENGINES, assert_outputs_agree, connect, typed_rows
-from tests.export.strategies import AWKWARD, probe_rows, rule_sets
+from tests.export.strategies import AWKWARD, can_name, probe_rows, rule_sets
+from tests.tables import mixed_table
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -18,8 +24,10 @@ def test_generated_rule_sets(engine):
     if engine in SQL_ENGINES:
         connect(engine)
 
-    @settings(max_examples=50 if engine in ("python", "duckdb") else 100)
-    @given(rule_sets(), st.integers(0, 2**16))
+    @settings(
+        max_examples={"spark": 25, "python": 50, "duckdb": 50, "clickhouse": 50}.get(engine, 100)
+    )
+    @given(rule_sets(engine), st.integers(0, 2**16))
     def agree(rule_set, seed):
         assert_outputs_agree(rule_set, probe_rows(rule_set, Random(seed)), engine)
 
@@ -30,10 +38,11 @@ def test_generated_rule_sets(engine):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_every_awkward_text_as_name_value_and_label(engine, policy):
     texts = [text for text in AWKWARD if text != "A"]
-    columns = tuple(Column(text, Kind.TEXT, (text,)) for text in texts)
-    rules = tuple(Rule(i, (Membership(t, (t,)),), t) for i, t in enumerate(texts, start=1))
+    names = {text: text if can_name(engine, text) else f"c{i}" for i, text in enumerate(texts)}
+    columns = tuple(Column(names[text], Kind.TEXT, (text,)) for text in texts)
+    rules = tuple(Rule(i, (Membership(names[t], (t,)),), t) for i, t in enumerate(texts, start=1))
     rule_set = RuleSet(rules, Rule(0, (), "A"), columns, tuple(AWKWARD), "*/\n--", policy)
-    cells = {name: [text if text == name else "A" for text in AWKWARD] for name in texts}
+    cells = {names[own]: [text if text == own else "A" for text in AWKWARD] for own in texts}
     assert_outputs_agree(rule_set, typed_rows(columns, cells), engine)
 
 
@@ -50,4 +59,27 @@ def test_large_rule_sets_stay_within_each_engines_limits(engine, policy, n_rules
     )
     rule_set = RuleSet(rules, Rule(0, (), 0), columns, tuple(range(n_classes)), policy=policy)
     rows = typed_rows(columns, {"x": [None, *range(0, n_rules + 20, 17)]})
-    assert_outputs_agree(rule_set, rows, engine)
+    if (
+        engine in ("spark", "clickhouse")
+        and n_rules > 1_000
+        and (engine, policy) != ("clickhouse", Policy.FIRST)
+    ):
+        with pytest.raises(ExportError, match="--max-rules"):
+            render(rule_set, "sql", dialect=engine, table="t")
+    else:
+        assert_outputs_agree(rule_set, rows, engine)
+
+
+@cache
+def large_tree():
+    table = mixed_table(0, n_rows=6_200)
+    return rulegen.fit(table, "y", ignore="amount", algorithm="cart", prune="none"), table
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_tree_of_2000_leaves_runs_everywhere(engine):
+    rules, table = large_tree()
+    assert 2_000 <= len(rules.rules) < 2_300
+    assert_outputs_agree(
+        rules, open_table(table).rows(rules.used_columns), engine, probabilities=False
+    )

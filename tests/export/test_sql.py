@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from rulegen.database.connecting import connected
 from rulegen.errors import ExportError, OptionError
 from rulegen.export.formats import render
 from rulegen.parse.rule_text import parse_rules
@@ -41,9 +42,14 @@ def test_the_query_returns_the_tables_own_columns_untouched(engine):
         "inputs",
     ]
     cells = {name: ["", name] for name in others} | {"income": [950, None]}
-    load(engine, dict.fromkeys(others, "TEXT") | {"income": "INTEGER"}, cells, table="decision")
-    schema = "pg_temp" if engine == "postgres" else "temp"
-    for table in ("decision", f"{schema}.decision"):
+    load(
+        engine,
+        dict.fromkeys(others, "VARCHAR(20)") | {"income": "INTEGER"},
+        cells,
+        table="decision",
+    )
+    schema = {"postgres": "pg_temp.", "sqlite": "temp.", "duckdb": "temp."}.get(engine, "")
+    for table in ("decision", f"{schema}decision"):
         names, rows = run_sql(engine, render(RULES, "sql", dialect=engine, table=table))
         assert names == [*others, "income", "prediction", "confidence", "rule"]
         assert rows == [(*[""] * 8, 950, "review", None, 2), (*others, None, "good", None, 0)]
@@ -55,7 +61,24 @@ def test_an_absent_column_is_an_error_that_names_it(engine, table):
     load(engine, {"other": "INTEGER"}, {"other": [1]})
     sql = render(RULES, "sql", dialect=engine, table=table)
     with pytest.raises(Exception, match="income"):
-        connect(engine).execute(sql if table else f"SELECT {sql} FROM scored_rows")
+        connect(engine).run(sql if table else f"SELECT {sql} FROM scored_rows")
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "duckdb"])
+def test_a_view_with_renamed_inputs_and_outputs(engine):
+    with connected(engine) as database:
+        database.run("CREATE TABLE loans AS SELECT 950 AS pay")
+        names = {"rename_input": {"income": "pay"}, "rename_output": {"rule": "why"}}
+        options = {
+            "dialect": engine,
+            "table": "main.loans",
+            "view": "scored",
+            "probabilities": True,
+        }
+        database.run(render(RULES, "sql", **options, **names))
+        names, rows = database.run("SELECT * FROM scored")
+    assert names[:4] + names[-1:] == ["pay", "prediction", "confidence", "probability_bad", "why"]
+    assert rows == [(950, "review", None, None, None, None, 2)]
 
 
 def test_a_table_name_is_never_code():

@@ -10,10 +10,18 @@ import pytest
 from rulegen.export.dialects import DIALECTS
 from rulegen.export.sql_literals import result
 from rulegen.rules.columns import Kind
-from tests.engines import SQL_ENGINES, assert_outputs_agree, connect, run_sql, typed_rows
+from tests.engines import (
+    LIGHT_ENGINES,
+    SQL_ENGINES,
+    assert_outputs_agree,
+    connect,
+    run_sql,
+    typed_rows,
+)
 from tests.export.samples import one_rule_each
 
-ALL = SQL_ENGINES
+ALL = LIGHT_ENGINES
+HEAVY = ("mysql", "spark", "clickhouse")
 TYPED = ("duckdb", "postgres")
 NOON = datetime(2024, 1, 1, 12)
 SINGLE = float(np.float32(0.1))
@@ -51,11 +59,33 @@ STORAGE = [
     (ALL, Kind.TIMESTAMP, "DATE", {"2024-01-01": datetime(2024, 1, 1)}),
     (ALL, Kind.TIMESTAMP, "TIMESTAMPTZ", ZONED),
     (ALL, Kind.TIMESTAMP, "TEXT", ZONED | UNZONED),
+    (
+        ("spark", "clickhouse"),
+        Kind.NUMBER,
+        "DOUBLE",
+        {math.nan: None, math.inf: math.inf, 7.0: 7.0},
+    ),
+    (HEAVY, Kind.NUMBER, "FLOAT", {0.1: SINGLE, 7.0: 7.0, None: None}),
+    (HEAVY, Kind.NUMBER, "DECIMAL(18, 2)", {"0.10": 0.1, "0.11": 0.11, "9.50": 9.5, None: None}),
+    (HEAVY, Kind.NUMBER, "VARCHAR(9)", {"100": 100.0, "0.1": 0.1, "7": 7.0, None: None}),
+    (HEAVY, Kind.TEXT, "VARCHAR(9)", CASES | {"á": "á"}),
+    (HEAVY, Kind.BOOLEAN, "INTEGER", {0: False, 1: True, None: None}),
+    (HEAVY, Kind.BOOLEAN, "VARCHAR(9)", {"True": True, " NO ": False, "": None}),
+    (HEAVY, Kind.TIMESTAMP, "DATE", {"2024-01-01": datetime(2024, 1, 1)}),
+    (("mysql",), Kind.TEXT, "ENUM('a', 'b')", {"a": "a", "b": "b", None: None}),
+    (("mysql",), Kind.TEXT, "TEXT CHARACTER SET latin1", CASES),
+    (("mysql", "clickhouse"), Kind.DATE, "DATETIME", {"2024-01-01 23:00:00": date(2024, 1, 1)}),
+    (("spark",), Kind.TEXT, "STRING COLLATE UTF8_LCASE", CASES),
+    (("spark",), Kind.TIMESTAMP, "TIMESTAMP", ZONED),
+    (("spark",), Kind.DATE, "TIMESTAMP", {"2024-01-02 00:00:00+00:00": date(2024, 1, 2)}),
+    (("clickhouse",), Kind.TEXT, "Enum('a', 'b')", {"a": "a", "b": "b", None: None}),
+    (("clickhouse",), Kind.TIMESTAMP, "DateTime64(6, 'Asia/Tokyo')", {"2024-01-01 21:00:00": NOON}),
 ]
 
 
 def assert_read_as(meanings, rule_sets, engine, sql_type):
-    for rule_set in rule_sets:
+    # A query takes Spark a third of a second, so it gets the first way to test and the last.
+    for rule_set in (rule_sets[0], rule_sets[-1]) if engine == "spark" else rule_sets:
         rows = typed_rows(rule_set.columns, {"x": list(meanings.values())})
         stored = {"x": list(meanings)}
         assert_outputs_agree(rule_set, rows, engine, cells=stored, types={"x": sql_type})
@@ -75,9 +105,9 @@ def test_stored_forms(engine, kind, sql_type, meanings):
 
 def test_a_case_insensitive_collation_in_postgres():
     connection = connect("postgres")
-    if not connection.execute("SELECT 1 FROM pg_collation WHERE collprovider = 'i'").fetchone():
+    if not connection.run("SELECT 1 FROM pg_collation WHERE collprovider = 'i'").rows:
         pytest.skip("this PostgreSQL was built without ICU")
-    connection.execute(
+    connection.run(
         "CREATE COLLATION IF NOT EXISTS pg_temp.loose "
         "(provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
     )
@@ -88,10 +118,10 @@ def test_a_case_insensitive_collation_in_postgres():
     ("sql_type", "meanings"),
     [
         ("BOOLEAN", {True: "Yes", False: "No", None: None}),
-        ("TEXT", {"Yes": "Yes", "No": "No", "true": "true", "1": "1", "t": "t", "": None}),
+        ("VARCHAR(9)", {"Yes": "Yes", "No": "No", "true": "true", "1": "1", "t": "t", "": None}),
     ],
 )
-@pytest.mark.parametrize("engine", ALL)
+@pytest.mark.parametrize("engine", SQL_ENGINES)
 def test_a_yes_no_column_whether_or_not_it_became_boolean(engine, sql_type, meanings):
     rule_sets = one_rule_each(Kind.TEXT, 'CATEGORY ("No", "Yes")', ['x = "Yes"', 'x != "No"'])
     assert_read_as(meanings, rule_sets, engine, sql_type)
@@ -101,11 +131,14 @@ def test_a_yes_no_column_whether_or_not_it_became_boolean(engine, sql_type, mean
     ("sql_type", "meanings"),
     [
         ("BIGINT", {number: number for number in (2**53, 2**53 + 1, 2**53 + 2, None)}),
-        ("FLOAT8", {math.nan: None, 5.0: 5, 2.0**60: 2**60}),
+        ("DOUBLE PRECISION", {math.nan: None, 5.0: 5, 2.0**60: 2**60}),
     ],
 )
-@pytest.mark.parametrize("engine", ALL)
+@pytest.mark.parametrize("engine", SQL_ENGINES)
 def test_whole_numbers_beyond_a_double(engine, sql_type, meanings):
+    if engine == "mysql":
+        meanings = {stored: meant for stored, meant in meanings.items() if stored == stored}
+    sql_type = sql_type.split()[0] if engine == "spark" else sql_type
     tests = [f"x {operator} {2**53 + 1}" for operator in ("<=", ">", "=", "!=")]
     assert_read_as(meanings, one_rule_each(Kind.INTEGER, tests=tests), engine, sql_type)
 

@@ -13,7 +13,8 @@ from rulegen.parse.rule_text import parse_rules
 
 HEADER = 'PREDICT AS ONE OF ("bad", "good") COLUMN income NUMBER COLUMN job CATEGORY ELSE "good"\n'
 VOTES = (Path(__file__).parent / "format1" / "votes.rules").read_text(encoding="utf-8")
-WORDS = re.findall(r"\s+|\w+|.", VOTES)
+EDITED = 'RULE "n": IF NOT (age BETWEEN 1 AND 2 OR age IS NULL) THEN "bad" # c'
+WORDS = re.findall(r"\s+|\w+|.", EDITED + "\n" + VOTES)
 
 
 def test_an_error_names_the_place_and_shows_the_line():
@@ -53,15 +54,15 @@ def test_an_error_names_the_place_and_shows_the_line():
         ("IF years employed > 1 THEN 1 ELSE 0", "`backticks`"),
         ("IF like > 1 THEN 1 ELSE 0", "write `like`"),
         ("IF missing > 1 THEN 1 ELSE 0", "write `missing`"),
-        ("IF x > 1 OR y > 1 THEN 1 ELSE 0", "write two rules"),
-        ("IF (x > 1 OR y IS MISSING) THEN 1 ELSE 0", "on the same column"),
         ("IF 1 < x > 2 THEN 1 ELSE 0", "point the same way"),
         ("IF x > 1,5 THEN 1 ELSE 0", "but found ','"),
         ("IF x > 1e999 THEN 1 ELSE 0", "too large"),
         ('IF x = "a THEN 1\nELSE 0', "not closed"),
-        ("IF x = “a” THEN 1 ELSE 0", "straight quote"),
+        ("IF x = “a THEN 1 ELSE 0", "not closed"),
+        ("IF x = NULL THEN 1 ELSE 0", "write IS MISSING"),
+        ("IF NOT TRUE THEN 1 ELSE 0", "can never hold"),
         (r'IF x = "C:\data" THEN 1 ELSE 0', "For a backslash, write two"),
-        ('IF x > DATE "31/01/2024" THEN 1 ELSE 0', 'DATE "2024-01-31"'),
+        ('IF x > DATE "31/01/2024" THEN 1 ELSE 0', "a date such as 2024-01-31"),
         ('IF x > 1 THEN "a" ELSE 0', "Classes must be all text"),
         ('IF x > 1 THEN "a" ELSE 0.5', "predict a number"),
         ("PREDICT AS ONE OF (0, 1) ELSE TRUE", "no class TRUE"),
@@ -76,7 +77,7 @@ def test_messages(text, message):
         parse_rules(text)
 
 
-@settings(max_examples=200)
+@settings(max_examples=1_000)
 @given(st.integers(0, len(WORDS)), st.integers(0, 4), st.lists(st.sampled_from(WORDS), max_size=2))
 def test_damaged_text_is_a_rule_set_or_a_located_error(start, removed, inserted):
     try:

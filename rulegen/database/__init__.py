@@ -1,0 +1,1 @@
+"""Running generated SQL in an engine."""

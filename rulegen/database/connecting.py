@@ -1,0 +1,43 @@
+"""From what `--db` says to a connection."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from rulegen.database.base import Database
+from rulegen.database.embedded import ClickHouse, DuckDB, SQLite
+from rulegen.database.server import Server
+from rulegen.database.spark import Spark
+from rulegen.errors import DatabaseError
+
+_EMBEDDED: dict[str, type[SQLite | DuckDB | ClickHouse]] = {
+    "sqlite": SQLite,
+    "duckdb": DuckDB,
+    "chdb": ClickHouse,
+}
+
+
+def connect(db: Any, writes: bool = False) -> Database:
+    """`db` is a URL or a Spark session. A file is opened read-only unless it `writes`."""
+    if not isinstance(db, str):
+        return Spark(db)
+    try:
+        if found := re.fullmatch(r"(sqlite|duckdb|chdb)(?::(?://)?|:///(?::memory:|(.*)))?", db):
+            return _EMBEDDED[found[1]](found[2] or "", writes)
+        if re.fullmatch(r"spark(:(//)?)?|sc://.*", db):
+            return Spark.at(db if db.startswith("sc:") else "")
+        return Server(db)
+    except ModuleNotFoundError as error:
+        raise DatabaseError(
+            f"This database needs the package {error.name}. Install it with pip."
+        ) from None
+
+
+@contextmanager
+def connected(db: Any, writes: bool = False) -> Iterator[Database]:
+    if isinstance(db, Database):
+        yield db
+    else:
+        with closing(connect(db, writes)) as database:
+            yield database

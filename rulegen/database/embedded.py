@@ -1,0 +1,111 @@
+"""The engines that run inside this process."""
+
+import io
+import sqlite3
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any, ClassVar
+
+from rulegen.database.base import STANDARD_TYPES, Database, Result, fetched
+from rulegen.export.sql_literals import result
+from rulegen.rules.columns import Kind
+
+
+class SQLite(Database):
+    dialect_name = "sqlite"
+    random = "(random() / 18446744073709551616.0 + 0.5)"
+
+    def __init__(self, path: str, writes: bool) -> None:
+        address = f"{Path(path).resolve().as_uri()}?mode={'rw' if writes else 'ro'}"
+        with self.reporting():
+            self._connection = sqlite3.connect(
+                address if path else ":memory:", uri=True, isolation_level=None, cached_statements=0
+            )
+
+    def _run(self, sql: str) -> Result:
+        return fetched(self._connection.execute(sql))
+
+    def _load(self, table: str, types: Mapping[str, str], columns: list[Sequence[Any]]) -> None:
+        self._run(f"CREATE TEMPORARY TABLE {table} ({self._declared(types)})")
+        stored = (
+            [str(cell) if isinstance(cell, date) else cell for cell in own] for own in columns
+        )
+        insert = f"INSERT INTO {table} VALUES ({', '.join('?' * len(columns))})"
+        self._connection.executemany(insert, zip(*stored, strict=True))
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+class DuckDB(Database):
+    dialect_name = "duckdb"
+
+    def __init__(self, path: str, writes: bool) -> None:
+        import duckdb
+
+        with self.reporting():
+            read_only = bool(path) and not (writes and Path(path).exists())
+            self._connection = duckdb.connect(path or ":memory:", read_only=read_only)
+
+    def _run(self, sql: str) -> Result:
+        relation = self._connection.sql(sql)
+        return Result([], []) if relation is None else Result.of_arrow(relation.to_arrow_table())
+
+    def _load(self, table: str, types: Mapping[str, str], columns: list[Sequence[Any]]) -> None:
+        self._run(f"CREATE TEMPORARY TABLE {table} ({self._declared(types)})")
+        self._connection.from_arrow(arrow_table(columns)).query(
+            "cells", f"INSERT INTO {table} FROM cells"
+        )
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+class ClickHouse(Database):
+    """ClickHouse's own embedded build, chDB."""
+
+    dialect_name = "clickhouse"
+    random = "randCanonical()"
+    double = "Nullable(Float64)"
+    _TYPES: ClassVar[Mapping[Kind, str]] = STANDARD_TYPES | {
+        Kind.DATE: "Date32",
+        Kind.TIMESTAMP: "DateTime64(6, 'UTC')",
+    }
+
+    def __init__(self, path: str, writes: bool) -> None:
+        from chdb.session import Session
+
+        with self.reporting():
+            self._session = Session(path or None)
+
+    def _run(self, sql: str) -> Result:
+        from pyarrow import ipc
+
+        content = self._session.query(sql, "Arrow").bytes()
+        return Result.of_arrow(ipc.open_file(content).read_all()) if content else Result([], [])
+
+    def _load(self, table: str, types: Mapping[str, str], columns: list[Sequence[Any]]) -> None:
+        from pyarrow import ipc
+
+        nullable = {name: f"Nullable({own})" for name, own in types.items()}
+        self._run(f"CREATE TEMPORARY TABLE {table} ({self._declared(nullable)})")
+        for batch in arrow_table(columns).to_batches(100_000):
+            stream = io.BytesIO()
+            with ipc.new_stream(stream, batch.schema) as writer:
+                writer.write(batch)
+            self._run(f"SET max_query_size = {2 * stream.tell() + 262_144}")
+            content = f"unhex({result(stream.getvalue().hex(), self.dialect)})"
+            self._run(f"INSERT INTO {table} SELECT * FROM format(ArrowStream, {content})")
+        self._run("SET max_query_size = DEFAULT")
+
+    def close(self) -> None:
+        self._session.close()
+
+
+def arrow_table(columns: list[Sequence[Any]]) -> Any:
+    import pyarrow
+
+    arrays = [pyarrow.array(cells) for cells in columns]
+    typed = [own.cast("string") if own.type == "null" else own for own in arrays]
+    return pyarrow.table(typed, [f"c{index}" for index in range(len(typed))])

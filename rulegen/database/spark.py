@@ -1,0 +1,56 @@
+"""A Spark session."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from rulegen.database.base import STANDARD_TYPES, Database, Result
+from rulegen.database.embedded import arrow_table
+from rulegen.export.sql_names import quoted
+from rulegen.rules.columns import Kind
+
+
+class Spark(Database):
+    dialect_name = "spark"
+    _TYPES: ClassVar[Mapping[Kind, str]] = STANDARD_TYPES | {
+        Kind.NUMBER: "DOUBLE",
+        Kind.TEXT: "STRING",
+        Kind.TIMESTAMP: "TIMESTAMP_NTZ",
+    }
+
+    def __init__(self, session: Any) -> None:
+        self.session = session
+
+    @classmethod
+    def at(cls, address: str) -> "Spark":
+        """A Spark Connect server, or else the running session or a new local one."""
+        from pyspark.sql import SparkSession
+
+        builder = SparkSession.builder.config("spark.ui.showConsoleProgress", "false")
+        return cls((builder.remote(address) if address else builder).getOrCreate())
+
+    def _run(self, sql: str) -> Result:
+        frame = self.session.sql(sql)
+        return Result.of_arrow(frame.toArrow()) if frame.columns else Result([], [])
+
+    def _load(self, table: str, types: Mapping[str, str], columns: list[Sequence[Any]]) -> None:
+        import pyarrow
+
+        arrow = arrow_table(columns)
+        # Spark would read a time without a zone in the session's.
+        as_text = [
+            own.cast("string") if pyarrow.types.is_timestamp(own.type) else own
+            for own in arrow.columns
+        ]
+        frame = self.session.createDataFrame(pyarrow.table(as_text, arrow.column_names))
+        casts = (
+            f"CAST(c{index} AS {own}) AS {quoted(name, self.dialect)}"
+            for index, (name, own) in enumerate(types.items())
+        )
+        # Without coalesce, the optimiser would fold the query into the rows, and never run it.
+        frame.coalesce(1).selectExpr(*casts).createTempView(table)
+
+    def drop_temporary(self, table: str) -> None:
+        self.run(f"DROP VIEW {quoted(table, self.dialect)}")
+
+    def close(self) -> None:
+        """The session may be the caller's, so it stays."""

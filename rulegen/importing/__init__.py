@@ -1,0 +1,1 @@
+"""Models from elsewhere as rule sets: SQL CASE expressions and scikit-learn trees."""

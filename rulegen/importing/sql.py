@@ -1,0 +1,180 @@
+"""A SQL CASE expression as a first-match list."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+from typing import Any, NamedTuple
+
+from rulegen.errors import look_up
+from rulegen.export.dialects import DIALECTS
+from rulegen.importing.sql_predicates import Predicates
+from rulegen.importing.sql_queries import Decision, find_decision
+from rulegen.importing.sql_subjects import Subjects
+from rulegen.importing.sql_syntax import refusal, tokens_of
+from rulegen.importing.sql_values import Literals, NotLiteralError
+from rulegen.logic.formulas import (
+    MOST_ADDED_CONDITIONS,
+    Alternatives,
+    TooManyAlternativesError,
+    all_of,
+)
+from rulegen.logic.space import OutOfBudgetError, Space
+from rulegen.parse.columns import yes_and_no
+from rulegen.parse.source import Source
+from rulegen.parse.syntax import Node, branches
+from rulegen.rules.columns import Column
+from rulegen.rules.conditions import Condition, values_of
+from rulegen.rules.notation import spell_condition
+from rulegen.rules.ruleset import DEFAULT_ID, Rule, RuleSet
+
+
+class _Ending(NamedTuple):
+    """The outcome is None where the CASE gives NULL."""
+
+    conditions: tuple[Condition, ...]
+    outcome: Any
+    place: Node
+
+
+def import_case(text: str, name: str = "<sql>", dialect: str | None = None) -> RuleSet:
+    source = Source.of(name, text, keep_line_ends=True)
+    author = next(
+        (
+            key
+            for key, own in DIALECTS.items()
+            if f"by rulegen for {own.title}.\n" in text[:300].replace("\r", "")
+        ),
+        None,
+    )
+    if dialect is not None:
+        look_up("dialect", dialect, DIALECTS)
+    literals = Literals(source, dialect or author)
+    decision = find_decision(tokens_of(source, literals.dialect), literals, author is not None)
+    predicates = Predicates(Subjects(literals, decision.aliases))
+    endings, size = [], 0
+    for ending in _endings(decision.case, [()], predicates, decision):
+        endings.append(ending)
+        if (size := size + len(ending.conditions)) > MOST_ADDED_CONDITIONS:
+            raise refusal(
+                source,
+                ending.place,
+                f"This comes to more than {MOST_ADDED_CONDITIONS:,} conditions.",
+            )
+    return _rule_set(source, endings, predicates, decision.target)
+
+
+def _endings(
+    node: Node, context: Alternatives, predicates: Predicates, decision: Decision
+) -> Iterator[_Ending]:
+    source, parts = predicates.source, branches(node)
+    if node.data == "bracketed":
+        yield from _endings(parts[0], context, predicates, decision)
+    elif node.data == "case":
+        for arm in (part for part in parts if part.data == "arm"):
+            test, then = branches(arm)
+            try:
+                is_simple = parts[0].data != "arm"
+                rows = (
+                    predicates.comparison(parts[0], "=", test, True)
+                    if is_simple
+                    else predicates.rows(test, True)
+                )
+                inside = all_of([context, rows])
+            except TooManyAlternativesError as error:
+                raise refusal(source, arm, str(error)) from None
+            yield from _endings(then, inside, predicates, decision)
+        if parts[-1].data == "otherwise":
+            yield from _endings(branches(parts[-1])[0], context, predicates, decision)
+        else:
+            yield from (_Ending(conditions, None, node) for conditions in context)
+    else:
+        try:
+            outcome = predicates.literals.value(node)
+            outcome = outcome if decision.outcomes is None else decision.outcomes[outcome]
+        except (NotLiteralError, KeyError):
+            raise refusal(source, node, "Only a constant can be imported as an outcome.") from None
+        yield from (_Ending(conditions, outcome, node) for conditions in context)
+
+
+def _rule_set(
+    source: Source, endings: list[_Ending], predicates: Predicates, target: str | None
+) -> RuleSet:
+    texts: dict[str, set[Any]] = {name: set() for name in predicates.columns}
+    for test in (test for ending in endings for test in ending.conditions):
+        texts[test.column].update(values_of(test))
+    columns = {
+        name: replace(column, categories=column.categories or yes_and_no(texts[name]))
+        for name, column in predicates.columns.items()
+    }
+    drafts = tuple(Rule(1, ending.conditions, 0) for ending in endings)
+    space = Space(RuleSet(drafts, drafts[-1], tuple(columns.values()), ()), dense=True)
+    kept: list[_Ending] = []
+    boxes: list[int] = []
+    for ending in endings:
+        box = space.box(ending.conditions, columns)
+        if ending.outcome is None:
+            _require_unreached(source, space, box, boxes, ending)
+        elif not space.is_empty(box):
+            kept.append(ending._replace(conditions=_tidied(space, box, ending.conditions, columns)))
+            boxes.append(box)
+            if box == space.everything:
+                break
+    classes, outcomes = _classes(source, kept)
+    rules = [
+        Rule(number, e.conditions, outcome)
+        for number, (e, outcome) in enumerate(zip(kept, outcomes, strict=True), 1)
+    ]
+    # Between them the rules take every row, so the last needs no conditions.
+    default = Rule(DEFAULT_ID, (), rules.pop().outcome)
+    return RuleSet(tuple(rules), default, tuple(columns.values()), classes, target)
+
+
+def _require_unreached(
+    source: Source, space: Space, box: int, earlier: list[int], ending: _Ending
+) -> None:
+    try:
+        reached = space.uncovered(box, earlier)
+    except OutOfBudgetError:
+        reached = box
+    if reached:
+        where = " AND ".join(map(spell_condition, space.conditions(reached)))
+        raise refusal(
+            source,
+            ending.place,
+            f"This gives NULL{' where ' * bool(where)}{where}, and a rule set has an answer for "
+            "every row. "
+            "Give it a value, with an ELSE if there is none.",
+        )
+
+
+def _tidied(
+    space: Space, box: int, tests: tuple[Condition, ...], columns: dict[str, Column]
+) -> tuple[Condition, ...]:
+    """Several tests of a column become one, where one can say the same."""
+    by_column: dict[str, list[Condition]] = {}
+    for test in tests:
+        by_column.setdefault(test.column, []).append(test)
+    for name, own in by_column.items():
+        if len(own) > 1 and len(joined := space.axes[name].conditions(space.mask(box, name))) < 2:
+            own[:] = (
+                joined
+                if space.mask(space.box(joined, columns), name) == space.mask(box, name)
+                else own
+            )
+    return tuple(test for own in by_column.values() for test in own)
+
+
+def _classes(source: Source, endings: list[_Ending]) -> tuple[tuple[Any, ...], list[Any]]:
+    outcomes = [ending.outcome for ending in endings]
+    kinds = [float if type(outcome) is int else type(outcome) for outcome in outcomes]
+    for ending, kind in zip(endings, kinds, strict=True):
+        if kind is not kinds[0] or isinstance(ending.outcome, date):
+            raise refusal(
+                source, ending.place, "Outcomes must be all text, all numbers, or TRUE and FALSE."
+            )
+    if any(isinstance(outcome, float) for outcome in outcomes):
+        outcomes = [float(outcome) for outcome in outcomes]
+        if all(map(math.isfinite, outcomes)):
+            return (), outcomes
+    return tuple(sorted(set(outcomes))), outcomes

@@ -1,0 +1,163 @@
+"""What a comparison is about: a column, perhaps inside the guards that rulegen itself writes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from rulegen.export.dialects import DIALECTS
+from rulegen.export.sql_conditions import StoredColumn
+from rulegen.importing.sql_syntax import leaves, parse_expression, refusal, tokens_of
+from rulegen.importing.sql_values import Literals, NotLiteralError
+from rulegen.parse.source import Source
+from rulegen.parse.syntax import Node, branches, tokens
+from rulegen.rules.columns import Column, Kind
+
+TAG, FALSE, TRUE = "tag", "false", "true"
+_FILLERS = ("COALESCE", "IFNULL", "NVL", "ISNULL")
+_LONGEST_READING = 400
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`nulled` values count as NULL, and then NULL counts as `filler`, if there is one."""
+
+    name: str
+    kind: Kind | None = None
+    nulled: tuple[Any, ...] = ()
+    filler: Any = None
+    markers: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+
+
+class Subjects:
+    """`aliases` are the expressions behind the names that an inner query defines."""
+
+    def __init__(self, literals: Literals, aliases: Mapping[str, Node]) -> None:
+        self.literals, self.aliases = literals, aliases
+
+    def known_form(self, node: Node) -> tuple[str, Kind | str] | None:
+        """If rulegen writes this around a column: that column, and what the form stands for."""
+        shape, columns = _shape(node)
+        names = {self.literals.name(tokens(column)[-1]) for column in columns}
+        meaning = _known_forms().get(shape)
+        return (names.pop(), meaning) if meaning and len(names) == 1 else None
+
+    def read(self, node: Node) -> Subject:
+        parts = branches(node)
+        if node.data == "column":
+            name = self.literals.name(tokens(node)[-1])
+            return (
+                Subjects(self.literals, {}).read(self.aliases[name])
+                if name in self.aliases
+                else Subject(name)
+            )
+        if (known := self.known_form(node)) and isinstance(known[1], Kind):
+            return Subject(known[0], known[1])
+        if node.data == "bracketed":
+            return self.read(parts[0])
+        try:
+            found = (
+                self._wrapped(node, parts) if node.data == "call" else self._guarded(node, parts)
+            )
+        except NotLiteralError:
+            found = None
+        if found is None:
+            raise refusal(
+                self.literals.source,
+                node,
+                f"{_name_of(node)} cannot be imported. A rule compares one column with constants.",
+            )
+        return found
+
+    def _wrapped(self, node: Node, parts: list[Node]) -> Subject | None:
+        function = tokens(node)[0].upper()
+        if len(parts) != 2 or function not in ("NULLIF", *_FILLERS):
+            return None
+        value, inner = self.literals.value(parts[1]), self.read(parts[0])
+        if inner.filler is not None:
+            return None
+        return (
+            replace(inner, nulled=(*inner.nulled, value))
+            if function == "NULLIF"
+            else replace(inner, filler=value)
+        )
+
+    def _guarded(self, node: Node, parts: list[Node]) -> Subject | None:
+        """The two CASE forms that rulegen writes: for yes/no columns, and for missing markers."""
+        shape = [part.data for part in parts] if node.data == "case" else []
+        if (
+            shape[1:] == ["arm", "arm", "otherwise"]
+            and (self.known_form(parts[0]) or "  ")[1] == TAG
+        ):
+            words = tuple(self.literals.value(branches(arm)[1]) for arm in parts[1:3])
+            return replace(self.read(branches(parts[3])[0]), categories=words)
+        if shape != ["arm"]:
+            return None
+        guard, reading = branches(parts[0])
+        subject, markers = self.read(reading), []
+        for test in branches(guard) if guard.data == "all_of" else [guard]:
+            if test.data != "comparison" or tokens(test)[0] != "<>":
+                return None
+            text, marker = branches(test)
+            if (
+                text.data == "call"
+                and tokens(text)[0].upper() in ("TRIM", "SUBSTR", "SUBSTRING")
+                and branches(text)
+            ):
+                text = branches(text)[0]
+            if self.known_form(text) != (subject.name, Kind.TEXT):
+                return None
+            markers.append(str(self.literals.value(marker)))
+        return replace(subject, markers=tuple(markers))
+
+
+def _name_of(node: Node) -> str:
+    if node.data in ("call", "arithmetic", "pattern"):
+        word = tokens(node)[0 if node.data == "call" else -1].upper()
+        return f"The function {word}" if node.data == "call" else f"The operator {word}"
+    names = {"short_cast": "This cast", "collated": "COLLATE", "case": "A CASE inside a condition"}
+    return names.get(node.data, "This expression")
+
+
+def _shape(node: Node) -> tuple[str, list[Node]]:
+    """The expression's words with each column as x, and those columns."""
+    if len(list(islice(leaves(node), _LONGEST_READING))) == _LONGEST_READING:
+        return "", []
+    words, columns, pending = [], [], [node]
+    while pending:
+        own = pending.pop()
+        if isinstance(own, str):
+            words.append(own if own[0] == "'" else own.upper())
+        elif own.data == "column" and next(leaves(own)).upper() != "UTF8MB4":
+            words.append("x")
+            columns.append(own)
+        else:
+            pending += reversed(own.children)  # type: ignore[arg-type]
+    return " ".join(words), columns
+
+
+@cache
+def _known_forms() -> dict[str, Kind | str]:
+    forms: dict[str, Kind | str] = {}
+    for name, dialect in DIALECTS.items():
+        boolean = StoredColumn(Column("x", Kind.BOOLEAN), "x", False, dialect)
+        meanings: list[tuple[str | None, Kind | str]] = [
+            (dialect.text, Kind.TEXT),
+            (dialect.loose_text, Kind.TEXT),
+            (dialect.number, Kind.NUMBER),
+            (dialect.capped_number, Kind.NUMBER),
+            (dialect.large_whole, Kind.INTEGER),
+            (dialect.date, Kind.DATE),
+            (dialect.timestamp, Kind.TIMESTAMP),
+            (dialect.tagged, TAG),
+            (boolean.normalised, Kind.BOOLEAN),
+            (boolean.spells(False), FALSE),
+            (boolean.spells(True), TRUE),
+        ]
+        for form, meaning in meanings:
+            if form and form != "{x}":
+                source = Source(name, form.format(x="x"))
+                forms[_shape(parse_expression(source, tokens_of(source, name)))[0]] = meaning
+    return forms

@@ -1,0 +1,189 @@
+"""A column's values, divided into the atoms that some conditions cannot tell apart."""
+
+import math
+from collections.abc import Iterable
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from rulegen.rules.columns import Column, Kind, Value
+from rulegen.rules.conditions import Bound, Condition, Membership, Missing, Range
+from rulegen.rules.notation import as_kind
+
+MISSING = 1
+_STEPS = {Kind.DATE: timedelta(days=1), Kind.TIMESTAMP: timedelta(microseconds=1)}
+_ANY_VALUE: dict[Kind, Value] = {Kind.DATE: date(2024, 1, 1), Kind.TIMESTAMP: datetime(2024, 1, 1)}
+
+
+class Atom(NamedTuple):
+    """A plain example, and the lowest and highest value where it has one. None is missing."""
+
+    example: Any
+    first: Any = None
+    last: Any = None
+
+
+class Axis:
+    """A set of atoms is a bit mask. Bit 0 is the missing value.
+
+    Constant i has bit 2i + 2, between the gaps below and above it. For text, the first gap stands
+    for every other category. If `dense`, no gap counts as empty, even between 1 and 2.
+    """
+
+    def __init__(self, column: Column, constants: Iterable[Any], dense: bool = False) -> None:
+        self.column, self.dense = column, dense
+        truths = (False, True) if column.kind is Kind.BOOLEAN else ()
+        self.constants = sorted({*constants, *truths})
+        self._bits = {constant: 2 * index + 2 for index, constant in enumerate(self.constants)}
+        self.width = 2 * len(self.constants) + 2
+        self.possible = sum(1 << bit for bit, atom in enumerate(self.atoms) if atom)
+
+    @cached_property
+    def atoms(self) -> list[Atom | None]:
+        """By bit, with None for an atom that holds no value."""
+        atoms: list[Atom | None] = [Atom(None)]
+        for low, high in zip([None, *self.constants], [*self.constants, None], strict=True):
+            atoms.append(self._gap(low, high))
+            if high is not None:
+                atoms.append(Atom(high, high, high) if self._holds(high) else None)
+        return atoms
+
+    def mask(self, condition: Condition, column: Column) -> int:
+        """The atoms that pass. `column` is as the condition's own rule set declares it."""
+        missing = MISSING | sum(
+            1 << self._bits[marker] for marker in markers_of(column) if marker in self._bits
+        )
+        if isinstance(condition, Missing):
+            return self.possible & (~missing if condition.negated else missing)
+        if isinstance(condition, Membership):
+            passing = sum({1 << self._bit(value, column) for value in condition.values})
+            passing = ~passing if condition.negated else passing
+        else:
+            passing = -1
+            if low := condition.low:
+                passing &= -1 << self._bit(low.value, column) + (not low.inclusive)
+            if high := condition.high:
+                passing &= (1 << self._bit(high.value, column) + high.inclusive) - 1
+        return self.possible & (passing | missing if condition.or_missing else passing & ~missing)
+
+    def bit_of(self, value: Any) -> int:
+        if value is None or value in self._bits:
+            return 0 if value is None else self._bits[value]
+        return (
+            1 if self.column.kind is Kind.TEXT else 2 * sum(c < value for c in self.constants) + 1
+        )
+
+    def atom(self, bit: int) -> Atom:
+        atom = self.atoms[bit]
+        assert atom
+        return atom
+
+    def example(self, mask: int) -> int:
+        """An everyday atom of the set: between constants if it can be, missing if it must."""
+        bits = bits_of(mask & ~MISSING) or [0]
+        is_text = self.column.kind is Kind.TEXT
+        return next((bit for bit in bits if bit % 2 != is_text), bits[0])
+
+    def conditions(self, mask: int) -> list[Condition]:
+        """Conditions of which a value meets one exactly if it is in the set.
+
+        None if all values are.
+        """
+        name, missing, present = self.column.name, bool(mask & MISSING), mask & ~MISSING
+        if not present or present == self.possible & ~MISSING:
+            return [] if mask == self.possible else [Missing(name, negated=bool(present))]
+        gaps = self.possible & int("10" * (self.width // 2), 2)
+        is_boolean = self.column.kind is Kind.BOOLEAN
+        if not present & gaps or (
+            present & gaps == gaps and not is_boolean and self._is_set(present)
+        ):
+            negated = bool(present & gaps)
+            listed = bits_of(self.possible & ~MISSING & ~present if negated else present)
+            return [
+                Membership(name, tuple(self.atom(bit).example for bit in listed), negated, missing)
+            ]
+        return [
+            self._range(run, missing and not index) for index, run in enumerate(self._runs(present))
+        ]
+
+    def _is_set(self, present: int) -> bool:
+        return self.column.kind is Kind.TEXT or len(self._runs(present)) > 1
+
+    def _runs(self, present: int) -> list[list[int]]:
+        runs: list[list[int]] = [[]]
+        for bit in bits_of(self.possible & ~MISSING):
+            if present >> bit & 1:
+                runs[-1].append(bit)
+            elif runs[-1]:
+                runs.append([])
+        return [run for run in runs if run]
+
+    def _range(self, run: list[int], missing: bool) -> Range:
+        first, last, present = run[0], run[-1], self.possible & ~MISSING
+        low = high = None
+        if present & (1 << first) - 1:
+            low = Bound(self.constants[first // 2 - 1], first % 2 == 0)
+        if present >> last + 1:
+            high = Bound(self.constants[(last - 1) // 2], last % 2 == 0)
+        return Range(self.column.name, low, high, missing)
+
+    def _bit(self, value: Value, column: Column) -> int:
+        return self._bits[as_kind(value, column.kind)]
+
+    def _holds(self, constant: Any) -> bool:
+        if self.column.kind is Kind.INTEGER and not self.dense:
+            return isinstance(constant, int)
+        return bool(constant != "")
+
+    def _gap(self, low: Any, high: Any) -> Atom | None:
+        kind = self.column.kind
+        if kind is Kind.TEXT and low is None:
+            others = (*self.column.categories, *("other" + "_" * n for n in range(self.width)))
+            return Atom(next(text for text in others if text not in self._bits))
+        if kind in (Kind.TEXT, Kind.BOOLEAN):
+            return None
+        if self.dense or (low is None and high is None):
+            return Atom(_ANY_VALUE.get(kind, 0))
+        try:
+            first = None if low is None else _next(low, kind, 1)
+            last = None if high is None else _next(high, kind, -1)
+        except OverflowError:
+            return None
+        if first is not None and last is not None and first > last:
+            return None
+        return Atom(_plain_example(first, last, kind), first, last)
+
+
+def _next(value: Any, kind: Kind, way: int) -> Any:
+    """The nearest value above or below. Raises OverflowError if there is none."""
+    if kind in _STEPS:
+        return value + way * _STEPS[kind]
+    if kind is Kind.NUMBER and value != way * math.inf:
+        return math.nextafter(value, way * math.inf)
+    inside = min(max(way * value, -(2**63)), 2**63)
+    if inside >= 2**63 - 1:
+        raise OverflowError
+    return way * (math.floor(inside) + 1)
+
+
+def _plain_example(first: Any, last: Any, kind: Kind) -> Any:
+    near = last if first is None else first
+    if kind is Kind.NUMBER and math.isfinite(near):
+        low, high = (near - 2 if first is None else first), (near + 2 if last is None else last)
+        candidates = (round(low / 2 + high / 2, digits) for digits in range(17))
+        return next((value for value in candidates if low < value < high), near)
+    return near
+
+
+def markers_of(column: Column) -> list[Any]:
+    """The declared missing markers that are values of the column's type."""
+    if column.kind is Kind.TEXT:
+        return list(column.missing_markers)
+    if column.kind in _STEPS:
+        return [day for day in column.marker_days if column.kind is Kind.DATE]
+    numbers = (as_kind(number, column.kind) for number in column.marker_numbers.values())
+    return list({number for number in numbers if number is not None})
+
+
+def bits_of(mask: int) -> list[int]:
+    return [bit for bit, digit in enumerate(reversed(f"{mask:b}")) if digit == "1"]

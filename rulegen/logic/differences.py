@@ -1,0 +1,138 @@
+"""Whether two rule sets decide alike, and where they do not."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from itertools import islice, product
+from typing import Any, Literal
+
+from rulegen.logic.probes import probe_rows
+from rulegen.logic.space import OutOfBudgetError, Space
+from rulegen.rules.columns import Label
+from rulegen.rules.notation import spell_condition
+from rulegen.rules.ruleset import Policy, Rule, RuleSet
+from rulegen.rules.scoring import Rows, decide
+
+BUDGET = 30_000_000
+_MOST_REGIONS = 20
+
+
+@dataclass(frozen=True)
+class Region:
+    """Rows that meet all of `where` get another outcome. `example` is one of them."""
+
+    old_rule: int
+    new_rule: int
+    old_outcome: Label
+    new_outcome: Label
+    where: list[str]
+    example: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Change:
+    old_outcome: Label
+    new_outcome: Label
+    rows: int
+
+
+@dataclass(frozen=True)
+class Effect:
+    """On a table. The figures are accuracies or, in regression, RMSEs, if it has the target."""
+
+    rows: int
+    changed: int
+    changes: list[Change]
+    measure: str | None = None
+    old_figure: float | None = None
+    new_figure: float | None = None
+
+
+@dataclass(frozen=True)
+class Difference:
+    """There is one region for each pair of rules that disagree.
+
+    `complete` says none is left out.
+    """
+
+    verdict: Literal["equal", "different", "undecided"]
+    regions: list[Region]
+    complete: bool
+    effect: Effect | None = None
+
+    @property
+    def equal(self) -> bool:
+        return self.verdict == "equal"
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def difference(old: RuleSet, new: RuleSet, budget: int = BUDGET) -> Difference:
+    space = Space(old, new, budget=budget)
+    voting = Policy.VOTE in (old.policy, new.policy)
+    if voting and _ballots(space, old) == _ballots(space, new):
+        return Difference("equal", [], complete=True)
+    regions: list[Region] = []
+    try:
+        regions.extend(islice((_probed if voting else _proved)(space, old, new), _MOST_REGIONS))
+        complete = not voting and len(regions) < _MOST_REGIONS
+    except OutOfBudgetError:
+        complete = False
+    return Difference(
+        "different" if regions else "equal" if complete else "undecided", regions, complete
+    )
+
+
+def _proved(space: Space, old: RuleSet, new: RuleSet) -> Iterator[Region]:
+    old_boxes, new_boxes = space.boxes(old), space.boxes(new)
+    first_in_old, first_in_new = (
+        {box: index for index, box in reversed(list(enumerate(own)))}
+        for own in (old_boxes, new_boxes)
+    )
+    for (i, old_rule), (j, new_rule) in product(
+        enumerate(old.with_default), enumerate(new.with_default)
+    ):
+        space.spend(1)
+        # A rule that also stands earlier in the other list leaves this pair no rows.
+        if (
+            old_rule.outcome == new_rule.outcome
+            or first_in_new.get(old_boxes[i], j) < j
+            or first_in_old.get(new_boxes[j], i) < i
+        ):
+            continue
+        both = old_boxes[i] & new_boxes[j]
+        if not space.is_empty(both) and (
+            box := space.uncovered(both, old_boxes[:i] + new_boxes[:j])
+        ):
+            where = [spell_condition(condition) for condition in space.conditions(box)]
+            yield _region(old_rule, new_rule, where, space.example(box))
+
+
+def _probed(space: Space, old: RuleSet, new: RuleSet) -> Iterator[Region]:
+    """Votes allow no proof here, but probe rows can still show a difference."""
+    usual = space.example(space.everything)
+    records = [usual | row for rule_set in (old, new) for row in probe_rows(rule_set)]
+    before, after = (
+        decide(own, Rows.of(own.used_columns, records)).positions for own in (old, new)
+    )
+    for (i, j), record in dict(
+        zip(zip(before.tolist(), after.tolist(), strict=True), records, strict=True)
+    ).items():
+        if old.with_default[i].outcome != new.with_default[j].outcome:
+            yield _region(old.with_default[i], new.with_default[j], [], record)
+
+
+def _region(old: Rule, new: Rule, where: list[str], example: dict[str, Any]) -> Region:
+    return Region(old.id, new.id, old.outcome, new.outcome, where, example)
+
+
+def _ballots(space: Space, rule_set: RuleSet) -> object:
+    rules = zip(space.boxes(rule_set), rule_set.rules, strict=False)
+    ballots = Counter((box, rule.outcome, rule.votes) for box, rule in rules)
+    return rule_set.policy, rule_set.classes, rule_set.default.outcome, ballots
+
+
+def changes_between(before: list[Label], after: list[Label]) -> list[Change]:
+    moved = Counter((old, new) for old, new in zip(before, after, strict=True) if old != new)
+    return [Change(old, new, rows) for (old, new), rows in moved.most_common()]

@@ -1,0 +1,187 @@
+"""Why one row got its outcome, and the least that would have to change for another."""
+
+import heapq
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from datetime import date
+from typing import Any
+
+from rulegen.logic.axes import MISSING, Axis, bits_of
+from rulegen.logic.space import Box, Space
+from rulegen.rules.columns import Kind, Label
+from rulegen.rules.notation import spell_condition
+from rulegen.rules.ruleset import Policy, Rule, RuleSet
+from rulegen.rules.scoring import Rows, decide, matches
+
+_MOST_STEPS = 20_000
+# A value that is there can be changed more easily than it can be lost.
+_DISTANCE_TO_MISSING = 1e6
+
+
+@dataclass(frozen=True)
+class Match:
+    rule: int
+    name: str | None
+    outcome: Label
+    conditions: list[str]
+    columns: list[str]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`new` is an example of the values that `condition` allows."""
+
+    column: str
+    old: Any
+    new: Any
+    condition: str
+
+
+@dataclass(frozen=True)
+class Alternative:
+    edits: list[Edit]
+    rule: int
+    outcome: Label
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`smallest_change` edits the fewest columns, and those by the least.
+
+    None if none was found.
+    """
+
+    values: dict[str, Any]
+    prediction: Label
+    confidence: float | None
+    deciding: Match
+    also_matching: list[Match]
+    smallest_change: Alternative | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def explain(rule_set: RuleSet, row: Rows) -> Explanation:
+    values = {name: own.tolist()[0] for name, own in row.columns.items()}
+    deciding = rule_set.with_default[int(decide(rule_set, row).positions[0])]
+    others = [rule for rule in rule_set.rules if rule is not deciding and matches(rule, row)[0]]
+    return Explanation(
+        values,
+        deciding.outcome,
+        rule_set.confidence(deciding),
+        _match(deciding),
+        [_match(rule) for rule in others],
+        _Nearest(rule_set, values, deciding.outcome).search(),
+    )
+
+
+def _match(rule: Rule) -> Match:
+    tests = rule.conditions
+    return Match(
+        rule.id,
+        rule.name,
+        rule.outcome,
+        [*map(spell_condition, tests)],
+        [test.column for test in tests],
+    )
+
+
+class _Nearest:
+    """A best-first search over boxes. Each is judged by its point that is nearest to the row."""
+
+    def __init__(self, rule_set: RuleSet, values: Mapping[str, Any], outcome: Label) -> None:
+        self.rule_set, self.values, self.outcome = rule_set, values, outcome
+        self.space = Space(rule_set)
+        self.boxes = self.space.boxes(rule_set)
+        self.own = {name: axis.bit_of(values[name]) for name, axis in self.space.axes.items()}
+        self._moves: dict[tuple[str, int], tuple[float, int]] = {}
+
+    def search(self) -> Alternative | None:
+        heap, seen = [(0, 0.0, self.space.everything)], set()
+        for _ in range(_MOST_STEPS):
+            if not heap:
+                break
+            *_cost, box = heapq.heappop(heap)
+            moves, point = self._moved(box), box
+            for name, bit in (self.own | {name: bit for name, (_, bit) in moves.items()}).items():
+                point = self.space.with_mask(point, name, 1 << bit)
+            matching = [index for index, own in enumerate(self.boxes) if not point & ~own]
+            rule = self._deciding(matching)
+            if rule.outcome != self.outcome:
+                return Alternative(
+                    [self._edit(box, name, bit) for name, (_, bit) in moves.items()],
+                    rule.id,
+                    rule.outcome,
+                )
+            for part in self._ways_out(box, matching):
+                if part not in seen and not self.space.is_empty(part):
+                    seen.add(part)
+                    distances = [distance for distance, _ in self._moved(part).values()]
+                    heapq.heappush(heap, (len(distances), sum(distances), part))
+        return None
+
+    def _deciding(self, matching: list[int]) -> Rule:
+        rules = [self.rule_set.with_default[index] for index in matching]
+        if self.rule_set.policy is Policy.FIRST:
+            return rules[0]
+        totals = {
+            label: sum(r.votes for r in rules[:-1] if r.outcome == label)
+            for label in self.rule_set.classes
+        }
+        winner = max(totals, key=totals.__getitem__)
+        own = (rule for rule in rules[:-1] if rule.outcome == winner)
+        return max(own, key=lambda rule: rule.votes) if totals[winner] > 0 else rules[-1]
+
+    def _ways_out(self, box: Box, matching: list[int]) -> Iterator[Box]:
+        """Any row with another outcome leaves a rule that counts here, or enters one that would."""
+        voting, rules = self.rule_set.policy is Policy.VOTE, self.rule_set.rules
+        for index in matching if voting else matching[:1]:
+            yield from self.space.escapes(box, self.boxes[index])
+        for index, rule in enumerate(rules if voting else rules[: matching[0]]):
+            if index not in matching and (rule.outcome != self.outcome or rule.votes < 0):
+                yield box & self.boxes[index]
+
+    def _moved(self, box: Box) -> dict[str, tuple[float, int]]:
+        """For each column whose value is not in the box, how far it must go, and to which atom."""
+        moves = {}
+        for name, axis in self.space.axes.items():
+            mask = self.space.mask(box, name)
+            if not mask >> self.own[name] & 1:
+                if (name, mask) not in self._moves:
+                    choices = (
+                        (_distance(axis, self.values[name], bit), bit) for bit in bits_of(mask)
+                    )
+                    self._moves[name, mask] = min(choices)
+                moves[name] = self._moves[name, mask]
+        return moves
+
+    def _edit(self, box: Box, name: str, bit: int) -> Edit:
+        axis = self.space.axes[name]
+        new = axis.atom(bit).example
+        mask = MISSING if new is None else self.space.mask(box, name) & ~MISSING
+        choices = axis.conditions(mask)
+        fitting = next(c for c in choices if axis.mask(c, axis.column) >> bit & 1)
+        return Edit(name, self.values[name], new, spell_condition(fitting))
+
+
+def _distance(axis: Axis, value: Any, bit: int) -> float:
+    """In spans of the column's thresholds. Another category is one span away."""
+    atom = axis.atom(bit)
+    if atom.example is None:
+        return _DISTANCE_TO_MISSING
+    if value is None or axis.column.is_categorical or not axis.constants:
+        return 1.0 + (axis.column.kind is Kind.TEXT and bit == 1) / 100
+    ends = [_number(end) for end in (atom.first, atom.last) if end is not None]
+    low, high, own = _number(axis.constants[0]), _number(axis.constants[-1]), _number(value)
+    span = high - low or (365.0 if axis.column.is_moment else abs(high) or 1.0)
+    distance = min(abs(end - own) for end in ends) / span
+    return distance if distance < _DISTANCE_TO_MISSING else _DISTANCE_TO_MISSING / 2
+
+
+def _number(value: Any) -> float:
+    if isinstance(value, date):
+        return (
+            value.toordinal() + getattr(value, "hour", 0) / 24 + getattr(value, "minute", 0) / 1440
+        )
+    return float(value)

@@ -1,0 +1,97 @@
+"""AND, OR and NOT, multiplied out into alternatives that are each a plain conjunction."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain, product
+from math import prod
+
+from rulegen.rules.conditions import Bound, Condition, Membership, Missing, Range
+
+Alternatives = list[tuple[Condition, ...]]
+
+MOST_ALTERNATIVES = 1_000
+MOST_ADDED_CONDITIONS = 1_000_000
+
+
+class TooManyAlternativesError(Exception):
+    def __str__(self) -> str:
+        return (
+            f"With its ORs multiplied out, this comes to more than {MOST_ALTERNATIVES:,} rules. "
+            "Use IN for choices within a column, or divide it into simpler rules."
+        )
+
+
+def all_of(parts: Iterable[Alternatives]) -> Alternatives:
+    factors = list(parts)
+    count = prod(map(len, factors))
+    length = sum(max(map(len, factor), default=0) for factor in factors)
+    if count > MOST_ALTERNATIVES or (count - 1) * length > MOST_ADDED_CONDITIONS:
+        raise TooManyAlternativesError
+    return [tuple(chain(*chosen)) for chosen in product(*factors)]
+
+
+def any_of(parts: Iterable[Alternatives]) -> Alternatives:
+    """Single tests of one column become one test, where a single test can say it."""
+    found: Alternatives = []
+    singles: dict[str, list[int]] = {}
+    for alternative in chain.from_iterable(parts):
+        places = singles.setdefault(alternative[0].column, []) if len(alternative) == 1 else []
+        for place in places:
+            if joined := _either(found[place][0], alternative[0]):
+                found[place] = (joined,)
+                break
+        else:
+            places.append(len(found))
+            found.append(alternative)
+        if len(found) > MOST_ALTERNATIVES:
+            raise TooManyAlternativesError
+    return found
+
+
+def negation(test: Condition) -> Alternatives:
+    """As in SQL, a missing value that fails a comparison fails its negation too."""
+    if isinstance(test, Missing):
+        return [(replace(test, negated=not test.negated),)]
+    if isinstance(test, Membership):
+        return [(Membership(test.column, test.values, not test.negated),)]
+    below = test.low and Range(test.column, high=Bound(test.low.value, not test.low.inclusive))
+    above = test.high and Range(test.column, low=Bound(test.high.value, not test.high.inclusive))
+    return [(side,) for side in (below, above) if side]
+
+
+def exclusive(alternatives: Alternatives) -> Alternatives:
+    """The same rows, with none in two alternatives."""
+    found: Alternatives = []
+    for position, alternative in enumerate(alternatives):
+        found += all_of([[alternative], *map(_complement, alternatives[:position])])
+        if len(found) > MOST_ALTERNATIVES:
+            raise TooManyAlternativesError
+    return found
+
+
+def _complement(tests: tuple[Condition, ...]) -> Alternatives:
+    """Every other row, by the first test that it fails."""
+    found: Alternatives = []
+    for position, test in enumerate(tests):
+        failing = negation(test)
+        if isinstance(test, Range) and len(failing) == 2:
+            # In a range that holds nothing, the two sides would overlap.
+            failing[1] += (replace(test, high=None, or_missing=False),)
+        if not isinstance(test, Missing) and not test.or_missing:
+            failing = any_of([failing[:1], [(Missing(test.column),)]]) + failing[1:]
+        found += [(*tests[:position], *own) for own in failing]
+    return found
+
+
+def _either(first: Condition, second: Condition) -> Condition | None:
+    for test, other in (first, second), (second, first):
+        if other == Missing(test.column) and not isinstance(test, Missing):
+            return replace(test, or_missing=True)
+    if (
+        isinstance(first, Membership)
+        and isinstance(second, Membership)
+        and not (first.negated or second.negated)
+    ):
+        values = first.values + second.values
+        return Membership(first.column, values, or_missing=first.or_missing or second.or_missing)
+    return None

@@ -1,0 +1,67 @@
+"""Rows that reach every rule, and lie on both sides of every condition."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import combinations
+from typing import Any
+
+from rulegen.logic.axes import Axis
+from rulegen.logic.space import Box, OutOfBudgetError, Space
+from rulegen.rules.columns import Kind
+from rulegen.rules.conditions import Condition, values_of
+from rulegen.rules.notation import as_kind
+from rulegen.rules.ruleset import Policy, RuleSet
+
+_BUDGET = 5_000_000
+_MOST_RULES_TO_PAIR = 200
+_MOST_VALUES_OF_A_SET = 50
+
+
+def probe_rows(rule_set: RuleSet) -> list[dict[str, Any]]:
+    """Each row stays clear of the rules that would hide the one that it probes, where it can."""
+    space = Space(rule_set, budget=_BUDGET)
+    boxes, columns = space.boxes(rule_set), rule_set.columns_by_name
+
+    def clear_of(box: Box, position: int) -> Box:
+        hiding = boxes[:position]
+        if rule_set.policy is Policy.VOTE:
+            hiding += boxes[position + 1 : -1]
+        with suppress(OutOfBudgetError):
+            return space.uncovered(box, hiding) or box
+        return box
+
+    rows = [dict.fromkeys(space.axes)]
+    reached = [clear_of(box, position) for position, box in enumerate(boxes)]
+    rows += [space.example(box) for box in reached if not space.is_empty(box)]
+    tried: set[Condition] = set()
+    for position, rule in enumerate(rule_set.rules):
+        for condition in rule.conditions if not space.is_empty(boxes[position]) else ():
+            if space.budget < 0 and condition in tried:
+                continue
+            tried.add(condition)
+            name, axis = condition.column, space.axes[condition.column]
+            others = space.box((c for c in rule.conditions if c is not condition), columns)
+            for value in _values_around(condition, axis):
+                box = clear_of(space.with_mask(others, name, 1 << axis.bit_of(value)), position)
+                rows.append(
+                    space.example(box if space.budget >= 0 else reached[position]) | {name: value}
+                )
+    for earlier, later in combinations(range(min(len(rule_set.rules), _MOST_RULES_TO_PAIR)), 2):
+        if not space.is_empty(both := boxes[earlier] & boxes[later]):
+            rows.append(space.example(clear_of(both, earlier)))
+    return list({tuple(row.values()): row for row in rows}.values())
+
+
+def _values_around(condition: Condition, axis: Axis) -> Iterator[Any]:
+    yield None
+    if axis.column.kind is Kind.TEXT:
+        yield "never seen"
+    for value in values_of(condition)[:_MOST_VALUES_OF_A_SET]:
+        typed = as_kind(value, axis.column.kind)
+        if isinstance(typed, str):
+            yield from (text for text in (typed, typed.swapcase(), typed + " ") if text.strip())
+            continue
+        bit = axis.bit_of(typed)
+        below = next((atom for atom in reversed(axis.atoms[1:bit]) if atom), None)
+        above = next((atom for atom in axis.atoms[bit + 1 :] if atom), None)
+        yield from (below and below.last, axis.atoms[bit] and typed, above and above.first)

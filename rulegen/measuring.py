@@ -1,0 +1,61 @@
+"""Counting a rule set on a table in memory."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from rulegen.errors import DataError
+from rulegen.rules.columns import Label
+from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.statistics import Tally, tally
+from rulegen.settings import deal_options
+from rulegen.table.options import FileOptions
+
+if TYPE_CHECKING:
+    from rulegen.table.source import Table
+
+
+class Counted(NamedTuple):
+    """`classes` are the rule set's, and then any others that the rows have."""
+
+    tally: Tally
+    classes: tuple[Label, ...]
+
+
+def opened(data: Any, file_options: dict[str, Any]) -> "Table":
+    from rulegen.table.source import open_table
+
+    return open_table(data, *deal_options(file_options, FileOptions))
+
+
+def count_table(
+    rule_set: RuleSet, table: "Table", target: str | None, weight: str | None = None
+) -> Counted:
+    """With no `target` named, it takes the rule set's own if the table has that."""
+    from rulegen.table.prepare import case_weights
+
+    if not table.n_rows:
+        raise DataError("The table has no rows.")
+    if target is None and rule_set.target and table.spelled(rule_set.target) in table.names:
+        target = rule_set.target
+    actual, known, classes = (
+        np.zeros(table.n_rows, dtype=np.int32),
+        np.zeros(table.n_rows, dtype=np.bool_),
+        rule_set.classes,
+    )
+    if target is not None:
+        # What meant "no value" in training was declared for every column.
+        markers = [
+            marker
+            for column in rule_set.columns[:1]
+            for marker in column.missing_markers
+            if marker not in map(str, classes)
+        ]
+        actual, known, classes = table.outcomes(target, classes, markers)
+    weights = known.astype(np.float64)
+    if weight is not None and known.any():
+        weights[known] = case_weights(table.keep(known), table.spelled(weight))
+    rows = table.rows(rule_set.used_columns)
+    return Counted(
+        tally(rule_set, rows, np.where(known, actual, 0), weights, len(classes)), classes
+    )

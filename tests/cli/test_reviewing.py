@@ -1,0 +1,177 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from scipy.stats import binomtest
+
+import rulegen
+from tests.shared_data import unavailable
+from tests.tables import LOANS, repeated
+
+OLD = """PREDICT y AS ONE OF ("bad", "good")
+IF x <= 5 THEN "bad"
+IF job = "a" THEN "good"
+ELSE "good"
+"""
+ROWS = "x,job,y\n1,a,bad\n4,a,good\n5,b,good\n9,b,good\n"
+
+
+@pytest.fixture
+def files(run):
+    for name, text in {
+        "old.rules": OLD,
+        "new.rules": OLD.replace("5", "3"),
+        "rows.csv": ROWS,
+    }.items():
+        Path(name).write_text(text)
+
+
+pytestmark = pytest.mark.usefixtures("files")
+
+
+def test_check_exits_1_on_a_finding(run):
+    assert run("check", "old.rules")[:2] == (0, "No findings.\n")
+    ending = run("check", "old.rules", "rows.csv", "--json")
+    assert (ending.status, json.loads(ending.out)["findings"][0]["kind"]) == (1, "never-fires")
+    Path("slip.rules").write_text('IF job = "fixde" THEN 1 ELSE 0 COLUMN job CATEGORY ("fixed")')
+    ending = run("check", "slip.rules")
+    assert ending.status == 1
+    assert "Did you mean 'fixed'?" in ending.out
+
+
+def test_diff_tells_where_and_what_it_does_to_the_rows(run):
+    assert run("diff", "old.rules", "old.rules").status == 0
+    ending = run("diff", "old.rules", "new.rules", "rows.csv")
+    assert ending.status == 1
+    for expected in (
+        '"bad" (rule 1) becomes "good" (rule 2)',
+        "where 3 < x <= 5",
+        "2 of 4 decisions",
+        "from 50.00% to 100.00%",
+    ):
+        assert expected in ending.out
+
+
+def test_explain_gives_the_deciding_rule_the_other_match_and_a_change(run):
+    assert run("explain", "old.rules", "rows.csv", "--row", 2).out == (
+        'The prediction is "bad" (rule 1).\n  x <= 5    (it is 4.0)\n\n'
+        'Also matches "good" (rule 2):\n  job = "a"    (it is "a")\n\n'
+        'The smallest change that alters it gives "good" (rule 2):\n  x > 5.0    (it is 4.0)\n'
+    )
+    assert run("explain", "old.rules", "rows.csv", "--row", 5).status == 2
+
+
+def test_refresh_counts_again_and_leaves_the_logic(run):
+    assert run("refresh", "old.rules", "rows.csv", "--in-place").status == 0
+    refreshed = rulegen.load("old.rules")
+    assert [rule.statistics.class_weights for rule in refreshed.with_default] == [
+        (1, 2),
+        (0, 0),
+        (0, 1),
+    ]
+    assert [rule.conditions for rule in refreshed.rules] == [
+        rule.conditions for rule in rulegen.parse(OLD).rules
+    ]
+
+
+@pytest.mark.parametrize("options", [{}, {"algorithm": "c50"}, {"target": "income"}], ids=str)
+def test_refreshing_on_the_training_rows_changes_nothing(options):
+    rules = rulegen.fit(LOANS, **{"target": "status"} | options)
+    assert rules.refresh(LOANS) == rules
+
+
+def test_drift_has_wilsons_intervals_and_needs_no_labels(run):
+    rules = rulegen.parse(OLD).refresh(
+        repeated("x job y", (80, 1, "b", "bad"), (20, 1, "b", "good"), (900, 9, "b", "good"))
+    )
+    drift = rules.evaluate(
+        repeated("x job y", (70, 1, "b", "bad"), (30, 1, "b", "good"), (100, 9, "b", "good"))
+    ).drift[0]
+    interval = binomtest(70, 100).proportion_ci(method="wilson")
+    assert (drift.precision.low, drift.precision.high) == pytest.approx(interval, abs=1e-4)
+    assert (drift.training_share.value, drift.share.value, drift.moved) == (0.1, 0.5, ["share"])
+    rules.save("old.rules")
+    Path("new.csv").write_text("x,job\n1,b\n9,b\n")
+    assert re.search(
+        r"1 +10\.0% \(8\.3-12\.0\) +50\.0%", run("evaluate", "old.rules", "new.csv").out
+    )
+
+
+def test_import_and_verify(run):
+    run("export", "old.rules", "-o", "old.sql")
+    assert run("import", "old.sql", "-o", "back.rules").status == 0
+    assert run("diff", "old.rules", "back.rules").status == 0
+    assert "4 of your rows" in run("verify", "old.rules", "rows.csv").out
+    ending = run("verify", "new.rules", "--sql", "old.sql")
+    assert ending.status == 1
+    assert 'prediction is "bad", not "good"' in ending.out
+
+
+_PROBE = """<script>
+document.body.textContent = JSON.stringify({
+  rules: [...document.querySelectorAll("#rules tbody tr")].map(row => row.innerText),
+  bars: [...document.querySelectorAll("#rules .coverage span")].map(
+    bar => bar.getBoundingClientRect().width / bar.parentNode.getBoundingClientRect().width),
+  confusion: [...document.querySelectorAll("#confusion td")].map(cell => cell.innerText),
+  gains: document.querySelector("#gains polyline").getBBox().width,
+  sql: document.getElementById("sql").textContent,
+  foreign: document.querySelectorAll("img, iframe, [src], [href]").length,
+  overflow: document.documentElement.scrollWidth > innerWidth,
+}).replace(/[<>&]/g, sign => "\\\\u00" + sign.charCodeAt(0).toString(16));
+</script>"""
+
+
+def in_chromium(page):
+    if not shutil.which("chromium"):
+        unavailable("Chromium is not installed")
+    Path("probed.html").write_text(page.replace("</body>", _PROBE + "</body>"), encoding="utf-8")
+    offline = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+    ]
+    command = [
+        "chromium",
+        "--headless",
+        *offline,
+        *["--no-sandbox"] * (os.getuid() == 0),
+        "--user-data-dir=profile",
+    ]
+    done = subprocess.run(
+        [*command, "--dump-dom", Path("probed.html").resolve().as_uri()],
+        capture_output=True,
+        check=True,
+    )
+    return json.loads(re.search(r"<body>(.*)</body>", done.stdout.decode(), re.DOTALL)[1])
+
+
+def test_the_report_in_a_browser(run):
+    attack = "</pre><img src=x>"
+    Path("old.rules").write_text(
+        OLD.replace('"a"', f'"{attack}"').replace("IF x", f'# {attack}\nRULE "{attack}": IF x')
+    )
+    assert run("report", "old.rules", "rows.csv", "-o", "report.html").status == 0
+    page = in_chromium(Path("report.html").read_text(encoding="utf-8"))
+    assert "x is at most 5" in page["rules"][0]
+    assert f"job is “{attack}”" in page["rules"][1]
+    assert page["bars"] == pytest.approx([0.75, 0, 0.25], abs=0.01)
+    assert (page["confusion"], page["gains"], page["foreign"]) == (["1", "0", "2", "1"], 300, 0)
+    assert page["sql"] == rulegen.load("old.rules").export("sql")
+
+
+def test_a_report_of_a_hundred_rules_fits_the_window():
+    rules = rulegen.fit(LOANS, "status", algorithm="cart", prune="none", min_leaf=7)
+    page = in_chromium(rules.report(LOANS))
+    assert len(page["rules"]) == len(rules.rules) + 1 > 100
+    assert not page["overflow"]
+
+
+@pytest.mark.parametrize("options", [{"algorithm": "c50"}, {"target": "income"}], ids=str)
+def test_reports_on_votes_numbers_and_rows_without_labels(options):
+    rules = rulegen.fit(LOANS, **{"target": "status"} | options)
+    assert rules.report(LOANS).count('<td class="measure">') > 2 * len(rules.rules)
+    assert "no known outcome" in rules.report({column.name: [None] for column in rules.columns})

@@ -1,0 +1,175 @@
+import re
+import sqlite3
+from contextlib import closing
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
+
+import rulegen
+from rulegen.logic.probes import probe_rows
+
+HAND_WRITTEN = [
+    "CASE WHEN x > 5 THEN 'a' ELSE 'b' END",
+    "case when not x > 5 then 'a' else 'b' end",
+    "CASE WHEN x <> 5 AND job != 'p' THEN 'a' ELSE 'b' END",
+    "CASE WHEN x > 5 OR y < 2 AND job = 'p' THEN 'a' WHEN y >= 2 THEN 'c' ELSE 'b' END",
+    "CASE WHEN NOT (x > 5 OR job IN ('p', 'q')) THEN 'a' ELSE 'b' END",
+    "CASE WHEN NOT (x > 5 AND NOT (y <= 2 OR job IS NULL)) THEN 'a' ELSE 'b' END",
+    "CASE WHEN x BETWEEN 2 AND 5 AND y NOT BETWEEN -1 AND 2.5 THEN 1 ELSE 0 END",
+    "CASE WHEN job NOT IN ('p', NULL) THEN 'a' WHEN job IN ('q', NULL) THEN 'c' ELSE 'b' END",
+    "CASE WHEN x = NULL THEN 'a' WHEN NOT x = NULL THEN 'c' WHEN x IS NOT NULL THEN 'd' ELSE 'b' "
+    "END",
+    "CASE job WHEN 'p' THEN 1.5 WHEN 'it''s' THEN -2 WHEN NULL THEN 9 ELSE 0 END",
+    "CASE WHEN x > 2 THEN CASE WHEN y > 2 THEN 'a' ELSE 'b' END WHEN y > 2 THEN 'c' ELSE 'd' END",
+    "CASE WHEN x < 2 THEN 'a' ELSE (CASE job WHEN 'p' THEN 'b' ELSE CASE WHEN y = 2 THEN 'c' ELSE "
+    "'d' END END) END",
+    "CASE WHEN x <= 2 THEN 'a' WHEN x > 2 THEN 'b' WHEN x IS NULL THEN 'c' END",
+    "CASE WHEN COALESCE(x, 0) < 2 THEN 'a' WHEN NOT IFNULL(job, 'p') = 'p' THEN 'c' ELSE 'b' END",
+    "CASE WHEN NULLIF(x, 5) > 2 THEN 'a' WHEN NULLIF(y, 2) IS NULL THEN 'c' ELSE 'b' END",
+    "CASE WHEN 5 >= t.x AND 2 < \"y\" /* both */ AND [job] == 'q' THEN 'a' -- why\n ELSE 'b' END",
+    "CASE WHEN vip THEN 'a' WHEN NOT vip THEN 'b' ELSE 'c' END",
+    "CASE WHEN vip IS NOT TRUE AND x > 2 THEN 'a' WHEN vip IS FALSE THEN 'b' ELSE 'c' END",
+    "CASE WHEN job IS NULL OR job = '' THEN 'a' WHEN 1 = 1 AND job <> 'p' THEN 'c' ELSE 'b' END",
+    "CASE WHEN opened BETWEEN '2024-01-01' AND '2024-03-01' THEN 'a' ELSE 'b' END",
+    "CASE WHEN (x > 2 OR y > 2) AND (x < 5 OR job = 'p') AND NOT NOT y <> 5 THEN 'a' ELSE 'b' END",
+]
+GRID = {
+    "x": [None, 0, 2, 3, 5, 6],
+    "y": [None, -1, 2, 2.5, 5],
+    "job": [None, "p", "q", "it's", "other"],
+    "vip": [None, False, True],
+    "opened": [None, "2024-03-01"],
+}
+
+
+@pytest.mark.parametrize("case", HAND_WRITTEN)
+def test_hand_written_sql_agrees_with_sqlite(case):
+    rules = rulegen.parse(rulegen.from_sql(case).export("text"))
+    records = [dict(zip(GRID, cells, strict=True)) for cells in product(*GRID.values())]
+    records += [records[-1] | probe for probe in probe_rows(rules)]
+    records = [own | {"opened": own["opened"] and str(own["opened"])} for own in records]
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute(f"CREATE TABLE t ({', '.join(GRID)})")
+        connection.executemany(f"INSERT INTO t VALUES (:{', :'.join(GRID)})", records)
+        expected = [row[0] for row in connection.execute(f"SELECT {case} FROM t")]
+    assert len(set(expected)) > 1
+    assert rules.predict(records).tolist() == expected
+
+
+def test_a_select_names_the_target():
+    rules = rulegen.from_sql(
+        "SELECT id, (CASE WHEN x >= 1 AND x < 5 THEN 1 ELSE 0 END) AS risky FROM t;"
+    )
+    assert rules.target == "risky"
+    assert "IF 1 <= x < 5 THEN 1" in rules.export("text")
+
+
+@pytest.mark.parametrize(
+    ("condition", "message"),
+    [
+        ("job LIKE 'a%'", "The operator LIKE"),
+        ("upper(job) = 'A'", "The function UPPER"),
+        ("x / y > 2", "The operator /"),
+        ("x > y", "two columns"),
+        ("job > 'm'", "ordering of text"),
+        ("job = ''", "empty text"),
+        ("CAST(x AS INTEGER) = 1", "The function CAST"),
+        ("x > 1 AND x = 'a'", "both as a number and as a category"),
+        ("job = 'a\\b'", "--dialect"),
+        ("x > 1 THEN y WHEN x > 0", "Only a constant"),
+        ("x > 1 THEN NULL WHEN x > 0", "gives NULL where x > 1"),
+        ("x >", "line 1, column 15: Expected a value"),
+        ("(" * 101 + "x > 1" + ")" * 101, "nests more than 100"),
+        (" AND ".join(f"(a{n} > 1 OR b{n} > 1)" for n in range(40)), "more than 1,000 rules"),
+    ],
+)
+def test_what_cannot_be_kept_exactly_is_refused_by_name(condition, message):
+    with pytest.raises(rulegen.RulegenError, match=re.escape(message)):
+        rulegen.from_sql(f"CASE WHEN {condition} THEN 1 ELSE 0 END")
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("CASE WHEN x > 1 THEN 1 END", "gives NULL"),
+        ("SELECT 2 * CASE WHEN x > 1 THEN 1 ELSE 0 END", "stands alone"),
+        ("CASE WHEN x > 1 THEN 1 ELSE 0 END + 1", "stands alone"),
+        ("SELECT 1", "one CASE"),
+    ],
+)
+def test_what_is_no_single_answer_is_refused(sql, message):
+    with pytest.raises(rulegen.RulegenError, match=message):
+        rulegen.from_sql(sql)
+
+
+OURS = rulegen.parse('IF x > 1 AND d > 2024-01-01 AND (t = "yes" OR b = TRUE) THEN "a\\n" ELSE "b"')
+SAMPLES = HAND_WRITTEN + [
+    OURS.export("sql", dialect=dialect, table=table)
+    for dialect in ("sqlite", "mysql", "spark")
+    for table in (None, "t")
+]
+PIECES = [re.findall(r"\w+ ?|'[^']*' ?|\s+|.", sample) for sample in SAMPLES]
+WORDS = sorted({piece for sample in PIECES for piece in sample})
+
+
+@settings(max_examples=1_500)
+@given(
+    st.sampled_from(PIECES),
+    st.floats(0, 1),
+    st.integers(0, 3),
+    st.lists(st.sampled_from(WORDS), max_size=2),
+)
+def test_damaged_sql_is_a_rule_set_or_our_own_error(pieces, place, removed, inserted):
+    start = int(place * len(pieces))
+    try:
+        rules = rulegen.from_sql("".join(pieces[:start] + inserted + pieces[start + removed :]))
+    except rulegen.RulegenError:
+        return
+    assert rulegen.parse(rules.export("text")).diff(rules).equal
+
+
+@pytest.mark.parametrize(
+    "kind", [DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier]
+)
+@pytest.mark.parametrize("gaps", [0, 0.2])
+def test_a_scikit_learn_tree_agrees_on_and_beside_every_threshold(kind, gaps):
+    random = np.random.default_rng(0)
+    inputs = random.normal(size=(300, 3)) * [1e-3, 1, 1e6]
+    target = (inputs / inputs.std(axis=0)).sum(axis=1) + random.normal(size=300)
+    inputs[random.random(inputs.shape) < gaps] = np.nan
+    model = kind(random_state=0).fit(
+        inputs, target if kind is DecisionTreeRegressor else np.sign(target)
+    )
+    rules, tree = rulegen.parse(rulegen.from_sklearn(model).export("text")), model.tree_
+    reaching, probes = model.decision_path(inputs).toarray().argmax(axis=0), [inputs]
+    for node in np.flatnonzero((tree.feature >= 0) & np.isfinite(tree.threshold)):
+        single = np.float32(tree.threshold[node])
+        singles = np.nextafter(single, np.float32([-np.inf, np.inf])).astype(float)
+        centres = np.r_[tree.threshold[node], single, singles, (singles + single) / 2]
+        values = np.r_[
+            centres, np.nextafter(centres, np.inf), np.nextafter(centres, -np.inf), np.nan
+        ]
+        probes.append(np.tile(inputs[reaching[node]], (len(values), 1)))
+        probes[-1][:, tree.feature[node]] = values
+    rows = np.vstack(probes)
+    assert (rules.predict(rows) == model.predict(rows)).all()
+
+
+def test_a_scikit_learn_tree_keeps_its_names_and_others_are_refused():
+    frame = pd.DataFrame({"age": [1, 2, 3, 4]})
+    rules = rulegen.from_sklearn(DecisionTreeClassifier().fit(frame, list("aabb")))
+    assert rules.predict({"age": [2.5, 2.6]}).tolist() == ["a", "b"]
+    refused = {
+        "RandomForestClassifier": RandomForestClassifier(2).fit(frame, list("aabb")),
+        "not fitted": DecisionTreeClassifier(),
+        "multi-output": DecisionTreeRegressor().fit(frame, np.eye(4)),
+    }
+    for message, model in refused.items():
+        with pytest.raises(rulegen.RulegenError, match=message):
+            rulegen.from_sklearn(model)
