@@ -1,53 +1,80 @@
 """The functions of the public surface. Learning and table reading load only when called."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+from rulegen.errors import OptionError
 from rulegen.export.formats import render
 from rulegen.files import PathLike, read_text
 from rulegen.model import Rules
 from rulegen.parse.document import read_document
 from rulegen.parse.rule_text import parse_rules
+from rulegen.remote.source import is_remote, remote_table
 from rulegen.settings import Settings, deal_options
 from rulegen.summary import Summary
 from rulegen.table.options import ColumnOptions, FileOptions
 from rulegen.table.training import TrainingSet
+from rulegen.threads import using_threads
 
 if TYPE_CHECKING:
     from rulegen.comparison import Comparison
     from rulegen.grown import DecisionTree
 
 
-def fit(data: Any, target: str, *, estimate: bool = False, **options: Any) -> Rules:
+def fit(
+    data: Any = None, target: str | None = None, *, estimate: bool = False, **options: Any
+) -> Rules:
     """Learn rules that predict the target column from the others.
 
-    `data` is a path, or a pandas, polars or Arrow table. The keyword arguments are the options of
-    `rulegen fit`, with underscores for hyphens. With `estimate`, the search is repeated without
+    `data` is a path, or a pandas, polars, Arrow or Spark table. The keyword arguments are the
+    options of `rulegen fit`, with underscores for hyphens. With `estimate`, it learns again without
     some of the rows, and `summary.estimate` tells how it did on those.
     """
-    training, settings = prepare(data, target, options)
-    from rulegen.learning import learn_rules
-    from rulegen.validation import estimate_error
+    if target is None:
+        raise OptionError("Name the column to predict, as the target.")
+    with _threads(options):
+        if is_remote(data, options):
+            from rulegen.remote.fitting import fit_remote
 
-    rule_set = learn_rules(training, settings)
-    held_out = estimate_error(training, settings) if estimate else None
-    return Rules.of(rule_set, Summary.of(rule_set, training, settings, held_out))
+            with remote_table(data, options) as remote:
+                columns, settings = deal_options(
+                    {"target": target, **options}, ColumnOptions, Settings
+                )
+                return Rules.of(*fit_remote(remote, columns, settings, estimate))
+        training, settings = prepare(data, target, options)
+        from rulegen.learning import learn_rules
+        from rulegen.validation import estimate_error
+
+        rule_set = learn_rules(training, settings)
+        held_out = estimate_error(training, settings) if estimate else None
+        return Rules.of(rule_set, Summary.of(rule_set, training, settings, held_out))
 
 
 def grow(data: Any, target: str, **options: Any) -> "DecisionTree":
     """Grow and prune one tree. The arguments are those of `fit`."""
-    training, settings = prepare(data, target, options)
-    from rulegen.grown import DecisionTree
+    with _threads(options):
+        training, settings = prepare(data, target, options)
+        from rulegen.grown import DecisionTree
 
-    return DecisionTree(training, settings)
+        return DecisionTree(training, settings)
 
 
 def compare(data: Any, target: str, **options: Any) -> "Comparison":
     """Cross-validate every method. The arguments are those of `rulegen compare`."""
-    training, settings = prepare(data, target, options)
-    from rulegen.comparison import compare_methods
+    with _threads(options):
+        training, settings = prepare(data, target, options)
+        from rulegen.comparison import compare_methods
 
-    return compare_methods(training, settings)
+        return compare_methods(training, settings)
+
+
+def _threads(options: dict[str, Any]) -> AbstractContextManager[None]:
+    jobs = options.pop("jobs", None)
+    if jobs is not None and not (isinstance(jobs, Integral) and int(jobs) > 0):
+        raise OptionError(f"--jobs must be a whole number from 1 up, not {jobs!r}.")
+    return using_threads(None if jobs is None else int(jobs))
 
 
 def parse(text: str, source: str = "<text>", strict: bool = True) -> Rules:

@@ -59,7 +59,7 @@ class DecisionTree:
         return Rules.of(tree_rules(self._tree).finish())
 
     def predict(self, data: Any, **file_options: Any) -> NDArray[Any]:
-        return self.rules.predict(data, **file_options)
+        return self.rules.decide(data, **file_options).prediction
 
     def export(self, format: str = "text") -> str:
         """The tree as "text", "dot" or "svg"."""

@@ -29,18 +29,12 @@ def learn_within(
     training: TrainingSet, settings: Settings, budgets: Iterable[int | None]
 ) -> Iterator[RuleSet]:
     """A rule set for each limit on the number of rules. They share the work on trees."""
-    if settings.objective == "score" and not training.classes:
-        raise OptionError(
-            f"--objective score ranks by probability, but the target {training.target!r} is taken "
-            "as a number. If it holds classes, use --task classification."
-        )
-    costs = Costs.of(training, settings)
-    cases = Cases.encode(training)
-    classic = None if settings.searches else _classic(emphasised(cases, costs), settings)
+    goal = goal_of(training, settings)
+    costs = goal.costs
+    classic = None if settings.searches else _classic(emphasised(goal.cases, costs), settings)
 
     @cache
     def search() -> Search:
-        goal = Goal(cases, settings, costs)
         return Search.of_rules(goal, classic) if classic else Search.of_forest(goal)
 
     for most_rules in budgets:
@@ -50,6 +44,15 @@ def learn_within(
         ):
             rule_set = search().drafts(most_rules).finish()
         yield costs.applied_to(rule_set) if costs else rule_set
+
+
+def goal_of(training: TrainingSet, settings: Settings) -> Goal:
+    if settings.objective == "score" and not training.classes:
+        raise OptionError(
+            f"--objective score ranks by probability, but the target {training.target!r} is taken "
+            "as a number. If it holds classes, use --task classification."
+        )
+    return Goal(Cases.encode(training), settings, Costs.of(training, settings))
 
 
 def emphasised(cases: Cases, costs: Costs | None) -> Cases:

@@ -28,6 +28,12 @@ def opened(data: Any, file_options: dict[str, Any]) -> "Table":
     return open_table(data, *deal_options(file_options, FileOptions))
 
 
+def target_markers(rule_set: RuleSet) -> tuple[str, ...]:
+    """What meant "no value" in training was declared for every column, and so for the target."""
+    markers = (marker for column in rule_set.columns for marker in column.missing_markers)
+    return tuple(own for own in dict.fromkeys(markers) if own not in map(str, rule_set.classes))
+
+
 def count_table(
     rule_set: RuleSet, table: "Table", target: str | None, weight: str | None = None
 ) -> Counted:
@@ -44,14 +50,7 @@ def count_table(
         rule_set.classes,
     )
     if target is not None:
-        # What meant "no value" in training was declared for every column.
-        markers = [
-            marker
-            for column in rule_set.columns[:1]
-            for marker in column.missing_markers
-            if marker not in map(str, classes)
-        ]
-        actual, known, classes = table.outcomes(target, classes, markers)
+        actual, known, classes = table.outcomes(target, classes, target_markers(rule_set))
     weights = known.astype(np.float64)
     if weight is not None and known.any():
         weights[known] = case_weights(table.keep(known), table.spelled(weight))

@@ -15,12 +15,15 @@ from rulegen.errors import DataError, OptionError, look_up
 from rulegen.export.formats import render
 from rulegen.files import PathLike, write_text
 from rulegen.measuring import Counted, count_table, opened
+from rulegen.remote.source import is_remote, is_spark_frame, remote_table
 from rulegen.rules.evaluation import ClassEvaluation, Evaluation, NumberEvaluation, evaluate
 from rulegen.rules.importance import importances
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Decisions, decide
 from rulegen.rules.statistics import measured
+from rulegen.settings import deal_options
 from rulegen.summary import Summary
+from rulegen.threads import using_threads
 
 if TYPE_CHECKING:
     from rulegen.logic.checking import Check
@@ -46,10 +49,20 @@ class Rules(RuleSet):
 
     def decide(self, data: Any, **options: Any) -> Decisions:
         """Each row's `prediction`, `confidence`, `probabilities` and deciding `rule`."""
-        return decide(self, opened(data, options).rows(self.used_columns))
+        with using_threads():
+            return decide(self, opened(data, options).rows(self.used_columns))
 
-    def predict(self, data: Any, **options: Any) -> NDArray[Any]:
-        return self.decide(data, **options).prediction
+    def predict(self, data: Any = None, **options: Any) -> Any:
+        """An array of labels, or for a Spark data frame another with three more columns.
+
+        With `db` and `table`, the engine writes them `into` a new table or `view`.
+        """
+        if not (data is None or "into" in options or is_spark_frame(data)):
+            return self.decide(data, **options).prediction
+        from rulegen.remote.scoring import score_remote
+
+        with remote_table(data, options, writes=True) as remote:
+            return score_remote(self, remote, **options)
 
     def predict_proba(self, data: Any, **options: Any) -> NDArray[np.float64]:
         """One column for each of `classes`."""
@@ -57,12 +70,12 @@ class Rules(RuleSet):
             raise OptionError("These rules predict a number, so they have no probabilities.")
         return self.decide(data, **options).probabilities
 
-    def evaluate(self, data: Any, target: str | None = None, **options: Any) -> Evaluation:
+    def evaluate(self, data: Any = None, target: str | None = None, **options: Any) -> Evaluation:
         """Measure the rules, and their drift since training. Without labels, only their shares."""
         return evaluate(self, *self._count(data, target, None, options))
 
     def refresh(
-        self, data: Any, target: str | None = None, weight: str | None = None, **options: Any
+        self, data: Any = None, target: str | None = None, weight: str | None = None, **options: Any
     ) -> "Rules":
         """The same logic, with the statistics of these rows.
 
@@ -176,7 +189,13 @@ class Rules(RuleSet):
     def _count(
         self, data: Any, target: str | None, weight: str | None, options: dict[str, Any]
     ) -> Counted:
-        return count_table(self, opened(data, options), target, weight)
+        if not is_remote(data, options):
+            return count_table(self, opened(data, options), target, weight)
+        from rulegen.remote.counting import count_remote
+
+        with remote_table(data, options) as remote:
+            deal_options(options)
+            return count_remote(self, remote, target, weight)
 
     def _repr_html_(self) -> str:
         from rulegen.export.rule_table import render_html_table

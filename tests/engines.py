@@ -186,7 +186,7 @@ def assert_outputs_agree(
 
 
 def _check_sql(engine, rule_set, types, cells, expected, probabilities):
-    position = f"{_PREFIX}row"
+    position = "position_in_table"
     load(engine, {position: "INTEGER"} | types, {position: list(range(len(expected)))} | cells)
     if engine in ("sqlite", "mysql"):
         # These have no booleans.

@@ -60,7 +60,8 @@ MAY_IMPORT = {
     "search": {"rules", "table", "tree", "derive"},
     "logic": {"rules"},
     "export": {"rules", "logic"},
-    "parse": {"rules"},
+    "parse": {"rules", "logic"},
+    "database": {"rules", "export", "table"},
 }
 
 

@@ -54,6 +54,8 @@ def test_regression_figures_match_scikit_learn():
     assert result.r2 == pytest.approx(metrics.r2_score(*pair))
 
 
-def test_rules_without_a_target_ask_for_one():
+def test_rules_without_a_target_give_shares_and_need_one_to_refresh():
+    result = RULES.evaluate(HOLDOUT)
+    assert (result.rows, sum(rule.share.value for rule in result.drift)) == (0, pytest.approx(1))
     with pytest.raises(rulegen.RulegenError, match="--target"):
-        RULES.evaluate(HOLDOUT)
+        RULES.refresh(HOLDOUT)

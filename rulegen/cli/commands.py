@@ -10,10 +10,12 @@ import typer
 import rulegen
 from rulegen.cli import evaluation
 from rulegen.cli.options import (
+    DATABASE,
+    DESTINATION,
     FILE,
     NAMES,
     QUERY,
-    Data,
+    AnyData,
     DialectName,
     Json,
     OtherTarget,
@@ -29,9 +31,13 @@ from rulegen.rules.scoring import Rows, decide
 from rulegen.table.options import FileOptions
 
 
-@taking(FILE)
+@taking(FILE, DATABASE, DESTINATION)
 def predict(
-    rules_file: RulesFile, data: Data, output: Output = None, prefix: Prefix = "", **options: Any
+    rules_file: RulesFile,
+    data: AnyData = None,
+    output: Output = None,
+    prefix: Prefix = "",
+    **options: Any,
 ) -> None:
     """Add prediction, confidence and rule to each row of a table.
 
@@ -41,6 +47,14 @@ def predict(
 
     refuse_overwriting(output, rules_file, data)
     rules = _load(rules_file)
+    if data is None or options.keys() & {"db", "table", "into", "view", "replace"}:
+        if output or not options.get("into"):
+            raise OptionError(
+                "Name a file as DATA or, with no -o, a database's --db, --table and --into."
+            )
+        with working("Scoring"):
+            rules.predict(data, prefix=prefix, **options)
+        return
 
     def score(rows: Rows) -> dict[str, Any]:
         decisions = decide(rules, rows)
@@ -82,10 +96,10 @@ def export(
     emit(_load(rules_file).export(format, dialect=dialect, template=template, **options), output)
 
 
-@taking(FILE)
+@taking(FILE, DATABASE)
 def evaluate(
     rules_file: RulesFile,
-    data: Data,
+    data: AnyData = None,
     target: OtherTarget = None,
     as_json: Json = False,
     **options: Any,
@@ -94,7 +108,8 @@ def evaluate(
 
     Example: rulegen evaluate loans.rules holdout.csv
     """
-    result = rulegen.load(rules_file).evaluate(data, target, **options)
+    with working("Counting"):
+        result = rulegen.load(rules_file).evaluate(data, target, **options)
     if as_json:
         emit_json(result.to_dict())
     else:

@@ -9,7 +9,8 @@ from rulegen.wording import counted
 
 def describe(evaluation: Evaluation) -> str:
     blocks = [
-        f"None of the {evaluation.unlabelled_rows:,} rows has a target, so only shares are known."
+        f"None of the {evaluation.unlabelled_rows:,} rows has a known --target, so only shares are "
+        "known."
     ]
     if isinstance(evaluation, ClassEvaluation | NumberEvaluation):
         blocks = (

@@ -9,11 +9,13 @@ from rulegen.cli.options import (
     COLUMNS,
     COSTS,
     CROSS_VALIDATION,
+    DATABASE,
     FILE,
     LIMITS,
     PRUNING,
     RULES,
     TREE,
+    AnyData,
     Data,
     Json,
     Output,
@@ -35,10 +37,10 @@ _SCORES_LEGEND = {
 }
 
 
-@taking(LIMITS, COSTS, COLUMNS, RULES, TREE, PRUNING, FILE)
+@taking(LIMITS, COSTS, COLUMNS, RULES, TREE, PRUNING, FILE, DATABASE)
 def fit(
-    data: Data,
     target: Target,
+    data: AnyData = None,
     output: Output = None,
     estimate: Annotated[
         bool, typer.Option(help="Learn again without some rows, and test on those.")
@@ -49,10 +51,10 @@ def fit(
 
     Example: rulegen fit loans.csv --target status -o loans.rules
     """
-    refuse_overwriting(output, data)
+    refuse_overwriting(output, data, options.get("db"))
     with working("Learning"):
         rules = rulegen.fit(data, target, estimate=estimate, **options)
-    emit(rules.export("text"), output)
+    emit(rules.export("json" if output and output.suffix == ".json" else "text"), output)
     note(str(rules.summary))
 
 

@@ -87,6 +87,7 @@ def _one_of(option: str) -> str:
     return f"{', '.join(others)} or {last}."
 
 
+_JOBS = Option("jobs", int, "N", "The most threads. By default, one for each core.")
 _SEED = Option("seed", int, "N", "Fixes every random choice. Default 0.")
 FILE = Group(
     "Reading the file",
@@ -107,6 +108,14 @@ DATABASE = Group(
     (
         Option("db", str, "URL", "A SQLAlchemy URL, or sqlite:///FILE, duckdb:///FILE or spark."),
         Option("table", str, "NAME", "The table there, in place of DATA."),
+    ),
+)
+DESTINATION = Group(
+    "Scoring in a database",
+    (
+        Option("into", str, "NAME", "The new table."),
+        Option("view", bool, None, "Make it a view."),
+        Option("replace", bool, None, "Replace a table or view of that name."),
     ),
 )
 NAMES = Group(
@@ -149,6 +158,7 @@ TREE = Group(
         Option("exhaustive", bool, None, "Exhaustive CHAID."),
         Option("winnow", bool, None, "First leave out the columns that do not help."),
         _SEED,
+        _JOBS,
     ),
 )
 PRUNING = Group(
@@ -163,7 +173,8 @@ PRUNING = Group(
     ),
 )
 CROSS_VALIDATION = Group(
-    "Cross-validation", (Option("folds", int, "N", "The number of folds. Default 10."), _SEED)
+    "Cross-validation",
+    (Option("folds", int, "N", "The number of folds. Default 10."), _SEED, _JOBS),
 )
 LIMITS = Group(
     "What the rules are for",

@@ -1,6 +1,7 @@
 """Results go to standard output or a file, and notes to standard error."""
 
 import json
+import logging
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -36,6 +37,7 @@ def note(text: str) -> None:
 
 
 def working(activity: str) -> AbstractContextManager[None]:
+    logging.getLogger("rulegen").disabled = QUIET.get()
     return nullcontext() if QUIET.get() else showing(activity)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from rulegen.cli.output import grid
-from rulegen.rules.notation import spell_name, spell_value
+from rulegen.rules.notation import as_typed, spell_name, spell_value
 from rulegen.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -125,7 +125,7 @@ def _row(values: Mapping[str, Any]) -> str:
 
 
 def _value(value: Any) -> str:
-    return "missing" if value is None else spell_value(value)
+    return "missing" if value is None else spell_value(as_typed(value))
 
 
 def _text(lines: list[str]) -> str:

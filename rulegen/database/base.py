@@ -1,9 +1,13 @@
 """What rulegen needs from any engine."""
 
+import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from rulegen.errors import DatabaseError, RulegenError
 from rulegen.export.dialect import Dialect
@@ -38,8 +42,6 @@ class Database(ABC):
 
     dialect_name: str
     secrets: tuple[str, ...] = ()
-    # A number between 0 and 1, drawn for each row.
-    random: str = "random()"
     double: str = "DOUBLE"
     _TYPES: ClassVar[Mapping[Kind, str]] = STANDARD_TYPES
 
@@ -53,6 +55,19 @@ class Database(ABC):
     def run(self, sql: str) -> Result:
         with self.reporting():
             return self._run(sql)
+
+    def columns(self, sql: str) -> list[NDArray[Any]]:
+        """For a large result."""
+        found = self.run(sql)
+        return [
+            np.array([row[at] for row in found.rows], dtype=object)
+            for at in range(len(found.names))
+        ]
+
+    def draw(self, seed: int) -> str:
+        """SQL for a number from 0 to 1 that the golden ratio spreads evenly over the rows."""
+        start = random.Random(seed).getrandbits(32)
+        return f"((row_number() OVER () * 2654435769 + {start}) % 4294967296) / 4294967296e0"
 
     def load(self, table: str, types: Mapping[str, str], cells: Cells) -> None:
         """Make a temporary table, whose columns have these SQL types and values."""

@@ -2,19 +2,24 @@
 
 import io
 import sqlite3
+import tempfile
 from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any, ClassVar
 
+from numpy.typing import NDArray
+
 from rulegen.database.base import STANDARD_TYPES, Database, Result, fetched
 from rulegen.export.sql_literals import result
 from rulegen.rules.columns import Kind
 
+# Left alone, DuckDB takes most of the machine's memory before it spills to disk.
+_DUCKDB_MEMORY = "800MB"
+
 
 class SQLite(Database):
     dialect_name = "sqlite"
-    random = "(random() / 18446744073709551616.0 + 0.5)"
 
     def __init__(self, path: str, writes: bool) -> None:
         address = f"{Path(path).resolve().as_uri()}?mode={'rw' if writes else 'ro'}"
@@ -47,6 +52,16 @@ class DuckDB(Database):
         with self.reporting():
             read_only = bool(path) and not (writes and Path(path).exists())
             self._connection = duckdb.connect(path or ":memory:", read_only=read_only)
+        self._spill = tempfile.TemporaryDirectory()
+        if not path:
+            folder = result(self._spill.name, self.dialect)
+            self.run(f"SET memory_limit = '{_DUCKDB_MEMORY}'; SET temp_directory = {folder}")
+
+    def columns(self, sql: str) -> list[NDArray[Any]]:
+        with self.reporting():
+            return [
+                column.to_numpy() for column in self._connection.sql(sql).to_arrow_table().columns
+            ]
 
     def _run(self, sql: str) -> Result:
         relation = self._connection.sql(sql)
@@ -60,13 +75,13 @@ class DuckDB(Database):
 
     def close(self) -> None:
         self._connection.close()
+        self._spill.cleanup()
 
 
 class ClickHouse(Database):
     """ClickHouse's own embedded build, chDB."""
 
     dialect_name = "clickhouse"
-    random = "randCanonical()"
     double = "Nullable(Float64)"
     _TYPES: ClassVar[Mapping[Kind, str]] = STANDARD_TYPES | {
         Kind.DATE: "Date32",

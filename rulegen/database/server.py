@@ -64,8 +64,6 @@ class Server(Database):
         self.dialect_name = look_up("kind of database", url.get_backend_name(), _DIALECTS)
         if self.dialect_name == "postgres":
             self.double = "DOUBLE PRECISION"
-        elif self.dialect_name == "mysql":
-            self.random = "rand()"
         with self.reporting():
             self._connection = create_engine(url, poolclass=NullPool).raw_connection()
         if self.dialect_name in _SETTINGS:

@@ -28,6 +28,10 @@ class Spark(Database):
         builder = SparkSession.builder.config("spark.ui.showConsoleProgress", "false")
         return cls((builder.remote(address) if address else builder).getOrCreate())
 
+    def draw(self, seed: int) -> str:
+        # Numbering the rows would bring them all to one machine.
+        return f"rand({seed})"
+
     def _run(self, sql: str) -> Result:
         frame = self.session.sql(sql)
         return Result.of_arrow(frame.toArrow()) if frame.columns else Result([], [])

@@ -23,7 +23,9 @@ def pack(flags: Flags) -> Bits:
 
 
 def members(bits: Bits) -> Ints:
-    return np.flatnonzero(np.unpackbits(bits.view(np.uint8), bitorder="little").view(np.bool_))
+    rows = np.empty(int(np.bitwise_count(bits).sum()), dtype=np.int64)
+    _list_members(bits, rows)
+    return rows
 
 
 class RowSets(NamedTuple):
@@ -98,3 +100,14 @@ def weigh_both(first: Bits, second: Bits, weights: Floats) -> float:
 def _weigh(sets: Bits, weights: Floats, totals: Floats) -> None:
     for index in range(len(sets)):
         totals[index] = weigh_both(sets[index], sets[index], weights)
+
+
+@kernel
+def _list_members(bits: Bits, rows: Ints) -> None:
+    count = 0
+    for index in range(len(bits)):
+        word = bits[index]
+        while word:
+            rows[count] = 64 * index + lowest_bit(word)
+            word &= word - np.uint64(1)
+            count += 1

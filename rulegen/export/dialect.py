@@ -32,7 +32,7 @@ class Dialect:
     compared_text: str = "{}"
     booleans: tuple[str, str] = ("FALSE", "TRUE")
     exponent: str = "e0"
-    double_suffix: str = ""
+    double_literal: str = "{}"
     misreads_decimals: bool = False
     infinity: str | None = "CAST('Infinity' AS DOUBLE)"
     double_result: str = "{}"
@@ -66,6 +66,7 @@ class Dialect:
     array: tuple[str, str] | None = None
     greatest: str = "GREATEST"
     substring: str = "substr"
+    renaming: str = "ALTER TABLE {old} RENAME TO {bare}"
     advice_when_large: str = ""
     advice_on_times: str = ""
 

@@ -86,6 +86,7 @@ POSTGRES = Dialect(
 
 MYSQL = Dialect(
     title="MySQL and MariaDB",
+    renaming="ALTER TABLE {old} RENAME TO {new}",
     query="sql/json_table.sql.j2",
     reads_once=False,
     own_prefix="rulegen_",
@@ -110,6 +111,7 @@ _SPARK_UTC = (
 )
 SPARK = Dialect(
     title="Spark",
+    renaming="ALTER TABLE {old} RENAME TO {new}",
     query="sql/struct.sql.j2",
     # Going through bytes drops any collation, in every version.
     text="CAST(CAST(CAST({x} AS STRING) AS BINARY) AS STRING)",
@@ -133,6 +135,7 @@ _CLICKHOUSE_DOUBLE = "CAST({x} AS Nullable(Float64))"
 _CLICKHOUSE_UTC = "CAST({x} AS Nullable(DateTime64(6, 'UTC')))"
 CLICKHOUSE = Dialect(
     title="ClickHouse",
+    renaming="RENAME TABLE {old} TO {new}",
     query="sql/excluding.sql.j2",
     own_prefix="rulegen_",
     text="toString({x})",
@@ -191,7 +194,7 @@ ORACLE = Dialect(
     string=Concatenated("UNISTR('\\{:04X}')", utf16=True),
     booleans=("0", "1"),
     exponent="",
-    double_suffix="d",
+    double_literal="CAST({} AS BINARY_DOUBLE)",
     infinity="BINARY_DOUBLE_INFINITY",
     null_double="CAST(NULL AS BINARY_DOUBLE)",
     large_zero="0",

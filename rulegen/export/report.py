@@ -115,7 +115,8 @@ def _in_words(condition: Condition) -> str:
         )
         test = f"is {' and '.join(words)}"
     else:
-        test = f"is {'anything but ' * condition.negated}{listed([*map(_value, condition.values)], 'or')}"
+        values = listed([_value(value) for value in condition.values], "or")
+        test = f"is {'anything but ' * condition.negated}{values}"
     return test + ", or is missing" * condition.or_missing
 
 

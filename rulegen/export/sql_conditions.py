@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rulegen.errors import ExportError
 from rulegen.export.blocks import typed
@@ -152,6 +152,15 @@ def _compare(
             f"{dialect.title} takes {dialect.most_in_items:,} values in a list, and a condition "
             f"on {column.name!r} has {len(values):,}. Group its categories, and fit again."
         )
+    wholes = tuple(value for value in values if type(value) is int)
+    if 0 < len(wholes) < len(values):
+        # In one list with a fraction, a large whole number would be rounded.
+        others = tuple(value for value in values if type(value) is not int)
+        tests = [
+            _compare(replace(condition, values=own), column, subject, dialect)[0]
+            for own in (wholes, others)
+        ]
+        return tests if condition.negated else [f"({' OR '.join(tests)})"]
     if len(values) == 1:
         return [f"{subject} {'<>' if condition.negated else '='} {literal(values[0], dialect)}"]
     return [f"{subject} {'NOT IN' if condition.negated else 'IN'} {_listed(values, dialect)}"]

@@ -65,7 +65,7 @@ def _double(number: float, dialect: Dialect) -> str:
         if not 1e-20 < abs(number) < 1e20 or _is_near_midpoint(number):
             return f"{number:.17e}"
     shortest = repr(number)
-    return shortest + dialect.exponent * ("e" not in shortest) + dialect.double_suffix
+    return dialect.double_literal.format(shortest + dialect.exponent * ("e" not in shortest))
 
 
 def _is_near_midpoint(number: float) -> bool:

@@ -15,7 +15,7 @@ from rulegen.logic.formulas import Alternatives, all_of, any_of, negation
 from rulegen.parse.syntax import Node, branches, tokens
 from rulegen.rules.columns import Column, Kind
 from rulegen.rules.conditions import Bound, Condition, Membership, Missing, Range
-from rulegen.rules.notation import LARGEST_EXACT_DOUBLE, as_kind
+from rulegen.rules.notation import LARGEST_EXACT_DOUBLE, as_kind, as_typed
 from rulegen.rules.scoring import Rows
 
 _COMPARE: dict[str, Callable[[Any, Any], bool]] = {
@@ -220,7 +220,8 @@ class Predicates:
             subject.categories or column.categories,
             missing_markers=subject.markers or column.missing_markers,
         )
-        return [as_kind(value, known or Kind.TEXT) for value in values if value is not None]
+        converted = (as_kind(value, known or Kind.TEXT) for value in values)
+        return [as_typed(value) for value in converted if value is not None]
 
     def _constant(self, node: Node) -> list[Any]:
         """A list of its one value, or an empty one."""

@@ -84,14 +84,14 @@ def parse_expression(source: Source, tokens: Sequence[Token]) -> Node:
             parser.feed_token(token)
         tree: Node | Token = parser.feed_eof(tokens[-1] if tokens else None)  # type: ignore[no-untyped-call]
     except UnexpectedToken as error:
-        raise _misplaced(source, error) from None
+        accepted = parser.accepts()  # type: ignore[no-untyped-call]
+        raise _misplaced(source, error, accepted) from None
     if isinstance(tree, Token):
         raise source.error(tree, "Expected a CASE expression.")
     return tree
 
 
-def _misplaced(source: Source, error: UnexpectedToken) -> ParseError:
-    accepted = error.accepts or error.expected
+def _misplaced(source: Source, error: UnexpectedToken, accepted: set[str]) -> ParseError:
     expected = (
         " or ".join(word for name, word in _EXPECTED.items() if name in accepted)
         or "something else"

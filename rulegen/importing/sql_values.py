@@ -47,11 +47,7 @@ class Literals:
         parts, first = branches(node), next(iter(tokens(node)), Token("", ""))
         match node.data, first.upper():
             case "number", text if len(text) < 400:
-                return (
-                    int(text)
-                    if text.isdigit() and int(text) < 2**63
-                    else float(text.removesuffix("D"))
-                )
+                return int(text) if text.isdigit() and int(text) < 2**63 else float(text)
             case "text", _:
                 return self._text(first)
             case "constant", word:

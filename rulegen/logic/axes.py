@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from rulegen.rules.columns import Column, Kind, Value
 from rulegen.rules.conditions import Bound, Condition, Membership, Missing, Range
-from rulegen.rules.notation import as_kind
+from rulegen.rules.notation import as_kind, as_typed
 
 MISSING = 1
 _STEPS = {Kind.DATE: timedelta(days=1), Kind.TIMESTAMP: timedelta(microseconds=1)}
@@ -100,7 +100,12 @@ class Axis:
             negated = bool(present & gaps)
             listed = bits_of(self.possible & ~MISSING & ~present if negated else present)
             return [
-                Membership(name, tuple(self.atom(bit).example for bit in listed), negated, missing)
+                Membership(
+                    name,
+                    tuple(as_typed(self.atom(bit).example) for bit in listed),
+                    negated,
+                    missing,
+                )
             ]
         return [
             self._range(run, missing and not index) for index, run in enumerate(self._runs(present))
@@ -122,9 +127,9 @@ class Axis:
         first, last, present = run[0], run[-1], self.possible & ~MISSING
         low = high = None
         if present & (1 << first) - 1:
-            low = Bound(self.constants[first // 2 - 1], first % 2 == 0)
+            low = Bound(as_typed(self.constants[first // 2 - 1]), first % 2 == 0)
         if present >> last + 1:
-            high = Bound(self.constants[(last - 1) // 2], last % 2 == 0)
+            high = Bound(as_typed(self.constants[(last - 1) // 2]), last % 2 == 0)
         return Range(self.column.name, low, high, missing)
 
     def _bit(self, value: Value, column: Column) -> int:

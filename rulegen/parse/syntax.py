@@ -35,15 +35,16 @@ def _parser() -> Lark:
 
 
 def parse_statements(source: Source) -> list[Node]:
+    parser = _parser().parse_interactive(source.text)
     try:
-        parser = _parser().parse_interactive(source.text)
         # Each token is fed to the parser as the next is drawn.
         last = deque(within_nesting(source, parser.iter_parse()), maxlen=1)
         tree: Node = parser.feed_eof(*last)  # type: ignore[no-untyped-call]
     except UnexpectedCharacters as error:
         raise source.error(error.pos_in_stream or 0, _stray(error.char)) from None
     except UnexpectedToken as error:
-        raise _misplaced(source, error) from None
+        accepted = parser.accepts()  # type: ignore[no-untyped-call]
+        raise _misplaced(source, error.token, accepted) from None
     return branches(tree)
 
 
@@ -68,9 +69,7 @@ def _stray(character: str) -> str:
     )
 
 
-def _misplaced(source: Source, error: UnexpectedToken) -> ParseError:
-    token: Token = error.token
-    accepted = set(error.accepts or error.expected)
+def _misplaced(source: Source, token: Token, accepted: set[str]) -> ParseError:
     wants_name = "WORD" in accepted
     keywords = sorted(accepted - _PLAIN_WORDS.keys() - _SAID_OTHERWISE)
     choices = [words for terminal, words in _PLAIN_WORDS.items() if terminal in accepted]

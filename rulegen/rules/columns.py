@@ -149,5 +149,5 @@ class Values:
         pairs = zip(self.data.tolist(), self.missing.tolist(), strict=True)
         return [None if gap else self.labels[cell] if self.labels else cell for cell, gap in pairs]
 
-    def take(self, rows: NDArray[Any]) -> "Values":
+    def take(self, rows: NDArray[Any] | slice) -> "Values":
         return Values(self.data[rows], self.missing[rows], self.labels)

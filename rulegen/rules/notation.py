@@ -126,6 +126,12 @@ def chained(condition: Range, subject: str, literal: Callable[[Value], str]) -> 
     return f"{opening}{subject} {operator} {literal(value)}"
 
 
+def as_typed(value: Value) -> Value:
+    """3 for 3.0, as a person would type it."""
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < LARGEST_EXACT_DOUBLE
+    return int(value) if is_whole else value  # type: ignore[arg-type]
+
+
 def native(value: Value | np.generic) -> Value:
     """numpy's scalars pass for Python's own, until they are printed."""
     return value.item() if isinstance(value, np.generic) else value

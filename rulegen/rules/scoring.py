@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 from rulegen.rules.columns import Column, Values
 from rulegen.rules.conditions import Mask
 from rulegen.rules.ruleset import Policy, Rule, RuleSet
+from rulegen.threads import in_parallel
+
+# So many rows stay in the processor's cache.
+_BLOCK = 131_072
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,16 +82,23 @@ def matches(rule: Rule, rows: Rows) -> Mask:
 
 def decide(rule_set: RuleSet, rows: Rows) -> Decisions:
     choose = _count_votes if rule_set.policy is Policy.VOTE else _first_match
-    return Decisions(rule_set, choose(rule_set, rows))
+    used = {column.name: rows.columns[column.name] for column in rule_set.used_columns}
+
+    def decide_block(start: int) -> NDArray[np.intp]:
+        block = {name: values.take(slice(start, start + _BLOCK)) for name, values in used.items()}
+        return choose(rule_set, Rows(block, min(rows.count - start, _BLOCK)))
+
+    blocks = in_parallel(decide_block, range(0, rows.count or 1, _BLOCK), rows.count - _BLOCK)
+    return Decisions(rule_set, np.concatenate(blocks))
 
 
 def _first_match(rule_set: RuleSet, rows: Rows) -> NDArray[np.intp]:
-    positions = np.zeros(rows.count, dtype=np.intp)
+    positions = np.zeros(rows.count, dtype=np.min_scalar_type(len(rule_set.rules)))
     undecided = np.ones(rows.count, dtype=np.bool_)
     for rule in rule_set.rules:
-        undecided &= ~matches(rule, rows)
-        positions += undecided
-    return positions
+        np.greater(undecided, matches(rule, rows), out=undecided)
+        positions += undecided.view(np.uint8)
+    return positions.astype(np.intp)
 
 
 def _count_votes(rule_set: RuleSet, rows: Rows) -> NDArray[np.intp]:

@@ -4,9 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from rulegen import sampling
+from rulegen.threads import in_parallel
 from rulegen.tree.cases import Cases
 
 _MOST_COPIES = 100_000
+_MOST_WEIGHTS = 20_000_000
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -25,8 +29,10 @@ def canonical(cases: Cases, repeats: bool) -> Cases:
         np.add(hashes, column, out=hashes, dtype=np.uint64, casting="unsafe")
     rows = rows[np.argsort(hashes[rows])]
     codes = np.empty((len(features), len(rows)), dtype=np.int32)
-    for index, column in zip(features, codes, strict=True):
-        cases.codes[index].take(rows, out=column, mode="clip")
+    pairs = zip(features, codes, strict=True)
+    in_parallel(
+        lambda pair: cases.codes[pair[0]].take(rows, out=pair[1], mode="clip"), pairs, codes.size
+    )
     return replace(
         cases,
         features=tuple(cases.features[index] for index in features),
@@ -34,4 +40,21 @@ def canonical(cases: Cases, repeats: bool) -> Cases:
         labels=cases.labels[rows],
         amounts=cases.amounts[rows] if cases.is_regression else cases.amounts,
         weights=weights[rows],
+    )
+
+
+def sampled(cases: Cases) -> Cases:
+    """As many of the rows as a search needs. They must be in canonical order."""
+    size = min(sampling.SEARCH_ROWS, _MOST_WEIGHTS // cases.n_classes)
+    if len(cases.weights) <= size:
+        return cases
+    counts = np.bincount(cases.labels)
+    rates = sampling.keep_rates(counts.astype(np.float64), size)[cases.labels]
+    rows = np.flatnonzero(np.arange(len(rates)) * _GOLDEN_RATIO % 1 < rates)
+    return replace(
+        cases,
+        codes=cases.codes.take(rows, axis=1),
+        labels=cases.labels[rows],
+        amounts=cases.amounts[rows] if cases.is_regression else cases.amounts,
+        weights=cases.weights[rows] * (rates.min() / rates[rows]),
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.arrays import Floats
-from rulegen.progress import tracked
+from rulegen.threads import in_parallel
 from rulegen.tree.cases import Cases
 from rulegen.tree.frontier import Frontier
 from rulegen.tree.grower import learn
@@ -17,8 +17,9 @@ from rulegen.tree.tree import Tree
 _MOST_ROWS_FOR_A_TREE = 0.7
 _COLUMNS_FOR_A_TREE = 0.7
 _COLUMNS_FOR_A_NODE = 0.4
+_MOST_DEPTH = 20
 _TREES_WITH_ALL_COLUMNS = 2
-_MOST_LEAVES_FOR_A_CLASS = 2_000
+_MOST_LEAVES_FOR_A_CLASS = 800
 
 
 @dataclass(frozen=True)
@@ -57,12 +58,17 @@ def grow_forest(cases: Cases, algorithm: Algorithm, emphasis: Floats) -> Forest:
     size = min(_MOST_ROWS_FOR_A_TREE * n_rows, 42 * math.sqrt(n_rows * cases.n_classes))
     class_rows = np.bincount(cases.labels, minlength=cases.n_classes).clip(1)
     chances = (size / 10 / len(class_rows) / class_rows).clip(size / n_rows, _MOST_ROWS_FOR_A_TREE)
-    weights = cases.weights * (emphasis * size / n_rows / chances)[cases.labels]
+    weights = cases.weights * (emphasis * (size / n_rows / chances))[cases.labels]
     min_leaf = max(
-        algorithm.min_leaf * size / n_rows, size // (_MOST_LEAVES_FOR_A_CLASS * cases.n_classes)
+        algorithm.min_leaf * size / n_rows,
+        min(size // (_MOST_LEAVES_FOR_A_CLASS * cases.n_classes), 8),
     )
-    algorithm = replace(algorithm, min_leaf=min_leaf)
-    n_trees = 32 if n_rows < 5_000 else 16
+    algorithm = replace(
+        algorithm,
+        min_leaf=min_leaf,
+        max_depth=_MOST_DEPTH if algorithm.max_depth is None else algorithm.max_depth,
+    )
+    n_trees = 32 if n_rows < 5_000 else 12 if n_rows < 100_000 else 16
 
     def grow_one(index: int) -> Tree:
         random = np.random.default_rng([algorithm.seed, index])
@@ -75,4 +81,4 @@ def grow_forest(cases: Cases, algorithm: Algorithm, emphasis: Floats) -> Forest:
             own = replace(own, criterion=_AmongSome(own.criterion, random), excluded=excluded)
         return learn(cases.weighted(weights * drawn), own)
 
-    return Forest([grow_one(index) for index in tracked(range(n_trees), "Trees")], emphasis)
+    return Forest(in_parallel(grow_one, range(n_trees), int(size) * n_features), emphasis)

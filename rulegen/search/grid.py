@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rulegen.arrays import Bits, Flags, Floats, Ints, starts_of
+from rulegen.arrays import Flags, Ints, starts_of
 from rulegen.derive.bitsets import pack
+from rulegen.search.bank import Bank, Cells, Tests
 from rulegen.tree.cases import Cases
 from rulegen.tree.constraints import UNBOUNDED, Constraint, Subset
 from rulegen.tree.features import ScaleFeature, is_nominal
@@ -17,36 +16,15 @@ _RULE_BITS = 4
 _OR_MISSING_BITS = 2
 _EVEN_CUTS = 64
 
-# A rule's tests, as sorted positions in `Grid.tests`.
-Tests = tuple[int, ...]
 
-
-class Cells(NamedTuple):
-    """The rows in bins. Bin 0 of a feature holds its missing values.
-
-    `bins` has shape (rows, features), and feature f's bins start at `starts[f]` in a histogram.
-    A test costs its feature's `price`, `listing` more for each category that it names, and
-    `or_missing` more if missing values pass.
-    """
-
-    bins: NDArray[np.unsignedinteger]
-    starts: Ints
-    nominal: Flags
-    price: Floats
-    listing: Floats
-    or_missing: float
-
-
-class Grid:
+class Grid(Bank):
     """`cuts` are each feature's codes that a bound may follow. `unit` is the price of a bit."""
 
     def __init__(self, cases: Cases, cuts: Sequence[Ints], unit: float) -> None:
-        self.cases, self.n_rows, self.unit = cases, len(cases.weights), unit
+        n_cuts = sum(map(len, cuts))
+        super().__init__(len(cases.weights), unit * _RULE_BITS, capacity=2 * n_cuts + 256)
+        self.cases, self.unit = cases, unit
         self.tests: list[Constraint] = []
-        self.prices: list[float] = []
-        self.rule_price = unit * _RULE_BITS
-        self.everyone = pack(np.ones(self.n_rows, dtype=np.bool_))
-        self.passing: Bits = np.empty((256, len(self.everyone)), dtype=np.uint64)
         self._positions: dict[Constraint, int] = {}
         # The last code of each bin but the last.
         self.edges = [_edges(cases, index, own) for index, own in enumerate(cuts)]
@@ -78,17 +56,9 @@ class Grid:
             snapped = self._snapped(test)
             position = self._positions[test] = self._positions.setdefault(snapped, len(self.tests))
             if position == len(self.tests):
-                self._add(snapped)
+                self.add(pack(self._passes(snapped)), self._price(snapped))
+                self.tests.append(snapped)
         return position
-
-    def _add(self, test: Constraint) -> None:
-        position = len(self.tests)
-        if position == len(self.passing):
-            larger = np.empty((2 * position, self.passing.shape[1]), dtype=np.uint64)
-            larger[:position], self.passing = self.passing, larger
-        self.passing[position] = pack(self._passes(test))
-        self.tests.append(test)
-        self.prices.append(self._price(test))
 
     def _snapped(self, test: Constraint) -> Constraint:
         edges = self.edges[test.feature]
@@ -102,20 +72,11 @@ class Grid:
     def positions(self, constraints: Iterable[Constraint]) -> Tests:
         return tuple(sorted({self.position(s) for test in constraints for s in test.sides()}))
 
-    def price(self, tests: Tests) -> float:
-        return self.rule_price + sum(self.prices[test] for test in tests)
-
-    def cover(self, tests: Tests) -> Bits:
-        covered = self.everyone.copy()
-        for test in tests:
-            covered &= self.passing[test]
-        return covered
-
     def _passes(self, test: Constraint) -> Flags:
         column, edges = self._columns[test.feature], self.edges[test.feature]
         if isinstance(test, Subset):
             by_bin = test.passes(np.arange(-1, len(edges) + 1, dtype=np.int32))
-            return np.asarray(by_bin.take(column))
+            return np.asarray(by_bin.take(column, mode="wrap"))
         if test.low > test.high:
             return np.asarray((column == 0) & test.missing)
         first, last = (edges.searchsorted((test.low, test.high)) + 1).tolist()

@@ -10,9 +10,10 @@ import numpy as np
 from rulegen.arrays import Bits, Codes, Floats, Ints, starts_of
 from rulegen.compiled import kernel
 from rulegen.derive.bitsets import lowest_bit, members
-from rulegen.search.grid import Grid, Tests
+from rulegen.search.bank import Bank, Tests
 from rulegen.search.lists import Entry, Problem, RuleList
 from rulegen.search.objectives import COST, SQUARES, Objective
+from rulegen.threads import in_slices
 
 _ROUNDING = 1e-12
 
@@ -26,7 +27,7 @@ class Pool(NamedTuple):
     prices: Floats
 
     @classmethod
-    def of(cls, candidates: Sequence[tuple[Tests, int]], grid: Grid) -> "Pool":
+    def of(cls, candidates: Sequence[tuple[Tests, int]], grid: Bank) -> "Pool":
         return cls(
             starts_of(np.array([len(tests) for tests, _ in candidates], dtype=np.int64)),
             np.array([test for tests, _ in candidates for test in tests], dtype=np.int64),
@@ -63,19 +64,22 @@ def extended(problem: Problem, rules: RuleList, pool: Pool, most_added: int) -> 
     standing = _Standing(losses, slot_of, np.arange(len(entries)), sums, grid.everyone.copy())
     gains, places = np.zeros(len(pool.labels)), np.zeros(len(pool.labels), dtype=np.int64)
 
-    def measure(first: int, end: int) -> None:
-        _measure(
-            first, end, pool, grid.passing, objective, standing, problem.least_rows, gains, places
+    def measure(first: int, end: int, room: _Standing) -> None:
+        _measure(first, end, pool, grid.passing, objective, room, problem.least_rows, gains, places)
+
+    def measure_apart(own: slice) -> None:
+        measure(
+            own.start, own.stop, standing._replace(sums=sums.copy(), cover=grid.everyone.copy())
         )
 
-    measure(0, len(gains))
+    in_slices(measure_apart, len(gains), len(gains) * len(grid.everyone))
     useful = np.flatnonzero(gains > _ROUNDING)
     # A gain seldom rises when another rule is added, so only the best is measured again.
     heap = list(zip((-gains[useful]).tolist(), useful.tolist(), strict=True))
     heapq.heapify(heap)
     while heap and len(entries) < n_slots:
         _, candidate = heapq.heappop(heap)
-        measure(candidate, candidate + 1)
+        measure(candidate, candidate + 1, standing)
         gain = float(gains[candidate])
         if gain <= _ROUNDING:
             continue

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rulegen.arrays import Bits, Ints
 from rulegen.derive.bitsets import members
-from rulegen.search.grid import Grid, Tests
+from rulegen.search.bank import Bank, Tests
 from rulegen.search.objectives import Objective, Outcome
 
 
@@ -24,7 +24,7 @@ class RuleList(NamedTuple):
 class Problem:
     """Find the list with the least loss plus price, within the limits."""
 
-    grid: Grid
+    grid: Bank
     objective: Objective
     most_tests: int
     least_rows: int

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from rulegen.arrays import Ints
-from rulegen.search.grid import Grid, Tests
+from rulegen.search.bank import Tests
+from rulegen.search.grid import Grid
 from rulegen.tree.cases import Cases
 from rulegen.tree.constraints import UNBOUNDED, Constraint, Span, Subset, learned_branches
 from rulegen.tree.tree import Tree

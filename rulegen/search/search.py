@@ -1,6 +1,7 @@
 """From training rows to a list of rules, by way of a forest or of another method's rules."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from rulegen.arrays import Floats, Ints
 from rulegen.costs import Costs
 from rulegen.derive.drafts import Draft, Drafts
 from rulegen.rules.columns import Label
-from rulegen.search.canonical import canonical
+from rulegen.search.bank import Tests
+from rulegen.search.canonical import canonical, sampled
 from rulegen.search.forest import grow_forest
-from rulegen.search.grid import Grid, Tests
+from rulegen.search.grid import Grid
 from rulegen.search.insertion import Pool
 from rulegen.search.lists import Entry, Problem
 from rulegen.search.objectives import COST, LOG_LOSS, SQUARES, Objective, loss_per_bit
@@ -61,10 +63,21 @@ class Goal:
         )
 
 
+class Shortlist(NamedTuple):
+    """The first `n_listed` drafts are the best list, and the others came close."""
+
+    goal: Goal
+    drafts: Drafts
+    n_listed: int
+    prices: list[float]
+    rule_price: float
+
+
 class Search:
     def __init__(
         self, goal: Goal, problem: Problem, candidates: list[tuple[Tests, int]], invents: bool
     ) -> None:
+        assert isinstance(problem.grid, Grid)
         self._goal, self._grid = goal, problem.grid
         allowed = [found for found in candidates if 0 < len(found[0]) <= problem.most_tests]
         self._selection = Selection(problem, Pool.of(allowed, problem.grid), invents)
@@ -73,7 +86,8 @@ class Search:
     def of_forest(cls, goal: Goal) -> "Search":
         cases = canonical(goal.cases, repeats=not goal.settings.min_rows)
         algorithm, kind = proposing(goal.settings, cases), goal.kind
-        goal = replace(goal, cases=(cases := cases.binned(algorithm.bins)))
+        goal = replace(goal, cases=cases.binned(algorithm.bins))
+        cases = sampled(goal.cases)
         # Risk bands are the same whatever a mistake costs. Only their classes change.
         emphasis = goal.costs.emphasis if goal.costs and kind == COST else np.ones(cases.n_classes)
         grown = grow_forest(cases, algorithm, emphasis)
@@ -121,21 +135,39 @@ class Search:
             cases, cuts_of((test for path in paths for test in path), cases), self._grid.unit
         )
         problem = self._goal.problem(grid, cases.by_class())
-        entries = (
-            Entry(grid.positions(path), entry.outcome)
-            for path, entry in zip(paths, found.entries, strict=True)
+        pairs = zip(paths, found.entries, strict=True)
+        entries = tuple(Entry(grid.positions(path), entry.outcome) for path, entry in pairs)
+        rules = settled(problem, found._replace(entries=entries))
+        *outcomes, default = (
+            _outcome(problem.objective, cases, rows) for rows in problem.decided(rules)
         )
-        rules = settled(problem, found._replace(entries=tuple(entries)))
-        *outcomes, default = (_outcome(problem, rows) for rows in problem.decided(rules))
-        drafts = []
-        for entry, outcome in zip(rules.entries, outcomes, strict=True):
-            tests = merged(grid.tests[position] for position in entry.tests)
-            drafts.append(Draft(tuple(readable(test, cases) for test in tests), outcome))
-        return Drafts(drafts, default, cases)
+        return Drafts(
+            [_draft(grid, entry, own) for entry, own in zip(rules.entries, outcomes, strict=True)],
+            default,
+            cases,
+        )
+
+    def shortlist(self) -> Shortlist:
+        best, grid = self.drafts(self._goal.settings.max_rules), self._grid
+        found = self._selection.best(self._goal.settings.max_rules)
+        classes, drafts = grid.cases.training.classes, list(best.rules)
+        for entry in self._selection.runners_up(found, 10 + len(drafts) // 10):
+            outcome = classes[entry.outcome] if isinstance(entry.outcome, int) else best.default
+            drafts.append(_draft(grid, entry, outcome))
+        prices = [
+            grid.price(grid.positions(draft.constraints)) - grid.rule_price for draft in drafts
+        ]
+        return Shortlist(
+            self._goal, best._replace(rules=drafts), len(best.rules), prices, grid.rule_price
+        )
 
 
-def _outcome(problem: Problem, rows: Ints) -> Label:
-    objective, cases = problem.objective, problem.grid.cases
+def _draft(grid: Grid, entry: Entry, outcome: Label) -> Draft:
+    tests = merged(grid.tests[position] for position in entry.tests)
+    return Draft(tuple(readable(test, grid.cases) for test in tests), outcome)
+
+
+def _outcome(objective: Objective, cases: Cases, rows: Ints) -> Label:
     totals = objective.table[:, rows if len(rows) else slice(None)].sum(axis=1)
     if objective.kind == SQUARES:
         return cases.target_value(totals[1] / totals.sum())
@@ -145,11 +177,11 @@ def _outcome(problem: Problem, rows: Ints) -> Label:
 
 
 def _pruned(tree: Tree, kind: int, unit: float, cases: Cases) -> Tree:
-    """Without the subtrees that could not pay for their tests, even on all the rows."""
+    """Without the subtrees that are unlikely to pay for their tests, even on all the rows."""
     losses = tree.losses
     if kind == LOG_LOSS:
         losses = -(
             tree.counts * np.log2((tree.counts + 1) / (tree.weights[:, np.newaxis] + 2))
         ).sum(axis=1)
-    price = unit * _TYPICAL_TEST_BITS * tree.weights[0] / cases.total_weight
+    price = unit * _TYPICAL_TEST_BITS * (tree.weights[0] / cases.total_weight) ** 0.25
     return tree.cheapest(losses, price, slack=TIE * price)

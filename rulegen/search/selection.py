@@ -6,7 +6,7 @@ import numpy as np
 
 from rulegen.progress import tracked
 from rulegen.search.insertion import Pool, extended
-from rulegen.search.lists import Problem, RuleList
+from rulegen.search.lists import Entry, Problem, RuleList
 from rulegen.search.tightening import Tightener
 
 # A candidate enters at part of its price, since tightening will make it better and shorter.
@@ -33,6 +33,22 @@ class Selection:
         return min(
             (self._exchanged(start, most_rules) for start in starts), key=self._problem.value
         )
+
+    def continued(self, start: RuleList, most_rules: int | None) -> RuleList:
+        """The best list that can be reached from this one."""
+        rules = self._improved(self._tightened(start))
+        if most_rules is not None and len(rules.entries) > most_rules:
+            rules = self._exchanged(self._shrunk(rules, most_rules), most_rules)
+        return settled(self._problem, rules)
+
+    def runners_up(self, rules: RuleList, count: int) -> list[Entry]:
+        """The candidates that would come next, if they cost less."""
+        cheap = self._pool._replace(prices=self._pool.prices / 10)
+        return [
+            entry
+            for entry in extended(self._problem, rules, cheap, count).entries
+            if entry not in rules.entries
+        ]
 
     @cached_property
     def _empty_lists(self) -> list[RuleList]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rulegen.arrays import Codes, Floats, Ints
 from rulegen.search.forest import Forest
+from rulegen.threads import in_parallel
 from rulegen.tree.cases import Cases
 from rulegen.tree.held_out import leaves_of
 from rulegen.tree.tree import Tree
@@ -23,7 +24,7 @@ _SWAPPED_SHARE = 0.35
 
 
 class Smoothed(NamedTuple):
-    """The rows to search on, with their weights by class. `guessed` is for the real ones only."""
+    """The codes to search on, with their weights by class. `guessed` is for the real rows."""
 
     cases: Cases
     weights: Floats
@@ -40,7 +41,14 @@ def smoothed(forest: Forest, cases: Cases, seed: int) -> Smoothed:
     n_each = min(_MOST_BLENDS // len(actual), _MOST_BLENDS_OF_A_ROW)
     if not n_each:
         weights = (1 - _TRUST) * actual + _TRUST * guessed * cases.weights[:, np.newaxis]
-        return Smoothed(cases, weights, guessed)
+        # With like rows side by side, a rule's rows are near each other in memory.
+        first = forest.trees[0]
+        order = np.argsort(first.places()[leaves_of(first, np.arange(len(actual)))], kind="stable")
+        return Smoothed(
+            replace(cases, codes=cases.codes.take(order, axis=1), weights=cases.weights[order]),
+            weights[order],
+            guessed,
+        )
     codes = _blends(forest, cases, n_each, seed)
     made_up = opinion.of(codes) * np.tile(cases.weights / n_each, n_each)[:, np.newaxis]
     weights = np.vstack([(1 - _TRUST_IN_BLENDS) * actual, _TRUST_IN_BLENDS * made_up])
@@ -53,8 +61,9 @@ class _Opinion:
 
     def __init__(self, forest: Forest, cases: Cases) -> None:
         self._trees, self._cases = forest.trees, cases
-        self._unseen = [np.flatnonzero(tree.cases.weights == 0) for tree in forest.trees]
-        self._leaves = [leaves_of(*pair) for pair in zip(forest.trees, self._unseen, strict=True)]
+        self._leaves = in_parallel(
+            _unseen_leaves, forest.trees, len(cases.weights) * len(forest.trees)
+        )
         step = len(cases.weights) // _ROWS_TO_CHOOSE_BY + 1
         actual = cases.by_class()[::step] / cases.weights[::step, np.newaxis]
         choices = zip(
@@ -91,10 +100,16 @@ class _Opinion:
         votes = np.tile(
             cases.class_weights / cases.total_weight / 100, (len(cases.weights[::step]), 1)
         )
-        for rows, leaves, shares in zip(self._unseen, self._leaves, by_tree, strict=True):
-            own: Ints | slice = np.flatnonzero(rows % step == 0) if step > 1 else slice(None)
-            votes[rows[own] // step] += shares.take(leaves[own], axis=0)
+        for leaves, shares in zip(self._leaves, by_tree, strict=True):
+            votes += shares.take(leaves[::step], axis=0)
         return votes
+
+
+def _unseen_leaves(tree: Tree) -> Ints:
+    """Each row's leaf, or -1 if the tree saw it."""
+    leaves, unseen = np.full(len(tree.cases.weights), -1), np.flatnonzero(tree.cases.weights == 0)
+    leaves[unseen] = leaves_of(tree, unseen)
+    return leaves
 
 
 def _blends(forest: Forest, cases: Cases, n_each: int, seed: int) -> Codes:
@@ -122,4 +137,5 @@ def _shrunk_shares(tree: Tree, emphasis: Floats) -> Floats:
     for nodes in tree.levels:
         children = tree.children_of(nodes)
         shrunk[:, children] += shrunk[:, tree.parents[children]]
-    return shrunk
+    # A last node with no shares is for the rows that get no vote.
+    return np.concatenate([shrunk, np.zeros_like(shrunk[:, :1])], axis=1)

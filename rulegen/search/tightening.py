@@ -7,7 +7,8 @@ import numpy as np
 from rulegen.arrays import Bits, Floats, Ints
 from rulegen.compiled import kernel
 from rulegen.derive.bitsets import lowest_bit, members
-from rulegen.search.grid import Cells, Tests
+from rulegen.search.bank import Cells, Tests
+from rulegen.search.grid import Grid
 from rulegen.search.lists import Entry, Problem, RuleList
 from rulegen.tree.constraints import UNBOUNDED, Constraint, Span, Subset, merged
 
@@ -86,9 +87,14 @@ class Tightener:
                 self._settled.add(situation)
             return tests, saved - grid.price(tests)
 
+    @property
+    def _grid(self) -> Grid:
+        assert isinstance(self.problem.grid, Grid)
+        return self.problem.grid
+
     def _changes(self, tests: Tests, histograms: Floats, to_beat: Floats) -> Iterator[Tests]:
         """The rule with one test replaced or added, from the best change down."""
-        grid = self.problem.grid
+        grid = self._grid
         gains = np.empty((len(histograms), len(grid.edges)))
         _best_tests(histograms, grid.cells, gains)
         gains -= to_beat[:, np.newaxis]
@@ -103,11 +109,8 @@ class Tightener:
 
     def _best_test(self, feature: int, histogram: Floats) -> Constraint:
         """The test whose saving `_best_tests` found."""
-        grid, missing, savings = (
-            self.problem.grid,
-            bool(histogram[0] > self.problem.grid.cells.or_missing),
-            histogram[1:],
-        )
+        grid, savings = self._grid, histogram[1:]
+        missing = bool(histogram[0] > grid.cells.or_missing)
         if grid.cells.nominal[feature]:
             listing = grid.cells.listing[feature]
             inside, outside = savings > listing, savings >= -listing

@@ -63,7 +63,8 @@ def without_numbers(numbers: pl.Series, markers: Sequence[str]) -> pl.Series:
 def _standard(series: pl.Series) -> pl.Series:
     dtype = series.dtype
     if dtype.is_float():
-        return series.cast(pl.Float64).fill_nan(None)
+        series = series.cast(pl.Float64)
+        return series.fill_nan(None) if series.is_nan().any() else series
     if dtype.is_integer():
         narrowed = series.cast(pl.Int64, strict=False)
         return narrowed if narrowed.null_count() == series.null_count() else series.cast(pl.String)
@@ -193,7 +194,8 @@ def number_values(numbers: pl.Series, kind: Kind) -> Values:
     data = _array(numbers.fill_null(0) if numbers.has_nulls() else numbers)
     whole = kind is Kind.INTEGER and (numbers.dtype.is_integer() or _all_whole(data))
     data = data.astype(np.int64 if whole else np.float64, copy=False)
-    return Values(data, _array(numbers.is_null()))
+    missing = _array(numbers.is_null()) if numbers.has_nulls() else np.zeros(len(data), np.bool_)
+    return Values(data, missing)
 
 
 def time_values(moments: pl.Series, kind: Kind) -> Values:
@@ -210,5 +212,7 @@ def _all_whole(data: NDArray[np.float64]) -> bool:
 
 
 def _array(series: pl.Series) -> NDArray[Any]:
-    # One copy, and writable: numba compiles a second time for a read-only array.
+    """It may share the series' memory, and then is read-only."""
+    if series.n_chunks() == 1:
+        return series.to_numpy()
     return np.concatenate([chunk.to_numpy() for chunk in series.get_chunks() or [series]])

@@ -71,12 +71,13 @@ def _guess(cells: ColumnCells, options: ColumnOptions, notation: Notation) -> Ty
         is_true = series.is_in(spellings.filter(truths).to_list())
         gaps = spellings.filter(truths.is_null()).drop_nulls().to_list()
         return _booleans(cells, blanked(is_true, series.is_in(gaps)) if gaps else is_true)
-    if _mostly(number_like, series, distinct):
+    has_digits = distinct.str.contains("[0-9０-９]").any()
+    if has_digits and _mostly(number_like, series, distinct):
         tidy = cells.holding(tidied(series))
         if not has_leading_zeros(distinct) and _is_all(tidy, number_like, distinct, "a number"):
             advice = "Check --decimal."
             return _numbers_or_codes(tidy, convert.as_numbers(tidy, notation, advice), options)
-    elif _mostly(date_like, series, distinct):
+    elif has_digits and _mostly(date_like, series, distinct):
         tidy = cells.holding(tidied(series))
         moments = notation.dates(tidy)
         readable = tidy.series.filter(moments.is_not_null())

@@ -1,8 +1,8 @@
 """What a user can say about a table. Each field is the command-line option of the same name."""
 
 import codecs
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from rulegen.errors import OptionError, look_up
@@ -84,6 +84,18 @@ class ColumnOptions:
                 raise OptionError(f"--ordered {name!r} needs two or more categories, each once.")
         if self.target in self.ignore or self.target == self.weight:
             raise OptionError(f"The target {self.target!r} cannot go with --ignore or --weight.")
+
+    def respelled(self, spelled: Callable[[str], str]) -> "ColumnOptions":
+        """With each column's name as the table spells it."""
+        return replace(
+            self,
+            target=spelled(self.target),
+            weight=self.weight and spelled(self.weight),
+            ignore=[spelled(name) for name in self.ignore],
+            categorical=[spelled(name) for name in self.categorical],
+            numeric=[spelled(name) for name in self.numeric],
+            ordered={spelled(name): order for name, order in self.ordered.items()},
+        )
 
 
 def _check_choice(option: str, given: str | None, choices: Iterable[str]) -> None:

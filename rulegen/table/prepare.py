@@ -1,14 +1,12 @@
 """A table and the user's choices, to the rows that are learned from."""
 
 import shlex
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from rulegen.errors import DataError
@@ -27,12 +25,13 @@ from rulegen.table.screening import (
 )
 from rulegen.table.source import Table
 from rulegen.table.training import TrainingSet
+from rulegen.threads import in_parallel
 
 
 def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
     if not table.n_rows:
         raise DataError("The table has no rows to learn from.")
-    options = _respelled(options, table)
+    options = options.respelled(table.spelled)
     for name in (*options.ignore, *options.categorical, *options.numeric, *options.ordered):
         table.column(name)
     target = learn_target(table.column(options.target), options, table.notation)
@@ -51,8 +50,9 @@ def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
     outcomes, classes = _without_unused_classes(outcomes, target.classes)
 
     names = [name for name in table.names if name not in (options.target, options.weight)]
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        results = list(pool.map(partial(_feature, table, options, outcomes), names))
+    results = in_parallel(
+        partial(_feature, table, options, outcomes), names, table.n_rows * len(names)
+    )
     features = [result for result in results if isinstance(result, Typed)]
     return TrainingSet(
         columns=tuple(feature.column for feature in features),
@@ -63,19 +63,6 @@ def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
         weights=weights,
         left_out={n: why for n, why in zip(names, results, strict=True) if isinstance(why, str)},
         notes=(*notes, *(note for feature in features for note in feature.notes)),
-    )
-
-
-def _respelled(options: ColumnOptions, table: Table) -> ColumnOptions:
-    spelled = table.spelled
-    return replace(
-        options,
-        target=spelled(options.target),
-        weight=options.weight and spelled(options.weight),
-        ignore=[spelled(name) for name in options.ignore],
-        categorical=[spelled(name) for name in options.categorical],
-        numeric=[spelled(name) for name in options.numeric],
-        ordered={spelled(name): order for name, order in options.ordered.items()},
     )
 
 

@@ -17,6 +17,7 @@ from rulegen.table.formats import batches_of
 from rulegen.table.notation import Notation
 from rulegen.table.options import FileOptions
 from rulegen.table.outcomes import known_outcomes
+from rulegen.threads import in_parallel
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,8 @@ class Table:
         for column in columns:
             if spellings[self.spelled(column.name)] > 1:
                 self.column(column.name)  # One column cannot stand in for both x and X.
-        return Rows({column.name: self.read(column) for column in columns}, self.n_rows)
+        read = in_parallel(self.read, columns, self.n_rows * len(columns))
+        return Rows(dict(zip((column.name for column in columns), read, strict=True)), self.n_rows)
 
     def outcomes(
         self, target: str, classes: Sequence[Label], missing: Sequence[str] = ()

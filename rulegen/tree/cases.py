@@ -8,6 +8,7 @@ import numpy as np
 
 from rulegen.arrays import Codes, Floats, Ints, sums_by
 from rulegen.table.training import TrainingSet
+from rulegen.threads import in_parallel
 from rulegen.tree.features import Feature, ScaleFeature, encode_column
 
 _OUTCOME_DIGITS = 6
@@ -33,10 +34,13 @@ class Cases:
     def encode(cls, training: TrainingSet) -> "Cases":
         n_rows = training.rows.count
         codes = np.empty((len(training.columns), n_rows), dtype=np.int32)
-        features = []
-        for index, column in enumerate(training.columns):
+
+        def encode(index: int) -> Feature:
+            column = training.columns[index]
             feature, codes[index] = encode_column(column, training.rows.columns[column.name])
-            features.append(feature)
+            return feature
+
+        features = in_parallel(encode, range(len(codes)), codes.size)
         if training.classes:
             labels, amounts = training.outcomes.astype(np.int32), np.empty(0)
         else:

@@ -1,18 +1,32 @@
 """Binary cuts on columns whose values have an order."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.arrays import Floats, Ints
+from rulegen.arrays import Codes, Flags, Floats, Ints
 from rulegen.compiled import kernel
+from rulegen.threads import in_slices
 from rulegen.tree.frontier import ENTRY, Entries, Frontier
-from rulegen.tree.measures import GAIN, TIE, WEIGHT_SLACK, add_case, n_log_n, score_split, total_of
+from rulegen.tree.measures import (
+    GAIN,
+    GINI,
+    TIE,
+    WEIGHT_SLACK,
+    add_case,
+    n_log_n,
+    score_split,
+    total_of,
+)
 from rulegen.tree.parts import Candidates, SearchTerms, SplitBuilder
 from rulegen.tree.splits import NONE, Splits
 
 _MOST_FOR_A_SIDE = 25.0
+# Scores that differ by less are tied, and the earlier cut keeps its place.
+_ROUNDING = 1e-14
+_ROUNDED_TERMS = 16
 
 
 class Cuts(NamedTuple):
@@ -26,6 +40,11 @@ class Cuts(NamedTuple):
     highest: Ints
 
 
+class _Room(NamedTuple):
+    weights: Floats
+    counts: Ints
+
+
 @dataclass(frozen=True)
 class Cut:
     """Each side must hold `side_share` of the mean weight of a class, up to 25."""
@@ -37,10 +56,31 @@ class Cut:
     ) -> tuple[Candidates, SplitBuilder]:
         found = Candidates.none(len(features), len(frontier.nodes))
         cuts = Cuts(*np.zeros((6, *found.score.shape), dtype=np.int64))
-        scratch = np.empty((4, frontier.cases.n_classes))
-        _search(
-            lists, frontier.entries, frontier.counts, terms, self.side_share, scratch, found, cuts
-        )
+        entries, n_classes = frontier.entries, frontier.cases.n_classes
+        is_plain = np.logical_and.reduceat(entries.weights == 1, entries.starts[:-1])
+        is_plain &= terms.measure in (GAIN, GINI)
+
+        def search(own: slice) -> None:
+            # The padding keeps two threads from sharing a line of the cache.
+            room = _Room(
+                np.empty((20, n_classes))[8:12], np.empty((20, n_classes), dtype=np.int64)[8:10]
+            )
+            outputs = (
+                Candidates._make(field[own] for field in found),
+                Cuts._make(field[own] for field in cuts),
+            )
+            _search(
+                lists[own],
+                entries,
+                frontier.counts,
+                is_plain,
+                terms,
+                self.side_share,
+                room,
+                *outputs,
+            )
+
+        in_slices(search, len(features), len(features) * len(entries.rows))
         if terms.measure == GAIN:
             self.charge(found, cuts, frontier, features)
 
@@ -102,13 +142,14 @@ def _search(
     lists: Ints,
     entries: Entries,
     counts: Floats,
+    is_plain: Flags,
     terms: SearchTerms,
     side_share: float,
-    scratch: Floats,
+    room: _Room,
     found: Candidates,
     cuts: Cuts,
 ) -> None:
-    table, totals, missing = scratch[:2], scratch[2], scratch[3]
+    table, totals, missing = room.weights[:2], room.weights[2], room.weights[3]
     n_classes = len(totals)
     for feature in range(len(lists)):
         for node in range(len(counts)):
@@ -132,7 +173,11 @@ def _search(
             # Missing values sort first: skip them to put them right, or include them for left.
             for attempt in range(1 + learns):
                 scanned = items[0 if attempt else n_missing :]
-                score, position, left, n_tried = _scan(scanned, entries, terms, side, table, totals)
+                if is_plain[node]:
+                    best = _count(scanned, entries.labels, terms, side, room.counts, totals)
+                else:
+                    best = _scan(scanned, entries, terms, side, table, totals)
+                score, position, left, n_tried = best
                 score *= scored / weight
                 cuts.n_tried[feature, node] += n_tried
                 if n_tried == 0 or score <= found.score[feature, node] * (1 + TIE):
@@ -174,3 +219,45 @@ def _scan(
         if score > best * (1 + TIE):
             best, best_position, best_left = score, position, left
     return best, best_position, best_left, n_tried
+
+
+@kernel
+def _count(
+    items: Ints, labels: Codes, terms: SearchTerms, side: float, counts: Ints, totals: Floats
+) -> tuple[float, int, float, int]:
+    """`_scan` for rows that all weigh 1. A row moves one term a side, however many classes."""
+    term, left, right = terms.whole_terms, counts[0], counts[1]
+    total = on_left = on_right = 0
+    for label in range(len(totals)):
+        left[label], right[label] = 0, int(totals[label] + 0.5)
+        total += right[label]
+        on_right += term[right[label]]
+    is_gini, unsplit, least = (
+        terms.measure == GINI,
+        on_right,
+        max(math.ceil(side - WEIGHT_SLACK), 1),
+    )
+    best, best_share, best_position, n_tried = -(2**62), -1.0, 0, 0
+    for size in range(1, min(len(items) - 1, total - least) + 1):
+        item = items[np.uint64(size - 1)]
+        label = labels[np.uint64(item & ENTRY)]
+        had, has = left[np.uint64(label)], right[np.uint64(label)]
+        left[np.uint64(label)], right[np.uint64(label)] = had + 1, has - 1
+        on_left += term[np.uint64(had + 1)] - term[np.uint64(had)]
+        on_right += term[np.uint64(has - 1)] - term[np.uint64(has)]
+        is_cut = (item >> 32 != items[np.uint64(size)] >> 32) & (size >= least)
+        n_tried += is_cut
+        if is_gini:
+            share = on_left / size + on_right / (total - size)
+            if (share > best_share) & is_cut:
+                best_share, best_position = share * (1 + _ROUNDING), size - 1
+        else:
+            gain = on_left + on_right - term[np.uint64(size)] - term[np.uint64(total - size)]
+            if (gain > best) & is_cut:
+                best, best_position = gain + _ROUNDED_TERMS, size - 1
+    if is_gini:
+        score = best_share / (1 + _ROUNDING) - unsplit / total
+    else:
+        # Two rows have two bits, which tells what a bit is worth.
+        score = (best - _ROUNDED_TERMS - unsplit + term[total]) / term[2] * 2
+    return max(score, 0.0) / total, best_position, best_position + 1.0, n_tried

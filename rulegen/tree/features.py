@@ -108,15 +108,21 @@ def encode_column(column: Column, values: Values) -> tuple[Feature, Codes]:
         feature = CategoryFeature(column)
         return feature, feature.encode(values)
     data = values.data.view(np.int64) if values.data.dtype.kind == "M" else values.data
-    known = np.flatnonzero(~values.missing)
-    known = known[np.argsort(data[known])]
+    known = np.flatnonzero(~values.missing) if values.missing.any() else None
+    known = np.argsort(data) if known is None else known[np.argsort(data[known])]
     ordered = data[known]
     opens = np.ones(len(known), dtype=np.bool_)
-    opens[1:] = ordered[1:] > _with_noise(ordered[:-1])
+    np.not_equal(ordered[1:], ordered[:-1], out=opens[1:])
+    firsts = np.flatnonzero(opens)
+    distinct: NDArray[Any] = ordered[firsts]
+    is_apart = np.ones(len(distinct), dtype=np.bool_)
+    is_apart[1:] = distinct[1:] > _with_noise(distinct[:-1])
+    opens[firsts] = is_apart
     codes = np.full(len(data), MISSING, dtype=np.int32)
     codes[known] = np.cumsum(opens, dtype=np.int32) - 1
-    lows, highs = ordered[opens], ordered[np.roll(opens, -1)]
-    decimals = thresholds.decimals_of(np.append(lows, highs)) if data.dtype.kind == "f" else None
+    lows = distinct[is_apart]
+    highs = lows if is_apart.all() else distinct[np.roll(is_apart, -1)]
+    decimals = thresholds.decimals_of(distinct) if data.dtype.kind == "f" else None
     return ScaleFeature(column, lows, highs, decimals), codes
 
 

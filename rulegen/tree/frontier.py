@@ -11,6 +11,7 @@ import numpy as np
 
 from rulegen.arrays import Codes, Flags, Floats, Ints, starts_of, sums_by
 from rulegen.compiled import kernel
+from rulegen.threads import in_parallel, in_slices
 from rulegen.tree.cases import Cases
 from rulegen.tree.measures import add_case, total_of
 from rulegen.tree.splits import NONE, Splits, branch_of
@@ -32,7 +33,7 @@ class Entries(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Frontier:
-    """`lists` has one (features, entries) array for each group of features."""
+    """`lists` has one (features, entries) array for each group of features, or a wider one."""
 
     cases: Cases
     depth: int
@@ -49,12 +50,23 @@ class Frontier:
         starts = np.array([0, len(rows)])
         entries = Entries(starts, rows, cases.labels[rows], amounts, cases.weights[rows])
         lists = [np.empty((len(group), len(rows)), dtype=np.int64) for group in groups]
-        for group, items in zip(groups, lists, strict=True):
-            for feature, feature_items in zip(group, items, strict=True):
-                feature_items[:] = cases.codes[feature][rows]
-            items <<= 32
-            items |= np.arange(len(rows))
+        numbers, chosen = (
+            np.arange(len(rows)),
+            rows if len(rows) < len(cases.weights) else slice(None),
+        )
+
+        def fill(pair: tuple[int, Ints]) -> None:
+            feature, items = pair
+            np.left_shift(cases.codes[feature][chosen], 32, out=items, dtype=np.int64)
+            items |= numbers
             items.sort()
+
+        pairs = [
+            pair
+            for group, own in zip(groups, lists, strict=True)
+            for pair in zip(group, own, strict=True)
+        ]
+        in_parallel(fill, pairs, len(rows) * len(pairs))
         counts = cases.class_weights[np.newaxis]
         squares = _squares(entries, np.zeros(len(rows), dtype=np.int64), counts)
         return cls(cases, 0, np.zeros(1, dtype=np.int64), counts, squares, entries, lists)
@@ -93,12 +105,23 @@ def route(frontier: Frontier, splits: Splits, share_missing: bool) -> Routes:
         n_entries=np.zeros(n_children, dtype=np.int64),
         n_shared=np.zeros(len(frontier.nodes), dtype=np.int64),
     )
-    _route(frontier.entries, frontier.cases.codes, splits, share_missing, routes)
+    entries, codes = frontier.entries, frontier.cases.codes
+
+    def route_some(own: slice) -> None:
+        first, end = entries.starts.searchsorted((own.start, own.stop)).tolist()
+        _route(first, end, entries, codes, splits, share_missing, routes)
+
+    in_slices(route_some, len(entries.rows), len(entries.rows))
     return routes._replace(squares=_squares(frontier.entries, routes.child_of, routes.counts))
 
 
-def descend(frontier: Frontier, routes: Routes, kept: Flags, first_id: int) -> Frontier:
-    """The frontier of the kept children. Child c has the node id `first_id + c`."""
+def descend(
+    frontier: Frontier, routes: Routes, kept: Flags, first_id: int, is_last: bool = False
+) -> Frontier:
+    """The frontier of the kept children. Child c has the node id `first_id + c`.
+
+    If it `is_last` to descend from this frontier, it takes over the memory of its lists.
+    """
     children = np.flatnonzero(kept)
     node_of_child = np.full(len(kept), len(children))
     node_of_child[children] = np.arange(len(children))
@@ -111,10 +134,25 @@ def descend(frontier: Frontier, routes: Routes, kept: Flags, first_id: int) -> F
     _move_entries(frontier.entries, routes, node_of_child, starts.copy(), entries, moves)
     lists = []
     for old in frontier.lists:
-        # The extra slot takes the items of finished nodes, which saves the kernel a branch.
-        new = np.empty((len(old), size + 1), dtype=np.int64)
-        old_starts, cursors = frontier.entries.starts, starts.copy()
-        _move_lists(old, old_starts, routes, node_of_child, moves, starts, cursors, new)
+        new = (
+            old if is_last and size <= old.shape[1] else np.empty((len(old), size), dtype=np.int64)
+        )
+
+        def move(own: slice, old: Ints = old, new: Ints = new) -> None:
+            # The extra slot takes the items of finished nodes, which saves the kernel a branch.
+            room = np.empty(size + 1, dtype=np.int64), np.empty(len(starts) + 16, dtype=np.int64)
+            _move_lists(
+                old[own],
+                frontier.entries.starts,
+                routes,
+                node_of_child,
+                moves,
+                starts,
+                *room,
+                new[own],
+            )
+
+        in_slices(move, len(old), len(old) * len(moves))
         lists.append(new)
     counts, squares = routes.counts[children], routes.squares[children]
     depth = frontier.depth + 1
@@ -132,17 +170,29 @@ def _squares(entries: Entries, node_of: Ints, counts: Floats) -> Floats:
 
 
 @kernel
-def _route(entries: Entries, codes: Codes, splits: Splits, share: bool, routes: Routes) -> None:
+def _route(
+    first_node: int,
+    end_node: int,
+    entries: Entries,
+    codes: Codes,
+    splits: Splits,
+    share: bool,
+    routes: Routes,
+) -> None:
     labels, amounts, weights = entries.labels, entries.amounts, entries.weights
-    for node in range(len(splits.feature)):
+    for node in range(first_node, end_node):
         first, end = routes.first_child[node], routes.first_child[node + 1]
         if first == end:
             continue
         column = codes[splits.feature[node]]
         n_unplaced = 0
+        # On its own, this loop can wait for many rows' codes at once.
         for entry in range(entries.starts[node], entries.starts[node + 1]):
-            branch = branch_of(splits, node, column[entries.rows[entry]])
+            routes.child_of[entry] = column[np.uint64(entries.rows[entry])]
+        for entry in range(entries.starts[node], entries.starts[node + 1]):
+            branch = branch_of(splits, node, routes.child_of[entry])
             if branch == NONE:
+                routes.child_of[entry] = NONE
                 n_unplaced += 1
             else:
                 routes.child_of[entry] = first + branch
@@ -215,19 +265,26 @@ def _move_lists(
     node_of_child: Ints,
     moves: Ints,
     starts: Ints,
+    sink: Ints,
     cursors: Ints,
     new: Ints,
 ) -> None:
     finished = len(starts) - 1
     for feature in range(len(old)):
-        source, sink = old[feature], new[feature]
+        source = old[feature]
         for target in range(len(starts)):
             cursors[target] = starts[target]
         for node in range(len(old_starts) - 1):
             first, end = routes.first_child[node], routes.first_child[node + 1]
             if first == end:
                 continue
-            for item in source[old_starts[node] : old_starts[node + 1]]:
+            items = source[old_starts[node] : old_starts[node + 1]]
+            if end - first == 2 and routes.n_shared[node] == 0:
+                _move_in_two(
+                    items, moves, node_of_child[first], node_of_child[first + 1], starts, sink
+                )
+                continue
+            for item in items:
                 move, code = moves[item & ENTRY], item & ~ENTRY
                 if move >= 0:
                     target = move >> 32
@@ -239,3 +296,22 @@ def _move_lists(
                     if target != finished:
                         sink[cursors[target]] = code | starts[target + 1] + move
                         cursors[target] += 1
+        result = new[feature]
+        for slot in range(len(sink) - 1):
+            result[slot] = sink[slot]
+
+
+@kernel
+def _move_in_two(items: Ints, moves: Ints, left: int, right: int, starts: Ints, sink: Ints) -> None:
+    """The usual case, with both cursors in registers."""
+    finished = len(starts) - 1
+    if left == right:
+        return
+    on_left, on_right = starts[left], starts[right]
+    left_step, right_step = np.int64(left != finished), np.int64(right != finished)
+    for item in items:
+        move = moves[np.uint64(item & ENTRY)]
+        goes_right = np.int64(move >> 32 != left)
+        sink[np.uint64(on_left + (on_right - on_left & -goes_right))] = item & ~ENTRY | move & ENTRY
+        on_left += left_step & ~goes_right
+        on_right += right_step & goes_right

@@ -8,7 +8,7 @@ import numpy as np
 from rulegen.arrays import Flags, Floats, Ints
 from rulegen.tree.cases import Cases
 from rulegen.tree.frontier import Frontier, Routes, descend, route
-from rulegen.tree.measures import TIE, WEIGHT_SLACK, n_log_n_table
+from rulegen.tree.measures import TIE, WEIGHT_SLACK, n_log_n_table, whole_terms
 from rulegen.tree.parts import (
     Algorithm,
     Candidates,
@@ -67,11 +67,13 @@ class _Grower:
         self.cases = cases
         self.algorithm = algorithm
         self.groups = features_by_shape(cases, algorithm)
+        logs = n_log_n_table(cases.total_weight, len(cases.weights))
         self.terms = SearchTerms(
             algorithm.criterion.measure,
             float(algorithm.min_leaf),
             algorithm.missing is MissingValues.LEARNED,
-            n_log_n_table(cases.total_weight, len(cases.weights)),
+            logs,
+            whole_terms(algorithm.criterion.measure, logs),
         )
 
     def grow(self) -> Tree:
@@ -152,7 +154,7 @@ class _Grower:
         *earlier, last = np.unique(batch_of[kept])
         for batch in earlier:
             yield descend(frontier, routes, kept & (batch_of == batch), first_id)
-        children = [descend(frontier, routes, kept & (batch_of == last), first_id)]
+        children = [descend(frontier, routes, kept & (batch_of == last), first_id, is_last=True)]
         # A suspended generator must hold no lists, or every depth would stay in memory.
         del frontier, routes
         yield children.pop()

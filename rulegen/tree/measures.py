@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rulegen.arrays import Codes, Floats
+from rulegen.arrays import Codes, Floats, Ints
 from rulegen.compiled import kernel
 
 GAIN, DISTANCE, GINI, TWOING, CHI_SQUARE, INTUITIVE, VARIANCE = range(7)
@@ -20,6 +20,14 @@ _MOST_BITS = 16
 def n_log_n_table(total_weight: float, n_rows: int) -> Floats:
     counts = np.arange(min(total_weight, 4 * n_rows) + 2, dtype=np.float64)
     return counts * np.log2(np.maximum(counts, 1))
+
+
+def whole_terms(measure: int, logs: Floats) -> Ints:
+    """Each count's term in the gain or the Gini gain, as a whole number, so that sums are exact."""
+    if measure == GINI:
+        return np.arange(len(logs)) ** 2
+    terms: Ints = (logs * 2 ** int(60 - math.log2(logs[-1] + 1))).round().astype(np.int64)
+    return terms
 
 
 @kernel

@@ -47,6 +47,7 @@ class SearchTerms(NamedTuple):
     min_leaf: float
     learn_missing: bool
     logs: Floats
+    whole_terms: Ints
 
 
 # Builds the splits of the chosen (feature position, node) pairs. Most candidates never need one.

@@ -92,6 +92,17 @@ class Tree:
             sums[nodes] = self.sum_children(nodes, sums)
         return sums
 
+    def places(self) -> Floats:
+        """For each node, how many leaves lie to the left of it."""
+        sizes, places = self.over_leaves(self.is_leaf), np.zeros(len(self.counts))
+        for nodes in self.levels:
+            children, n_branches = self.children_of(nodes), self.splits.n_branches[nodes]
+            before = np.cumsum(sizes[children]) - sizes[children]
+            places[children] = before + np.repeat(
+                places[nodes] - before[starts_of(n_branches)[:-1]], n_branches
+            )
+        return places
+
     def outcome(self, node: int) -> Label:
         training = self.cases.training
         if training.classes:

@@ -58,9 +58,9 @@ def test_diff_tells_where_and_what_it_does_to_the_rows(run):
 
 def test_explain_gives_the_deciding_rule_the_other_match_and_a_change(run):
     assert run("explain", "old.rules", "rows.csv", "--row", 2).out == (
-        'The prediction is "bad" (rule 1).\n  x <= 5    (it is 4.0)\n\n'
+        'The prediction is "bad" (rule 1).\n  x <= 5    (it is 4)\n\n'
         'Also matches "good" (rule 2):\n  job = "a"    (it is "a")\n\n'
-        'The smallest change that alters it gives "good" (rule 2):\n  x > 5.0    (it is 4.0)\n'
+        'The smallest change that alters it gives "good" (rule 2):\n  x > 5    (it is 4)\n'
     )
     assert run("explain", "old.rules", "rows.csv", "--row", 5).status == 2
 

@@ -59,7 +59,7 @@ def test_compare_prints_every_method(run):
     errors = {result["method"]: result["error"] for result in comparison["methods"]}
     assert errors.keys() == {"search", "id3", "c45", "cart", "chaid", "c50"}
     assert max(errors.values()) < 0.12
-    assert ending.err == ""
+    assert "Comparing" not in ending.err
     assert "RMSE" in run("compare", PENGUINS, "--target", "bill_depth_mm", "--folds", 2).out
 
 

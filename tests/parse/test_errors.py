@@ -21,7 +21,7 @@ def test_an_error_names_the_place_and_shows_the_line():
     with pytest.raises(ParseError) as caught:
         parse_rules('# Loans\r\nIF 收入 > 5 THNE "bad"\r\nELSE "good"', "loans.rules")
     assert str(caught.value) == (
-        "loans.rules, line 2, column 11: Expected AND or THEN, but found 'THNE'. "
+        "loans.rules, line 2, column 11: Expected AND, OR or THEN, but found 'THNE'. "
         "Did you mean 'THEN'?\n"
         '    IF 收入 > 5 THNE "bad"\n'
         "                ^"

@@ -1,5 +1,6 @@
 """What people may write."""
 
+from dataclasses import replace
 from datetime import date, datetime
 
 import pytest
@@ -31,7 +32,7 @@ def test_the_hand_written_sample():
     age = Range("age", Bound(18, False), Bound(21, True))
     assert parse_rules(HAND_WRITTEN) == RuleSet(
         rules=(
-            Rule(1, (job, income), "bad"),
+            Rule(1, (job, income), "bad", comments=(HAND_WRITTEN.splitlines()[0][2:],)),
             Rule(2, (Membership("records", ("yes",)), years), "bad"),
             Rule(3, (age, Membership("home", ("owner",), negated=True)), "review"),
         ),
@@ -59,7 +60,11 @@ def test_the_hand_written_sample():
     ],
 )
 def test_spelling_that_changes_nothing(text):
-    assert parse_rules(text) == parse_rules(HAND_WRITTEN)
+    found, expected = (parse_rules(own) for own in (text, HAND_WRITTEN))
+    assert [replace(rule, comments=()) for rule in found.rules] == [
+        replace(rule, comments=()) for rule in expected.rules
+    ]
+    assert replace(found, rules=()) == replace(expected, rules=())
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,86 @@
+"""A stratified sample that the engine draws."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rulegen import sampling
+from rulegen.export.sql_literals import literal, result
+from rulegen.export.sql_names import quoted
+from rulegen.remote.queries import as_text
+from rulegen.remote.source import Remote
+from rulegen.table.limits import MAX_CLASSES
+from rulegen.table.options import ColumnOptions
+from rulegen.table.prepare import training_set
+from rulegen.table.source import open_table
+from rulegen.table.training import TrainingSet
+
+_RATE, _WEIGHT = "rulegen_rate", "rulegen_weight"
+_MOST_CELLS = 10_000_000
+
+
+class Sample(NamedTuple):
+    training: TrainingSet
+    is_whole: bool
+
+
+def draw_sample(remote: Remote, options: ColumnOptions, seed: int) -> Sample:
+    database, dialect = remote.database, remote.database.dialect
+    options = options.respelled(remote.column)
+    names = [name for name in remote.names if name not in options.ignore]
+    exact = database.exact_forms(remote.source)
+    items = [
+        f"{exact.get(name, '{}').format(quoted(name, dialect))} AS {quoted(name, dialect)}"
+        for name in names
+    ]
+    rate = _rate(remote, options, min(sampling.SEARCH_ROWS, _MOST_CELLS // len(names)))
+    added = f"{rate} AS {_RATE}, {database.draw(seed)} AS rulegen_draw"
+    drawn = f"SELECT source.*, {added} FROM {remote.source} source"
+    found = database.run(
+        f"SELECT {', '.join(items)}, {_RATE} FROM ({drawn}) drawn WHERE rulegen_draw < {_RATE}"
+    )
+    *columns, rates = zip(*found.rows, strict=True) if found.rows else [()] * (len(names) + 1)
+    cells = dict(zip(names, map(list, columns), strict=True))
+    is_whole = all(own == 1 for own in rates)
+    ignored = dict.fromkeys(options.ignore, "--ignore names it")
+    options = replace(options, ignore=())
+    if len(set(rates)) > 1:
+        given = cells.pop(options.weight) if options.weight else [1] * len(rates)
+        cells[_WEIGHT] = [
+            own and float(own) / float(rate) for own, rate in zip(given, rates, strict=True)
+        ]
+        # Halved, since whole numbers from 1 up would count as repeated rows.
+        cells[_WEIGHT] = [own and own / 2 for own in cells[_WEIGHT]]
+        options = replace(options, weight=_WEIGHT)
+    training = training_set(open_table(cells), options)
+    notes = tuple(
+        note
+        for note in training.notes
+        if _WEIGHT not in note and (is_whole or not note.startswith("Left out"))
+    )
+    return Sample(replace(training, notes=notes, left_out=ignored | training.left_out), is_whole)
+
+
+def _rate(remote: Remote, options: ColumnOptions, size: int) -> str:
+    """SQL for the chance that a row is kept."""
+    database, dialect, target = (
+        remote.database,
+        remote.database.dialect,
+        as_text(remote, options.target),
+    )
+    labels_of = f"SELECT {target} AS rulegen_label FROM {remote.source} source"
+    labelled = f"({labels_of}) labelled WHERE rulegen_label IS NOT NULL"
+    if options.task != "regression":
+        query = f"SELECT rulegen_label, COUNT(*) FROM {labelled} GROUP BY rulegen_label"
+        groups = database.run(database.first_rows(query, MAX_CLASSES + 1)).rows
+        if 0 < len(groups) <= MAX_CLASSES:
+            rates = sampling.keep_rates(np.array([float(count) for _, count in groups]), size)
+            labels = [label.decode() if isinstance(label, bytes) else label for label, _ in groups]
+            arms = [
+                f"WHEN {literal(label, dialect)} THEN {result(rate, dialect)}"
+                for label, rate in zip(labels, rates, strict=True)
+            ]
+            return f"CASE {target} {' '.join(arms)} ELSE {result(rates.min(), dialect)} END"
+    ((count,),) = database.run(f"SELECT COUNT(*) FROM {labelled}").rows
+    return result(min(size / max(count, 1), 1.0), dialect)

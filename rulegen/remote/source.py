@@ -1,0 +1,104 @@
+"""Telling a table in an engine from one to read into memory."""
+
+import os
+import sys
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rulegen.errors import DataError, OptionError, suggest
+
+if TYPE_CHECKING:
+    from rulegen.database.base import Database
+
+_MOST_ROWS_FOR_MEMORY = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Remote:
+    """`table` is as the user would name it, and `source` as SQL does."""
+
+    database: "Database"
+    table: str
+    source: str
+    names: list[str]
+
+    def spelled(self, name: str) -> str | None:
+        """The engine's own spelling of a column's name, if it has the column."""
+        alike = [own for own in self.names if own.casefold() == name.casefold()]
+        return name if name in alike else alike[0] if len(alike) == 1 else None
+
+    def column(self, name: str) -> str:
+        if (own := self.spelled(name)) is None:
+            raise DataError(f"The table has no column {name!r}.{suggest(name, self.names)}")
+        return own
+
+
+def is_spark_frame(data: Any) -> bool:
+    spark = sys.modules.get("pyspark.sql")
+    return spark is not None and isinstance(data, spark.DataFrame)
+
+
+def is_remote(data: Any, options: dict[str, Any]) -> bool:
+    if options.get("db") is not None or options.get("table") or is_spark_frame(data):
+        return True
+    for name in ("db", "table"):
+        options.pop(name, None)
+    if data is None:
+        raise OptionError("Name a table: a file as DATA, or --db with --table.")
+    if not _is_parquet(data) or not find_spec("duckdb"):
+        return False
+    return not Path(data).is_file() or _count_rows(data) > _MOST_ROWS_FOR_MEMORY
+
+
+def _is_parquet(data: Any) -> bool:
+    """A file, a folder of them, or a pattern."""
+    if not isinstance(data, str | os.PathLike):
+        return False
+    path = Path(data)
+    if path.is_dir():
+        return any(path.rglob("*.parquet"))
+    return path.suffix.lower() in (".parquet", ".pq") and (path.exists() or "*" in str(path))
+
+
+def _count_rows(path: Any) -> int:
+    import polars as pl
+
+    try:
+        return int(pl.scan_parquet(path, glob=False).select(pl.len()).collect().item())
+    except (pl.exceptions.PolarsError, OSError):
+        # The reader of files says what is wrong with it.
+        return 0
+
+
+@contextmanager
+def remote_table(data: Any, options: dict[str, Any], writes: bool = False) -> Iterator[Remote]:
+    """Takes `db` and `table` out of the options."""
+    from rulegen.database.connecting import connected
+    from rulegen.export.sql import qualified
+    from rulegen.export.sql_literals import result
+
+    db, table = options.pop("db", None), options.pop("table", None)
+    if (data is None) != bool(table) or (table and db is None):
+        raise OptionError("Name either a file as DATA, or a database with --db and its --table.")
+    view = f"rulegen_{uuid.uuid4().hex}"
+    if is_spark_frame(data):
+        db = data.sparkSession
+        data.createTempView(view)
+    elif data is not None and not (_is_parquet(data) and str(db or "duckdb").startswith("duckdb")):
+        raise OptionError("With --db, DATA must be Parquet, and the database duckdb.")
+    with connected("duckdb" if db is None else db, writes) as database:
+        if data is not None and not is_spark_frame(data):
+            files = Path(data, "**", "*.parquet") if Path(data).is_dir() else Path(data)
+            path = result(str(files), database.dialect)
+            database.run(f"CREATE TEMPORARY VIEW {view} AS SELECT * FROM read_parquet({path})")
+        try:
+            source = qualified(table or view, database.dialect)
+            yield Remote(database, table or view, source, database.names_in(source))
+        finally:
+            if data is not None:
+                database.run(f"DROP VIEW {view}")
