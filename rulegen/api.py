@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from rulegen.errors import OptionError
 from rulegen.export.formats import render
 from rulegen.files import PathLike, read_text
+from rulegen.forks import uses_polars
 from rulegen.model import Rules
 from rulegen.parse.document import read_document
 from rulegen.parse.rule_text import parse_rules
@@ -45,10 +47,14 @@ def fit(
                 return Rules.of(*fit_remote(remote, columns, settings, estimate))
         training, settings = prepare(data, target, options)
         from rulegen.learning import learn_rules
+        from rulegen.sampling import search_size
         from rulegen.validation import estimate_error
 
         rule_set = learn_rules(training, settings)
         held_out = estimate_error(training, settings) if estimate else None
+        if settings.searches and training.rows.count > (size := search_size(training)):
+            note = f"The search used a sample of about {size:,} rows, and the statistics use all."
+            training = replace(training, notes=(*training.notes, note))
         return Rules.of(rule_set, Summary.of(rule_set, training, settings, held_out))
 
 
@@ -109,6 +115,7 @@ def from_sklearn(
     return Rules.of(import_tree(tree, feature_names, target))
 
 
+@uses_polars
 def prepare(data: Any, target: str, options: dict[str, Any]) -> tuple[TrainingSet, Settings]:
     from rulegen.table.prepare import training_set
     from rulegen.table.source import open_table

@@ -54,8 +54,9 @@ class Costs:
 
         def cheapest(rule: Rule) -> Rule:
             assert rule.statistics
-            expected = np.array(rule.statistics.class_weights) @ self.matrix
-            if expected[rule_set.classes.index(rule.outcome)] <= expected.min():
+            # A class that only the rest of a sampled table has is never predicted.
+            expected = np.array(rule.statistics.class_weights[: len(self.matrix)]) @ self.matrix
+            if rule_set.classes.index(rule.outcome) in np.flatnonzero(expected == expected.min()):
                 return rule
             return replace(rule, outcome=rule_set.classes[expected.argmin()])
 

@@ -11,6 +11,8 @@ from rulegen.derive.drafts import Drafts
 from rulegen.derive.paths import boosted_rules, tree_rules
 from rulegen.errors import OptionError
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.statistics import with_statistics
+from rulegen.sampling import for_sample, on_all_rows, sample_of
 from rulegen.search.search import Goal, Search
 from rulegen.settings import Settings
 from rulegen.table.training import TrainingSet
@@ -29,6 +31,9 @@ def learn_within(
     training: TrainingSet, settings: Settings, budgets: Iterable[int | None]
 ) -> Iterator[RuleSet]:
     """A rule set for each limit on the number of rules. They share the work on trees."""
+    if settings.searches and (sample := sample_of(training)) is not training:
+        yield from _from_sample(sample, training, settings, budgets)
+        return
     goal = goal_of(training, settings)
     costs = goal.costs
     classic = None if settings.searches else _classic(emphasised(goal.cases, costs), settings)
@@ -44,6 +49,20 @@ def learn_within(
         ):
             rule_set = search().drafts(most_rules).finish()
         yield costs.applied_to(rule_set) if costs else rule_set
+
+
+def _from_sample(
+    sample: TrainingSet, training: TrainingSet, settings: Settings, budgets: Iterable[int | None]
+) -> Iterator[RuleSet]:
+    def measure(rule_set: RuleSet) -> RuleSet:
+        return with_statistics(rule_set, training.rows, training.outcomes, training.weights)
+
+    n_rows, costs = training.rows.count, Costs.of(training, settings)
+    search = Search.of_forest(goal_of(sample, for_sample(settings, n_rows)))
+    for most_rules in budgets:
+        yield on_all_rows(
+            search.drafts(most_rules).finish(), measure, settings.least_rows(n_rows), costs
+        )
 
 
 def goal_of(training: TrainingSet, settings: Settings) -> Goal:

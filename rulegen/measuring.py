@@ -1,12 +1,14 @@
-"""Counting a rule set on a table in memory."""
+"""Reading a table in memory as a rule set needs it, and counting the rules on it."""
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from rulegen.errors import DataError
+from rulegen.forks import uses_polars
 from rulegen.rules.columns import Label
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scoring import Rows
 from rulegen.rules.statistics import Tally, tally
 from rulegen.settings import deal_options
 from rulegen.table.options import FileOptions
@@ -28,18 +30,29 @@ def opened(data: Any, file_options: dict[str, Any]) -> "Table":
     return open_table(data, *deal_options(file_options, FileOptions))
 
 
+@uses_polars
+def read_rows(rule_set: RuleSet, data: Any, file_options: dict[str, Any]) -> Rows:
+    return opened(data, file_options).rows(rule_set.used_columns)
+
+
 def target_markers(rule_set: RuleSet) -> tuple[str, ...]:
     """What meant "no value" in training was declared for every column, and so for the target."""
     markers = (marker for column in rule_set.columns for marker in column.missing_markers)
     return tuple(own for own in dict.fromkeys(markers) if own not in map(str, rule_set.classes))
 
 
+@uses_polars
 def count_table(
-    rule_set: RuleSet, table: "Table", target: str | None, weight: str | None = None
+    rule_set: RuleSet,
+    data: Any,
+    file_options: dict[str, Any],
+    target: str | None,
+    weight: str | None,
 ) -> Counted:
     """With no `target` named, it takes the rule set's own if the table has that."""
     from rulegen.table.prepare import case_weights
 
+    table = opened(data, file_options)
     if not table.n_rows:
         raise DataError("The table has no rows.")
     if target is None and rule_set.target and table.spelled(rule_set.target) in table.names:

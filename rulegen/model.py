@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from rulegen.errors import DataError, OptionError, look_up
 from rulegen.export.formats import render
 from rulegen.files import PathLike, write_text
-from rulegen.measuring import Counted, count_table, opened
+from rulegen.forks import uses_polars
+from rulegen.measuring import Counted, count_table, opened, read_rows
 from rulegen.remote.source import is_remote, is_spark_frame, remote_table
 from rulegen.rules.evaluation import ClassEvaluation, Evaluation, NumberEvaluation, evaluate
 from rulegen.rules.importance import importances
@@ -50,7 +51,7 @@ class Rules(RuleSet):
     def decide(self, data: Any, **options: Any) -> Decisions:
         """Each row's `prediction`, `confidence`, `probabilities` and deciding `rule`."""
         with using_threads():
-            return decide(self, opened(data, options).rows(self.used_columns))
+            return decide(self, read_rows(self, data, options))
 
     def predict(self, data: Any = None, **options: Any) -> Any:
         """An array of labels, or for a Spark data frame another with three more columns.
@@ -93,8 +94,9 @@ class Rules(RuleSet):
         """Find the rules and conditions that cannot do what they seem to."""
         from rulegen.logic.checking import check
 
-        return check(self, None if data is None else opened(data, options).rows(self.used_columns))
+        return check(self, None if data is None else read_rows(self, data, options))
 
+    @uses_polars
     def diff(
         self, new: "Rules", data: Any = None, target: str | None = None, **options: Any
     ) -> "Difference":
@@ -119,10 +121,10 @@ class Rules(RuleSet):
         """Why a row, counted from 1, gets its outcome, and what would change that."""
         from rulegen.logic.explaining import explain
 
-        table = opened(data, options)
-        if not 1 <= row <= table.n_rows:
-            raise OptionError(f"--row must be from 1 to {table.n_rows:,}, not {row}.")
-        return explain(self, table.rows(self.used_columns).take(np.array([row - 1])))
+        rows = read_rows(self, data, options)
+        if not 1 <= row <= rows.count:
+            raise OptionError(f"--row must be from 1 to {rows.count:,}, not {row}.")
+        return explain(self, rows.take(np.array([row - 1])))
 
     def report(
         self, data: Any, target: str | None = None, dialect: str | None = None, **options: Any
@@ -152,7 +154,7 @@ class Rules(RuleSet):
 
         if table and db is None:
             raise OptionError("--table needs --db, the database that holds it.")
-        rows = None if data is None else opened(data, options).rows(self.used_columns)
+        rows = None if data is None else read_rows(self, data, options)
         names = SqlOptions(prefix=prefix or "", rename_input=rename_input or {})
         with connected("sqlite" if db is None else db) as database:
             verifier = Verifier(self, database, names, sql, python)
@@ -190,7 +192,7 @@ class Rules(RuleSet):
         self, data: Any, target: str | None, weight: str | None, options: dict[str, Any]
     ) -> Counted:
         if not is_remote(data, options):
-            return count_table(self, opened(data, options), target, weight)
+            return count_table(self, data, options, target, weight)
         from rulegen.remote.counting import count_remote
 
         with remote_table(data, options) as remote:

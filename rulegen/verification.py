@@ -18,10 +18,10 @@ from rulegen.export.python import render_python
 from rulegen.export.sql import SqlOptions, qualified, render_sql
 from rulegen.export.sql_names import folded, quoted
 from rulegen.logic.probes import probe_rows
+from rulegen.measuring import read_rows
 from rulegen.rules.columns import Kind
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows, decide
-from rulegen.table.source import open_table
 
 _MOST_SHOWN = 20
 _POSITION = "rulegen_position"
@@ -127,9 +127,7 @@ class Verifier:
             name: [row[index] for row in found.rows]
             for index, name in enumerate(self._stored, first)
         }
-        rows = (
-            open_table(cells).rows(self._rules.used_columns) if cells else Rows({}, len(found.rows))
-        )
+        rows = read_rows(self._rules, cells, {}) if cells else Rows({}, len(found.rows))
         label = f"the first rows of {table}" if len(found.rows) == limit else f"rows of {table}"
         self._compare(
             label, rows, {name: own.tolist() for name, own in rows.columns.items()}, found

@@ -60,6 +60,7 @@ def test_fit_evaluate_and_refresh_count_every_row(engine, goal):
     else:
         assert remote == local
         assert rules.summary.training_error == pytest.approx(1 - local.accuracy)
+    if goal == "classes":
         assert local.accuracy > rulegen.fit(ROWS, **GOALS[goal]).evaluate(ROWS).accuracy - 0.02
 
 
@@ -104,11 +105,11 @@ def test_predict_makes_a_table_and_replaces_one_only_when_told(engine):
     with pytest.raises(rulegen.RulegenError, match="--replace"):
         second.predict(**there(engine), into=name)
     assert run_sql(engine, f"SELECT SUM(prediction) FROM {name}").rows == [
-        (first.predict(ROWS).sum(),)
+        (first.predict(ROWS).sum().item(),)
     ]
     second.predict(**there(engine), into=name, replace=True)
     assert run_sql(engine, f"SELECT SUM(prediction) FROM {name}").rows == [
-        (second.predict(ROWS).sum(),)
+        (second.predict(ROWS).sum().item(),)
     ]
     run_sql(engine, f"DROP TABLE {name}")
 

@@ -8,6 +8,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import rulegen
+from rulegen import sampling
 from rulegen.rules.conditions import Membership, Missing
 from rulegen.settings import CHOICES
 from tests.tables import mixed_table, repeated, rule_lines
@@ -208,3 +209,12 @@ def test_held_out_loss_is_below_a_trees_on_tables_outside_the_benchmark(load):
         theirs = DecisionTreeClassifier(max_leaf_nodes=11, random_state=0).fit(learning, known)
         losses = [log_loss(hidden, model.predict_proba(held_out)) for model in (ours, theirs)]
         assert losses[0] < losses[1]
+
+
+@pytest.mark.parametrize("goal", GOALS, ids=str)
+def test_a_large_table_is_searched_on_a_sample_and_counted_whole(goal, monkeypatch):
+    monkeypatch.setattr(sampling, "SEARCH_ROWS", 600)
+    rules = rulegen.fit(TABLE, **goal, min_rows=100)
+    assert "sample of about 600 rows" in rules.summary.notes[-1]
+    assert rules == rules.refresh(TABLE)
+    assert min(rule.statistics.rows for rule in rules.rules) >= 100

@@ -7,6 +7,7 @@ import numpy as np
 from rulegen.errors import DataError
 from rulegen.export.sql_literals import result
 from rulegen.export.sql_names import quoted
+from rulegen.forks import uses_polars
 from rulegen.measuring import Counted, target_markers
 from rulegen.remote.queries import Matching, as_number, as_text, scoring_query
 from rulegen.remote.source import Remote
@@ -57,6 +58,7 @@ def weight_of(remote: Remote, weight: str | None, labelled: str) -> str:
     )
 
 
+@uses_polars
 def positions_of(
     texts: list[Any], target: str, classes: tuple[Label, ...], markers: tuple[str, ...]
 ) -> tuple[list[int | None], tuple[Label, ...]]:

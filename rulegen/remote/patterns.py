@@ -34,7 +34,7 @@ def chosen_on_all_rows(shortlist: Shortlist, remote: Remote, weight: str | None)
     bank = Bank(len(weights), scale * shortlist.rule_price, capacity=len(rule_set.rules))
     for index, price in enumerate(shortlist.prices):
         word, bit = divmod(index, _BITS_IN_A_WORD)
-        bank.add(pack(words[word] >> bit & 1 == 1), scale * price)
+        bank.add(bank.store(pack(words[word] >> bit & 1 == 1)), scale * price)
     problem = Problem(
         bank, Objective.of(goal.kind, weights, goal.matrix), most_tests=1, least_rows=1
     )

@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen import sampling
+from rulegen.api import prepare
 from rulegen.export.sql_literals import literal, result
 from rulegen.export.sql_names import quoted
 from rulegen.remote.queries import as_text
 from rulegen.remote.source import Remote
 from rulegen.table.limits import MAX_CLASSES
 from rulegen.table.options import ColumnOptions
-from rulegen.table.prepare import training_set
-from rulegen.table.source import open_table
 from rulegen.table.training import TrainingSet
 
 _RATE, _WEIGHT = "rulegen_rate", "rulegen_weight"
@@ -53,7 +52,7 @@ def draw_sample(remote: Remote, options: ColumnOptions, seed: int) -> Sample:
         # Halved, since whole numbers from 1 up would count as repeated rows.
         cells[_WEIGHT] = [own and own / 2 for own in cells[_WEIGHT]]
         options = replace(options, weight=_WEIGHT)
-    training = training_set(open_table(cells), options)
+    training, _ = prepare(cells, options.target, vars(options))
     notes = tuple(
         note
         for note in training.notes

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rulegen.errors import DataError, OptionError, suggest
+from rulegen.forks import uses_polars
 
 if TYPE_CHECKING:
     from rulegen.database.base import Database
@@ -65,6 +66,7 @@ def _is_parquet(data: Any) -> bool:
     return path.suffix.lower() in (".parquet", ".pq") and (path.exists() or "*" in str(path))
 
 
+@uses_polars
 def _count_rows(path: Any) -> int:
     import polars as pl
 

@@ -29,9 +29,13 @@ class Cells(NamedTuple):
 
 
 class Bank:
+    """Test t passes the rows `passing[slots[t] >> 1]` or, if its slot is odd, all the others."""
+
     def __init__(self, n_rows: int, rule_price: float, capacity: int = 256) -> None:
         self.n_rows, self.rule_price = n_rows, rule_price
         self.prices: list[float] = []
+        self.slots: list[int] = []
+        self._n_stored = 0
         self.everyone = pack(np.ones(n_rows, dtype=np.bool_))
         self.passing: Bits = np.empty((max(capacity, 1), len(self.everyone)), dtype=np.uint64)
         no_bins, no_features = np.empty((0, 0), dtype=np.uint8), np.empty(0, dtype=np.bool_)
@@ -39,12 +43,17 @@ class Bank:
             no_bins, np.zeros(1, dtype=np.int64), no_features, np.empty(0), np.empty(0), 0.0
         )
 
-    def add(self, passing: Bits, price: float) -> None:
-        position = len(self.prices)
-        if position == len(self.passing):
-            larger = np.empty((2 * position, self.passing.shape[1]), dtype=np.uint64)
-            larger[:position], self.passing = self.passing, larger
-        self.passing[position] = passing
+    def store(self, passing: Bits) -> int:
+        """Gives the slot of these rows."""
+        index, self._n_stored = self._n_stored, self._n_stored + 1
+        if index == len(self.passing):
+            larger = np.empty((2 * index, self.passing.shape[1]), dtype=np.uint64)
+            larger[:index], self.passing = self.passing, larger
+        self.passing[index] = passing
+        return 2 * index
+
+    def add(self, slot: int, price: float) -> None:
+        self.slots.append(slot)
         self.prices.append(price)
 
     def price(self, tests: Tests) -> float:
@@ -53,5 +62,6 @@ class Bank:
     def cover(self, tests: Tests) -> Bits:
         covered = self.everyone.copy()
         for test in tests:
-            covered &= self.passing[test]
+            index, is_opposite = divmod(self.slots[test], 2)
+            covered &= ~self.passing[index] if is_opposite else self.passing[index]
         return covered

@@ -9,7 +9,7 @@ from rulegen.arrays import Flags, Ints, starts_of
 from rulegen.derive.bitsets import pack
 from rulegen.search.bank import Bank, Cells, Tests
 from rulegen.tree.cases import Cases
-from rulegen.tree.constraints import UNBOUNDED, Constraint, Subset
+from rulegen.tree.constraints import UNBOUNDED, Constraint, Span, Subset
 from rulegen.tree.features import ScaleFeature, is_nominal
 
 _RULE_BITS = 4
@@ -21,10 +21,12 @@ class Grid(Bank):
     """`cuts` are each feature's codes that a bound may follow. `unit` is the price of a bit."""
 
     def __init__(self, cases: Cases, cuts: Sequence[Ints], unit: float) -> None:
-        n_cuts = sum(map(len, cuts))
-        super().__init__(len(cases.weights), unit * _RULE_BITS, capacity=2 * n_cuts + 256)
+        n_cuts = min(sum(len(own) + _EVEN_CUTS for own in cuts), 10_000)
+        super().__init__(len(cases.weights), unit * _RULE_BITS, capacity=n_cuts + 256)
         self.cases, self.unit = cases, unit
         self.tests: list[Constraint] = []
+        self._stored: dict[Constraint, int] = {}
+        self._has_missing = [codes.min(initial=0) < 0 for codes in cases.codes]
         self._positions: dict[Constraint, int] = {}
         # The last code of each bin but the last.
         self.edges = [_edges(cases, index, own) for index, own in enumerate(cuts)]
@@ -56,9 +58,19 @@ class Grid(Bank):
             snapped = self._snapped(test)
             position = self._positions[test] = self._positions.setdefault(snapped, len(self.tests))
             if position == len(self.tests):
-                self.add(pack(self._passes(snapped)), self._price(snapped))
+                self.add(self._slot(snapped), self._price(snapped))
                 self.tests.append(snapped)
         return position
+
+    def _slot(self, test: Constraint) -> int:
+        """A lower bound shares its memory with the opposite upper one."""
+        is_opposite = isinstance(test, Span) and 0 < test.low <= test.high == UNBOUNDED
+        if isinstance(test, Span) and is_opposite:
+            test = Span(test.feature, 0, test.low - 1, not test.missing)
+        test = test._replace(missing=test.missing and bool(self._has_missing[test.feature]))
+        if test not in self._stored:
+            self._stored[test] = self.store(pack(self._passes(test)))
+        return self._stored[test] + is_opposite
 
     def _snapped(self, test: Constraint) -> Constraint:
         edges = self.edges[test.feature]

@@ -23,6 +23,7 @@ class Pool(NamedTuple):
 
     starts: Ints
     tests: Ints
+    slots: Ints
     labels: Ints
     prices: Floats
 
@@ -31,6 +32,9 @@ class Pool(NamedTuple):
         return cls(
             starts_of(np.array([len(tests) for tests, _ in candidates], dtype=np.int64)),
             np.array([test for tests, _ in candidates for test in tests], dtype=np.int64),
+            np.array(
+                [grid.slots[test] for tests, _ in candidates for test in tests], dtype=np.int64
+            ),
             np.array([label for _, label in candidates], dtype=np.int64),
             np.array([grid.price(tests) for tests, _ in candidates], dtype=np.float64),
         )
@@ -65,7 +69,18 @@ def extended(problem: Problem, rules: RuleList, pool: Pool, most_added: int) -> 
     gains, places = np.zeros(len(pool.labels)), np.zeros(len(pool.labels), dtype=np.int64)
 
     def measure(first: int, end: int, room: _Standing) -> None:
-        _measure(first, end, pool, grid.passing, objective, room, problem.least_rows, gains, places)
+        _measure(
+            first,
+            end,
+            pool,
+            grid.passing,
+            grid.everyone,
+            objective,
+            room,
+            problem.least_rows,
+            gains,
+            places,
+        )
 
     def measure_apart(own: slice) -> None:
         measure(
@@ -104,6 +119,7 @@ def _measure(
     end: int,
     pool: Pool,
     passing: Bits,
+    everyone: Bits,
     objective: Objective,
     standing: _Standing,
     least_rows: int,
@@ -112,11 +128,12 @@ def _measure(
 ) -> None:
     cover, sums, table, taken = standing.cover, standing.sums, objective.table, standing.sums[-1]
     for candidate in range(first, end):
-        for index in range(pool.starts[candidate], pool.starts[candidate + 1]):
-            passes = passing[pool.tests[index]]
-            keep = np.uint64(0) if index > pool.starts[candidate] else ~np.uint64(0)
+        for word in range(len(cover)):
+            cover[word] = everyone[word]
+        for test in pool.slots[pool.starts[candidate] : pool.starts[candidate + 1]]:
+            passes, flip = passing[test >> 1], np.uint64(-(test & 1))
             for word in range(len(cover)):
-                cover[word] = (cover[word] | keep) & passes[word]
+                cover[word] &= passes[word] ^ flip
         own = table[pool.labels[candidate]]
         for word in range(len(cover)):
             bits = cover[word]

@@ -10,7 +10,7 @@ from rulegen.costs import Costs
 from rulegen.derive.drafts import Draft, Drafts
 from rulegen.rules.columns import Label
 from rulegen.search.bank import Tests
-from rulegen.search.canonical import canonical, sampled
+from rulegen.search.canonical import canonical
 from rulegen.search.forest import grow_forest
 from rulegen.search.grid import Grid
 from rulegen.search.insertion import Pool
@@ -27,7 +27,7 @@ from rulegen.tree.measures import TIE
 from rulegen.tree.tree import Tree
 
 _PROPOSING_TREES = 16
-_MOST_TREE_CUTS = 96
+_MOST_TREE_CUTS = 72
 _TYPICAL_TEST_BITS = 8
 
 
@@ -86,8 +86,7 @@ class Search:
     def of_forest(cls, goal: Goal) -> "Search":
         cases = canonical(goal.cases, repeats=not goal.settings.min_rows)
         algorithm, kind = proposing(goal.settings, cases), goal.kind
-        goal = replace(goal, cases=cases.binned(algorithm.bins))
-        cases = sampled(goal.cases)
+        goal = replace(goal, cases=(cases := cases.binned(algorithm.bins)))
         # Risk bands are the same whatever a mistake costs. Only their classes change.
         emphasis = goal.costs.emphasis if goal.costs and kind == COST else np.ones(cases.n_classes)
         grown = grow_forest(cases, algorithm, emphasis)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.arrays import Codes, Floats, Ints
+from rulegen.arrays import Codes, Floats
 from rulegen.search.forest import Forest
 from rulegen.threads import in_parallel
 from rulegen.tree.cases import Cases
@@ -40,7 +40,9 @@ def smoothed(forest: Forest, cases: Cases, seed: int) -> Smoothed:
     actual, guessed = cases.by_class(), opinion.out_of_bag()
     n_each = min(_MOST_BLENDS // len(actual), _MOST_BLENDS_OF_A_ROW)
     if not n_each:
-        weights = (1 - _TRUST) * actual + _TRUST * guessed * cases.weights[:, np.newaxis]
+        # Trees that each saw a small part of the rows know less than the rows do.
+        trust = min(_TRUST, 2 * np.count_nonzero(forest.trees[0].cases.weights) / len(actual))
+        weights = (1 - trust) * actual + trust * guessed * cases.weights[:, np.newaxis]
         # With like rows side by side, a rule's rows are near each other in memory.
         first = forest.trees[0]
         order = np.argsort(first.places()[leaves_of(first, np.arange(len(actual)))], kind="stable")
@@ -105,9 +107,12 @@ class _Opinion:
         return votes
 
 
-def _unseen_leaves(tree: Tree) -> Ints:
+def _unseen_leaves(tree: Tree) -> Codes:
     """Each row's leaf, or -1 if the tree saw it."""
-    leaves, unseen = np.full(len(tree.cases.weights), -1), np.flatnonzero(tree.cases.weights == 0)
+    leaves, unseen = (
+        np.full(len(tree.cases.weights), -1, dtype=np.int32),
+        np.flatnonzero(tree.cases.weights == 0),
+    )
     leaves[unseen] = leaves_of(tree, unseen)
     return leaves
 

@@ -57,7 +57,7 @@ class Tightener:
             # For the rows that fail each test alone, and then for those that fail none.
             totals = np.zeros((len(tests) + 1, 2))
             arguments = (
-                np.array(tests, dtype=np.int64),
+                np.array([grid.slots[test] for test in tests], dtype=np.int64),
                 grid.passing,
                 reach,
                 later,
@@ -160,15 +160,16 @@ def _tally(
     for word in range(len(reach)):
         fails_none[word], fails_one[word] = reach[word], 0
     for test in tests:
-        passes = passing[test]
+        passes, flip = passing[test >> 1], np.uint64(-(test & 1))
         for word in range(len(passes)):
-            fails_one[word] = (fails_one[word] & passes[word]) | (fails_none[word] & ~passes[word])
-            fails_none[word] &= passes[word]
+            passed = passes[word] ^ flip
+            fails_one[word] = (fails_one[word] & passed) | (fails_none[word] & ~passed)
+            fails_none[word] &= passed
     for position in range(len(tests) + 1):
         if position < len(tests):
-            passes = passing[tests[position]]
+            passes, flip = passing[tests[position] >> 1], np.uint64(-(tests[position] & 1))
             for word in range(len(passes)):
-                chosen[word] = fails_one[word] & ~passes[word]
+                chosen[word] = fails_one[word] & ~(passes[word] ^ flip)
         else:
             chosen = fails_none
         n_rows, total = 0, 0.0

@@ -127,7 +127,9 @@ def _is_all(
 
 def _numbers_or_codes(cells: ColumnCells, numbers: pl.Series, options: ColumnOptions) -> Typed:
     texts = cells.series
-    if has_leading_zeros(texts):
+    if has_leading_zeros(
+        texts.filter(numbers == numbers.floor()) if numbers.dtype.is_float() else texts
+    ):
         return as_text(cells)
     if numbers.dtype.is_float():
         numbers = numbers.fill_nan(None)

@@ -1,0 +1,59 @@
+"""What the benchmarks of time and memory share."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from statistics import median
+from typing import TypeVar
+
+import polars as pl
+
+from benchmarks.suite import print_header, print_row
+
+T = TypeVar("T")
+
+_PEAK = "\nprint(next(line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line))"
+
+
+def main_table(n_rows: int) -> pl.DataFrame:
+    from sklearn.datasets import make_classification
+
+    inputs, labels = make_classification(n_rows, 20, n_informative=10, flip_y=0.05, random_state=0)
+    return pl.DataFrame(inputs.round(4)).with_columns(y=labels)
+
+
+def timed(work: Callable[[], T]) -> tuple[T, float]:
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def seconds(work: Callable[[], object], repeats: int = 5) -> float:
+    """The median, so that a first run that loads compiled code does not count."""
+    return median(timed(work)[1] for _ in range(repeats))
+
+
+def process_seconds(
+    command: Sequence[str], repeats: int = 9, environment: Mapping[str, str] | None = None
+) -> float:
+    return seconds(
+        lambda: subprocess.run(command, env=environment, check=True, capture_output=True), repeats
+    )
+
+
+def peak_megabytes(script: str) -> tuple[float, list[str]]:
+    """Of a new Linux process, and the words that it printed."""
+    *printed, peak = subprocess.check_output(
+        [sys.executable, "-c", script + _PEAK], text=True
+    ).split()
+    return int(peak) * 1024 / 1e6, printed
+
+
+def beside(work: str, ours: float, peer: str, theirs: float, unit: str = "s") -> None:
+    print_row(work, f"{ours:.3g} {unit}", peer, f"{theirs:.3g} {unit}", f"{ours / theirs:.3g}")
+
+
+def run_sections(sections: Mapping[str, Callable[[], None]]) -> None:
+    print_header("Work", "rulegen", "Beside", "That", "Ratio")
+    for name in sys.argv[1:] or sections:
+        sections[name]()
