@@ -23,7 +23,7 @@ ROWS["w"] = [0.5 + index % 3 for index in range(12_000)]
 KINDS = {"count": Kind.INTEGER, "colour": Kind.TEXT, "grade": Kind.TEXT, "y": Kind.TEXT}
 GOALS = {
     "classes": {"target": "y", "ignore": ["amount", "w"]},
-    "votes": {"target": "y", "ignore": ["amount", "w"], "algorithm": "c50", "min_leaf": 60},
+    "votes": {"target": "y", "ignore": ["amount", "w"], "algorithm": "c50", "min_leaf": 150},
     "numbers": {"target": "amount", "ignore": ["y", "w"], "max_rules": 8},
 }
 

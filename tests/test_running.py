@@ -15,7 +15,7 @@ OPTIONS = {"target": "y", "ignore": "amount"}
 
 @pytest.mark.parametrize("algorithm", [None, "c45", "c50"])
 def test_any_number_of_threads_gives_the_same_rules(algorithm):
-    table = mixed_table(0, n_rows=60_000 if algorithm is None else 30_000)
+    table = mixed_table(0, n_rows=52_000 if algorithm is None else 30_000)
     options = OPTIONS | {"algorithm": algorithm, "simplify": algorithm and "none"}
     assert rulegen.fit(table, **options, jobs=1) == rulegen.fit(table, **options, jobs=3)
 

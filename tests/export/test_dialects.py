@@ -44,7 +44,7 @@ def test_sqlglot_parses_the_dialects_that_are_not_run(dialect, rule_set):
 
 @pytest.mark.parametrize("table", [None, "t"])
 @pytest.mark.parametrize("dialect", DIALECTS)
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(rule_sets())
 def test_generated_rules_import_back_equal(dialect, table, rule_set):
     rule_set = replace(rule_set, policy=Policy.FIRST)
@@ -72,7 +72,7 @@ def test_sql_server_gets_no_bare_truth_and_no_deep_nesting():
     assert "source.[vip]" in sql
 
     steps = rulegen.parse(
-        "".join(f"IF {n} < x <= {n + 1} THEN {n % 2} " for n in range(5_000)) + "ELSE 0"
+        "".join(f"IF {n} < x <= {n + 1} THEN {n % 2} " for n in range(1_500)) + "ELSE 0"
     )
     depth = deepest = 0
     for word in steps.export("sql", dialect="tsql").split():

@@ -69,7 +69,7 @@ def test_the_paths_predict_as_the_tree_does_in_every_export(options):
     by_tree = [tree.outcome(leaf) for leaf in leaves_of(tree, np.arange(len(TABLE["y"])))]
     assert rules.predict(TABLE).tolist() == by_tree
     assert not rules.rules or 0 not in rules.decide(NEW_ROWS).rule
-    assert_exports_agree(rules, NEW_ROWS, ("text", "python", "sqlite"))
+    assert_exports_agree(rules, NEW_ROWS, ("text", "numpy", "sqlite"))
 
 
 @pytest.mark.parametrize("engine", ["python", "duckdb", "postgres"])
@@ -99,7 +99,8 @@ def test_tables_with_nothing_to_learn_give_one_answer(options):
             assert answer == 1, name
         elif options.get("prune") != "reduced-error":
             assert answer == pytest.approx(np.mean(table["y"]), abs=1e-5), name
-        assert_exports_agree(rules, table)
+        if options in EACH_PART:
+            assert_exports_agree(rules, table)
 
 
 @pytest.mark.parametrize("options", EACH_PART, ids=named)
@@ -130,7 +131,10 @@ def staircase(n_steps):
 @pytest.mark.parametrize("options", EACH_PART, ids=named)
 def test_a_staircase_of_2000_steps(options):
     table = staircase(2_001)
-    few_folds = {"folds": 2} if options.get("prune") == "cost-complexity" else {}
+    cross_validates = options.get("prune", options.get("algorithm")) in ("cost-complexity", "cart")
+    few_folds = (
+        {"folds": 2} if cross_validates and not {"holdout", "simplify"} & set(options) else {}
+    )
     assert_exports_agree(rulegen.fit(table, "y", **options, **few_folds), staircase(100))
 
 

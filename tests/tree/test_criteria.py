@@ -1,4 +1,5 @@
 from collections import Counter
+from string import ascii_lowercase
 
 import numpy as np
 import pytest
@@ -79,8 +80,9 @@ def test_only_significance_is_free_of_the_bias_toward_many_values():
     random, n_trials = np.random.default_rng(0), 400
     wins = {"gain": Counter(), "significance": Counter()}
     for _ in range(n_trials):
-        table = {f"v{v}": random.integers(v, size=200).astype(str) for v in (2, 5, 20)}
-        table = {name: np.char.add("c", values).tolist() for name, values in table.items()}
+        table = {
+            f"v{v}": random.choice(list(ascii_lowercase[:v]), 200).tolist() for v in (2, 5, 20)
+        }
         table["y"] = random.integers(2, size=200).tolist()
         for criterion, won in wins.items():
             level = {"alpha": 1} if criterion == "significance" else {}
