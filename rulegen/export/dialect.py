@@ -52,6 +52,7 @@ class Dialect:
     # The whole query: its template, which keeps the table's row order, and that template's words.
     query: str = "sql/lateral.sql.j2"
     reads_once: bool = True
+    qualifier: str = "source."
     lateral: str = "CROSS JOIN LATERAL"
     table_as: str = "AS "
     no_table: str = ""

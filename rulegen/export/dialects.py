@@ -138,6 +138,8 @@ CLICKHOUSE = Dialect(
     renaming="RENAME TABLE {old} TO {new}",
     query="sql/excluding.sql.j2",
     own_prefix="rulegen_",
+    # If a column is called source too, source.size is the length of its text.
+    qualifier="",
     text="toString({x})",
     number=f"if(isNaN({_CLICKHOUSE_DOUBLE}), NULL, {_CLICKHOUSE_DOUBLE})",
     large_whole="if({x} = {x}, {x}, NULL)",

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import product
 from typing import Any, NamedTuple
 
 from markupsafe import Markup, escape
@@ -18,7 +19,7 @@ from rulegen.logic.space import Space
 from rulegen.rules.columns import Column, Kind, Label, Value
 from rulegen.rules.conditions import Bound, Condition, Membership, Missing, Range
 from rulegen.rules.notation import comparisons, is_visible, native
-from rulegen.rules.ruleset import Policy, RuleSet
+from rulegen.rules.ruleset import Policy, Rule, RuleSet
 
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _PMML_TYPES = {
@@ -28,6 +29,7 @@ _PMML_TYPES = {
     Kind.BOOLEAN: "boolean",
 }
 _PMML_OPERATORS = {"<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual"}
+_MOST_ROWS_OF_A_RULE = 1_024
 _FEEL_TYPES = _PMML_TYPES | {
     Kind.NUMBER: "number",
     Kind.INTEGER: "number",
@@ -117,13 +119,12 @@ def render_dmn(rule_set: RuleSet) -> str:
     space, outputs = Space(rule_set, dense=True), ["prediction", "confidence", "rule"]
     names = variables([*outputs, *(f"{name} " if name in outputs else name for name in space.axes)])
     rows = [
-        (
-            rule,
-            [_unary_tests(axis, space.mask(box, name)) for name, axis in space.axes.items()],
-            [_feel(rule.outcome), _feel(rule_set.confidence(rule)), str(rule.id)],
-        )
+        (rule, tests, [_feel(rule.outcome), _feel(rule_set.confidence(rule)), str(rule.id)])
         for rule, box in zip(rule_set.with_default, space.boxes(rule_set), strict=True)
         if not space.is_empty(box)
+        for tests in _table_rows(
+            rule, [_unary_tests(axis, space.mask(box, name)) for name, axis in space.axes.items()]
+        )
     ]
     types = [_FEEL_TYPES[_label_kind(rule_set.default.outcome)], "number", "number"]
     return fill(
@@ -141,19 +142,30 @@ def render_dmn(rule_set: RuleSet) -> str:
     )
 
 
-def _unary_tests(axis: Axis, mask: int) -> str:
-    """In FEEL, not("a") matches null, so each test says what null does."""
+def _table_rows(rule: Rule, alternatives: list[list[str]]) -> Iterator[tuple[str, ...]]:
+    if math.prod(map(len, alternatives)) > _MOST_ROWS_OF_A_RULE:
+        raise ExportError(
+            f"Rule {rule.id} would need over {_MOST_ROWS_OF_A_RULE:,} rows in a decision table, "
+            "since each range that also takes missing values doubles them."
+        )
+    return product(*alternatives)
+
+
+def _unary_tests(axis: Axis, mask: int) -> list[str]:
+    """Cells of which one must hold. In FEEL, not("a") matches null, so each says what null does."""
     null = ["null"]
     match axis.conditions(mask):
         case []:
-            return "-"
+            return ["-"]
         case [Missing(negated=negated)]:
-            return "not(null)" if negated else "null"
+            return ["not(null)" if negated else "null"]
         case [Membership(values=values, negated=True)]:
-            return f"not({', '.join([*map(_feel, values), *null * (not mask & MISSING)])})"
+            return [f"not({', '.join([*map(_feel, values), *null * (not mask & MISSING)])})"]
         case conditions:
             tests = [test for condition in conditions for test in _positive_tests(condition)]
-            return ", ".join([*tests, *null * (mask & MISSING)])
+            tests += null * (mask & MISSING)
+            # pyDMNrules never matches a range that is one of a list.
+            return tests if any(test[0] in "([" for test in tests) else [", ".join(tests)]
 
 
 def _positive_tests(condition: Condition) -> Iterator[str]:

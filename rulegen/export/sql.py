@@ -94,7 +94,7 @@ def render_sql(rule_set: RuleSet, **given: Any) -> str:
 
 def _query(rule_set: RuleSet, dialect: Dialect, options: SqlOptions, table: str) -> str:
     stored, parts = (
-        stored_columns(rule_set, dialect, "source.", options.rename_input),
+        stored_columns(rule_set, dialect, dialect.qualifier, options.rename_input),
         table_parts(table),
     )
     inputs = [*input_names(rule_set, options.rename_input, dialect).values(), rule_set.target or ""]

@@ -26,8 +26,9 @@ def scoring_query(rule_set: RuleSet, remote: Remote, **options: Any) -> str:
     )
 
 
-def reference(remote: Remote, name: str, qualifier: str = "source") -> str:
-    return f"{qualifier}.{quoted(remote.column(name), remote.database.dialect)}"
+def reference(remote: Remote, name: str) -> str:
+    dialect = remote.database.dialect
+    return dialect.qualifier + quoted(remote.column(name), dialect)
 
 
 def as_text(remote: Remote, name: str) -> str:
@@ -47,7 +48,9 @@ class Matching:
 
     def __init__(self, rule_set: RuleSet, remote: Remote, carried: Mapping[str, str]) -> None:
         self._dialect = dialect = remote.database.dialect
-        self._stored = stored_columns(rule_set, dialect, "source.", renamings(rule_set, remote))
+        self._stored = stored_columns(
+            rule_set, dialect, dialect.qualifier, renamings(rule_set, remote)
+        )
         self._aliases = {name: f"rulegen_input_{index}" for index, name in enumerate(self._stored)}
         readings = {self._aliases[name]: own.normalised for name, own in self._stored.items()}
         items = ", ".join(

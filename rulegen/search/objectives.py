@@ -88,6 +88,6 @@ def loss_per_bit(kind: int, actual: Floats, guessed: Floats, costs: Floats | Non
     n_others = max(int(actual.any(axis=0).sum()) - 1, 1)
     bits_per_error = math.log2(max(n_others * (1 - error_rate) / error_rate, 1.1))
     # More rows offer more chances for a rule to fit noise.
-    price = _CAUTION * math.log2(total + 2) ** 1.35 / bits_per_error
+    price: float = _CAUTION * math.log2(total + 2) ** 1.35 / bits_per_error
     # Whoever states costs cares more for them than for a short list.
     return price if costs is None else 0.6 * price

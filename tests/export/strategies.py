@@ -36,6 +36,7 @@ AWKWARD = [
     *["--", "/*", "*/", "#", ";", "{{ x }}", "{% raw %}", "{x}", "${x}", "%s", "?", ":name", "a,b"],
     *["IF", "and", "Else", "select", "null", "class", "date", "category", "infinity", "ıf", "ﬁ"],
     *["row", "math", "matched", "source", "inputs", "votes_1", "rule_id", "source_row", "value"],
+    *["decision", "size", "votes"],
     *["收入", "年 龄", "a.b", "*", "x\n# 1 row [00000000]", "\nimport os", "'); DROP TABLE t; --"],
 ]
 TEXTS = st.sampled_from(AWKWARD) | st.text(

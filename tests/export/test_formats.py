@@ -31,6 +31,7 @@ HAND_WRITTEN = rulegen.parse("""
     IF (job != "other" OR job IS MISSING) AND (income <= 102.5 OR income IS MISSING) THEN "bad"
     IF job IS MISSING AND income IS NOT MISSING AND age >= 65 THEN "review"
     IF vip = TRUE AND job IN ("other", "x & <y>") THEN "vip"
+    IF (30 < age <= 40 OR age IS MISSING) AND (200 < income <= 300 OR income IS MISSING) THEN "bad"
     ELSE "good"
 """)
 VOTING = rulegen.parse("DECIDE BY VOTE IF x > 1 THEN 1 ELSE 0")
@@ -38,7 +39,7 @@ VOTING = rulegen.parse("DECIDE BY VOTE IF x > 1 THEN 1 ELSE 0")
 
 @pytest.fixture(scope="module", params=["fitted", "hand-written"])
 def probed(request):
-    rules = rulegen.fit(LOANS, "status") if request.param == "fitted" else HAND_WRITTEN
+    rules = rulegen.fit(LOANS, "status", max_rules=4) if request.param == "fitted" else HAND_WRITTEN
     records = probe_rows(rules)
     return rules, records, in_memory(rules, Rows.of(rules.used_columns, records))
 
