@@ -1,14 +1,15 @@
 """Learn a small rule set from a table, and export it as SQL, Python or editable text."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rulegen.api import compare, fit, from_sklearn, from_sql, grow, load, parse
 from rulegen.errors import RulegenError
-from rulegen.model import Rules
 
 if TYPE_CHECKING:
+    from rulegen.api import compare, fit, from_sklearn, from_sql, grow, load, parse
     from rulegen.estimators import RuleClassifier as RuleClassifier
     from rulegen.estimators import RuleRegressor as RuleRegressor
+    from rulegen.model import Rules
 
 __all__ = [
     "RulegenError",
@@ -22,11 +23,23 @@ __all__ = [
     "parse",
 ]
 
+_HOMES = dict.fromkeys(__all__, "api") | dict.fromkeys(
+    ["RuleClassifier", "RuleRegressor"], "estimators"
+)
 
-def __getattr__(name: str) -> Any:
-    # scikit-learn is optional, and takes over a second to import.
-    if name in ("RuleClassifier", "RuleRegressor"):
-        from rulegen import estimators
+# A fork must be noticed from now on.
+import_module("rulegen.forks")
+# The first import of the parse package takes the name, which belongs to the function.
+import_module("rulegen.parse")
+del globals()["parse"]
 
-        return getattr(estimators, name)
-    raise AttributeError(f"module 'rulegen' has no attribute {name!r}")
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """Each name loads on first use, so a command starts at once. scikit-learn is optional."""
+        if name not in _HOMES:
+            raise AttributeError(f"module 'rulegen' has no attribute {name!r}")
+        return getattr(import_module(f"rulegen.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *__all__]

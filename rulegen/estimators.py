@@ -30,7 +30,7 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
     @property
@@ -47,13 +47,18 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
             column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y"
         )
         check_consistent_length(table.cells.row_numbers, outcomes, weights)
+        if any(outcome is None for outcome in outcomes.tolist()):
+            raise ValueError("Input y contains None. Leave out the rows without a target.")
         if task == "classification":
             check_classification_targets(outcomes)
         self._names = table.names
         target = _unused(str(getattr(y, "name", None) or "y"), table.names)
         added = [series_of(outcomes.tolist()).alias(target)]
         options = self.get_params()
-        options |= {"seed": options.pop("random_state"), **(options.pop("options") or {})}
+        seed = options.pop("random_state")
+        if isinstance(seed, np.random.RandomState):
+            seed = seed.randint(2**31 - 1)
+        options |= {"seed": seed, **(options.pop("options") or {})}
         if weights is not None:
             options["weight"] = _unused("sample_weight", (*table.names, target))
             weights = np.asarray(weights, dtype=np.float64)
@@ -76,6 +81,7 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any, y: Any, reset: bool) -> Table:
         if not (_is_records(X) or hasattr(X, "columns")):
+            X = X.toarray() if issparse(X) else X
             # Left to itself, numpy would make text of the numbers in a list of mixed rows.
             rows = np.array(X, dtype=object) if isinstance(X, list) and _holds_text(X) else X
             X = check_array(rows, dtype=None, ensure_all_finite=False, estimator=self)
@@ -107,7 +113,7 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
         cost: Mapping[Any, float] | None = None,
         balance: bool = False,
         boost: int | None = None,
-        random_state: int | None = 0,
+        random_state: int | np.random.RandomState | None = 0,
         options: Mapping[str, Any] | None = None,
     ) -> None:
         self.algorithm, self.criterion, self.prune = algorithm, criterion, prune
@@ -156,7 +162,7 @@ class RuleRegressor(RegressorMixin, _RuleEstimator):  # type: ignore[misc]
         min_rows: float | None = None,
         max_depth: int | None = None,
         min_leaf: float | None = None,
-        random_state: int | None = 0,
+        random_state: int | np.random.RandomState | None = 0,
         options: Mapping[str, Any] | None = None,
     ) -> None:
         self.algorithm, self.criterion, self.prune = algorithm, criterion, prune

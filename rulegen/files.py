@@ -31,6 +31,15 @@ def open_file(path: PathLike) -> BinaryIO:
         raise FileError(f"Cannot read {str(path)!r}: {error.strerror}.") from None
 
 
+def parquet_parts(path: PathLike) -> str | None:
+    """The pattern of a Parquet table's files, if the path is a folder of them or a pattern."""
+    location = Path(path)
+    if location.is_dir():
+        return str(location / "**" / "*.parquet") if any(location.rglob("*.parquet")) else None
+    is_pattern = "*" in str(path) and not location.exists()
+    return str(path) if is_pattern and location.suffix.lower() in (".parquet", ".pq") else None
+
+
 def read_text(path: PathLike, most_bytes: int = MOST_TEXT_BYTES) -> str:
     with open_file(path) as file:
         content = file.read(most_bytes + 1)

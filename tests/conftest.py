@@ -1,5 +1,7 @@
 """Settings for every test."""
 
+import logging
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -21,3 +23,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "spark" in item.name:
             item.add_marker(pytest.mark.xdist_group("spark"))
+
+
+@pytest.fixture(autouse=True)
+def _notes_are_on():
+    """--quiet turns them off for the whole process."""
+    logging.getLogger("rulegen").disabled = False

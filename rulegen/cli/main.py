@@ -1,10 +1,12 @@
 """The entry point: the list of commands, and how each kind of ending is reported."""
 
 import io
+import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from rulegen.cli import commands, learning, reviewing
 from rulegen.cli.options import Quiet
@@ -12,8 +14,21 @@ from rulegen.cli.output import QUIET
 from rulegen.errors import RulegenError
 
 BAD_INPUT = 2
+CLOSED_PIPE = 141
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """Left to typer, a closed pipe gives the status that means "a check found something"."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(CLOSED_PIPE)
+
 
 app = typer.Typer(
+    cls=_Commands,
     help="Learn a small rule set from a table, and export it as SQL, Python or editable text.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,

@@ -2,9 +2,10 @@
 
 import json
 import logging
+import os
 import sys
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from rulegen.progress import showing
 from rulegen.wording import shown
 
 QUIET = ContextVar("quiet", default=False)
+_C45_SUFFIXES = (".names", ".data", ".test", ".cases")
 
 
 def emit(text: str, output: Path | None = None) -> None:
@@ -42,9 +44,19 @@ def working(activity: str) -> AbstractContextManager[None]:
 
 
 def refuse_overwriting(output: Path | None, *inputs: PathLike | None) -> None:
-    """An input may be the URL of a database in a file."""
-    for source in (str(own).rpartition(":///")[2] for own in inputs if own):
-        if output and output.is_file() and Path(source).exists() and output.samefile(source):
+    """An input may be standard input, the URL of a database in a file, or half of a C4.5 pair."""
+    if not (output and output.is_file()):
+        return
+    for source in (Path(str(own).rpartition(":///")[2]) for own in inputs if own):
+        pair = [source.with_suffix(own) for own in _C45_SUFFIXES if source.suffix in _C45_SUFFIXES]
+        files = [own.stat() for own in (source, *pair) if own.exists()]
+        if str(source) == "-":
+            with suppress(OSError):
+                files.append(os.fstat(sys.stdin.fileno()))
+        is_inside = source.is_dir() and output.resolve().is_relative_to(source.resolve())
+        if any(os.path.samestat(own, output.stat()) for own in files) or (
+            output.suffix == ".parquet" and (is_inside or output.match(str(source)))
+        ):
             raise OptionError(
                 f"{str(output)!r} is an input of this command. Write to another file."
             )

@@ -38,6 +38,7 @@ def document(rule_set: RuleSet) -> dict[str, Any]:
                 "categories": [_plain(category) for category in column.categories],
                 "ordered": column.ordered,
                 "missing_markers": list(column.missing_markers),
+                "written_as": column.written_as,
             }
             for column in rule_set.columns
         ],

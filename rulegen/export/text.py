@@ -54,8 +54,7 @@ def render_text(rule_set: RuleSet) -> str:
     if len(text.encode(errors="replace")) > MOST_TEXT_BYTES:
         raise ExportError(
             f"These rules come to more than {MOST_TEXT_BYTES // 10**6} MB of text, which could not "
-            "be "
-            "loaded again. Fit with --max-rules or --min-rows."
+            "be loaded again. Fit with --max-rules or --min-rows."
         )
     return text
 
@@ -86,4 +85,5 @@ def _declaration(column: Column) -> dict[str, str]:
         "name": spell_name(column.name),
         "type": " ".join(words).rstrip(),
         "markers": spell_values(column.missing_markers),
+        "written_as": spell_value(column.written_as) if column.written_as else "",
     }

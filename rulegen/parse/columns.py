@@ -8,7 +8,7 @@ from rulegen.parse.literals import Literal, for_column, read_literals, read_mome
 from rulegen.parse.source import Source
 from rulegen.parse.syntax import Node, branch, branches, tokens
 from rulegen.rules.columns import Column, Kind, Label, Value
-from rulegen.rules.notation import KIND_KEYWORDS, LARGEST_EXACT_DOUBLE, spell_name
+from rulegen.rules.notation import KIND_KEYWORDS, LARGEST_EXACT_DOUBLE, spell_name, spell_value
 
 _KINDS = {keywords.split()[0]: kind for kind, keywords in KIND_KEYWORDS.items()}
 
@@ -25,14 +25,23 @@ def declared_columns(source: Source, declarations: list[Node]) -> dict[str, Colu
 
 
 def _declared(source: Source, declaration: Node) -> Column:
-    name, column_type, *markers = branches(declaration)
+    name, column_type, *_ = branches(declaration)
     kind = branch(column_type, "kind")
     column = Column(read_name(source, name), _KINDS[tokens(kind)[0].type] if kind else Kind.TEXT)
     if categories := branch(column_type, "categories"):
         literals = read_literals(source, branch(categories, "values"))
         labels = tuple(_category(source, literal, column) for literal in literals)
         column = replace(column, categories=labels, ordered=bool(tokens(categories)))
-    literals = read_literals(source, branch(markers[0], "values")) if markers else []
+    for literal in read_literals(source, branch(declaration, "written")):
+        if literal.value not in column.written_forms:
+            forms = " or ".join(map(spell_value, column.written_forms))
+            raise source.error(
+                literal.place,
+                f"Expected {forms}." if forms else "WRITTEN AS is for numbers and dates.",
+            )
+        column = replace(column, written_as=str(literal.value))
+    markers = branch(declaration, "markers")
+    literals = read_literals(source, branch(markers, "values")) if markers else []
     for literal in literals:
         if literal.kind is not Kind.TEXT:
             raise source.error(literal.place, 'Write each missing marker in quotes, as in "-999".')

@@ -37,6 +37,7 @@ def _rule_set(document: dict[str, Any]) -> RuleSet:
             tuple(map(_value, own.get("categories", ()))),
             own.get("ordered", False),
             tuple(map(_text, own.get("missing_markers", ()))),
+            None if own.get("written_as") is None else _text(own["written_as"]),
         )
         for own in document["columns"]
     }

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rulegen.errors import DataError, OptionError, suggest
+from rulegen.files import parquet_parts
 from rulegen.forks import uses_polars
 
 if TYPE_CHECKING:
@@ -60,10 +61,8 @@ def _is_parquet(data: Any) -> bool:
     """A file, a folder of them, or a pattern."""
     if not isinstance(data, str | os.PathLike):
         return False
-    path = Path(data)
-    if path.is_dir():
-        return any(path.rglob("*.parquet"))
-    return path.suffix.lower() in (".parquet", ".pq") and (path.exists() or "*" in str(path))
+    is_file = Path(data).suffix.lower() in (".parquet", ".pq") and Path(data).is_file()
+    return is_file or parquet_parts(data) is not None
 
 
 @uses_polars
@@ -95,8 +94,7 @@ def remote_table(data: Any, options: dict[str, Any], writes: bool = False) -> It
         raise OptionError("With --db, DATA must be Parquet, and the database duckdb.")
     with connected("duckdb" if db is None else db, writes) as database:
         if data is not None and not is_spark_frame(data):
-            files = Path(data, "**", "*.parquet") if Path(data).is_dir() else Path(data)
-            path = result(str(files), database.dialect)
+            path = result(parquet_parts(data) or str(data), database.dialect)
             database.run(f"CREATE TEMPORARY VIEW {view} AS SELECT * FROM read_parquet({path})")
         try:
             source = qualified(table or view, database.dialect)

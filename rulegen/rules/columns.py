@@ -31,6 +31,10 @@ TRUTH_SPELLINGS = (
     ("0.0", "1.0"),
 )
 
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+# How rule text shows each decimal mark.
+NUMBER_FORMS = {".": "1,234.5", ",": "1.234,5"}
+
 _NUMBER = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf(inity)?)", re.I | re.A)
 
 
@@ -60,6 +64,8 @@ class Column:
     `categories` are the values seen in training: sorted, or from low to high if `ordered`. A text
     column has them, and so does a number column whose values are codes rather than amounts.
     `missing_markers` are further cell values that the user declared to mean "no value".
+    `written_as` is the decimal mark or date order that the user declared, for cells that could be
+    read either way.
     """
 
     name: str
@@ -67,6 +73,7 @@ class Column:
     categories: tuple[Label, ...] = ()
     ordered: bool = False
     missing_markers: tuple[str, ...] = ()
+    written_as: str | None = None
 
     @property
     def is_categorical(self) -> bool:
@@ -79,6 +86,13 @@ class Column:
     @property
     def is_moment(self) -> bool:
         return self.kind in (Kind.DATE, Kind.TIMESTAMP)
+
+    @property
+    def written_forms(self) -> tuple[str, ...]:
+        """What `written_as` may be."""
+        if self.kind in (Kind.NUMBER, Kind.INTEGER):
+            return tuple(NUMBER_FORMS.values())
+        return DATE_ORDERS if self.is_moment else ()
 
     @property
     def type_name(self) -> str:

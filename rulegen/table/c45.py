@@ -1,7 +1,7 @@
 """The .names and .data files of C4.5 and C5.0."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ from rulegen.table.cells import Cells
 from rulegen.table.limits import check_width
 
 _COMMENT = re.compile(r"(\\.)|\|.*")
+_SELECTION = re.compile(r"\s*attributes (in|ex)cluded\s*:(.*)", re.DOTALL)
 _INFERRED = ("continuous", "date", "time", "timestamp")
 _IGNORED = ("ignore", "label")
 
@@ -20,6 +21,7 @@ class _Attribute:
     name: str
     kind: str
     order: tuple[str, ...] = ()
+    ignored: bool = False
 
 
 def c45_cells(names: str, data: str, names_source: str) -> Cells:
@@ -43,7 +45,7 @@ def c45_cells(names: str, data: str, names_source: str) -> Cells:
         np.array(list(rows), dtype=np.int64),
         hand_written=True,
         categorical={one.name: one.order for one in attributes if one.kind == "discrete"},
-        ignored=tuple(one.name for one in attributes if one.kind in _IGNORED),
+        ignored=tuple(one.name for one in attributes if one.ignored),
     )
 
 
@@ -51,7 +53,14 @@ def _attributes(names: str, source: str) -> list[_Attribute]:
     # A full stop ends an entry only before white space, so 0.5 can be a value.
     entries = _split(_COMMENT.sub(r"\1", names), r"\.(?=\s|$)|\n(?=[^\n,:]+:)")
     first, *declarations = [entry for entry in entries if entry.strip()] or [""]
-    attributes = [_attribute(entry, source) for entry in declarations]
+    selection = _SELECTION.fullmatch(declarations[-1]) if declarations else None
+    attributes = [_attribute(entry, source) for entry in declarations[: -1 if selection else None]]
+    if selection:
+        named = _values(selection[2])
+        attributes = [
+            own if (own.name in named) == (selection[1] == "in") else replace(own, ignored=True)
+            for own in attributes
+        ]
     if not attributes:
         raise DataError(f"{source} declares no attributes. For a plain table, use --format csv.")
     known = [attribute.name for attribute in attributes]
@@ -73,7 +82,7 @@ def _attribute(entry: str, source: str) -> _Attribute:
         )
     name = _unescaped(name)
     if declaration in _INFERRED + _IGNORED:
-        return _Attribute(name, declaration)
+        return _Attribute(name, declaration, ignored=declaration in _IGNORED)
     if declaration.startswith("[ordered]"):
         return _Attribute(name, "discrete", tuple(_values(declaration.removeprefix("[ordered]"))))
     return _Attribute(name, "discrete")

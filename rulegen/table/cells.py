@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulegen.errors import DataError
-from rulegen.rules.columns import Label
+from rulegen.rules.columns import Column, Label
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +60,7 @@ class ColumnCells:
     name: str
     series: pl.Series
     source: Cells
+    trained_as: Column | None = None
 
     def holding(self, series: pl.Series) -> "ColumnCells":
         return replace(self, series=series)

@@ -1,6 +1,7 @@
 """Cells to the values of a column whose type is known."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ _TRUTHS = {text: bool(truth) for pair in TRUTH_SPELLINGS for truth, text in enum
 
 
 def read_column(cells: ColumnCells, column: Column, notation: Notation) -> Values:
-    cells = without_markers(cells, column.missing_markers)
+    cells = without_markers(replace(cells, trained_as=column), column.missing_markers)
     if cells.series.null_count() == len(cells.series):
         cells = cells.holding(pl.repeat(None, len(cells.series), dtype=pl.String, eager=True))
     if not holds_single_values(cells.series):

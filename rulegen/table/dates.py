@@ -5,8 +5,8 @@ from datetime import date
 
 import polars as pl
 
+from rulegen.rules.columns import DATE_ORDERS
 from rulegen.table.cells import ColumnCells, blanked
-from rulegen.table.options import DATE_ORDERS
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -27,7 +27,7 @@ _NAMED_MONTH = [
     re.compile(rf"(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}"),
 ]
 _DAY_AND_TIME = (
-    r"(?i)^(?P<day>.+?)(?:(?:T|,?\s+)(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])"
+    r"(?i)^(?P<day>.+?)(?:(?:T|:|,?\s+)(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])"
     r"(?::(?P<second>[0-5][0-9])(?:[.,](?P<fraction>[0-9]+))?)?\s*(?P<half>[ap]m)?"
     r"\s*(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<zone_hour>[0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?$"
 )
@@ -74,15 +74,33 @@ def written_dates(cells: ColumnCells, orders: tuple[str, ...]) -> tuple[pl.Serie
                 "--date-order set. Write the column's dates in one order.",
             )
         orders = tuple(order for order in orders if order in found)
+    trained = cells.trained_as and cells.trained_as.written_as
     for day, found in readings.items():
         if len({found[order] for order in orders}) > 1:
+            if trained in orders:
+                orders = (trained,)
+                break
             meanings = " or ".join(f"{found[order]} (--date-order {order})" for order in orders)
             raise cells.error(days == day, f"could be {meanings}. Say which.")
     chosen = pl.Series([found[orders[0]] for found in readings.values()], dtype=pl.Date)
     known = pl.Series(list(readings), dtype=pl.String)
+    _check_centuries(cells, days, known, chosen.dt.year())
     midnights = days.replace_strict(known, chosen, default=None, return_dtype=pl.Date)
     microseconds = midnights.cast(pl.Datetime("us")).cast(pl.Int64) + _time_of_day(parts)
     return microseconds.cast(pl.Datetime("us")), orders
+
+
+def _check_centuries(
+    cells: ColumnCells, days: pl.Series, distinct: pl.Series, years: pl.Series
+) -> None:
+    """Birth dates run across the year at which two digits change century."""
+    short = ~distinct.str.contains("[0-9]{4}")
+    late = distinct.filter(short & (years >= 2050))
+    if len(late) and (short & (years < 2000)).any():
+        raise cells.error(
+            days.is_in(late.to_list()),
+            "could be in either century. Save the column with years of four digits.",
+        )
 
 
 def _time_of_day(parts: pl.DataFrame) -> pl.Series:

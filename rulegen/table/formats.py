@@ -50,6 +50,9 @@ def batches_of(data: object, options: FileOptions) -> Iterator[Cells]:
 def _file_batches(
     path: str, options: FileOptions, source: str, stack: ExitStack
 ) -> Iterator[Cells]:
+    if parts := files.parquet_parts(path):
+        yield from _parquet_batches(parts, source)
+        return
     stream = _seekable(path, stack)
     form = options.format or _format(path, _start(stream))
     if options.sheet is not None and form != "xlsx":
@@ -117,9 +120,12 @@ def _text(path: Path, options: FileOptions) -> str:
         return text.read()
 
 
-def _parquet_batches(stream: BinaryIO, source: str) -> Iterator[Cells]:
+def _parquet_batches(content: BinaryIO | str, source: str) -> Iterator[Cells]:
     try:
-        scan = pl.scan_parquet(stream.read() if isinstance(stream, gzip.GzipFile) else stream)
+        scan = pl.scan_parquet(
+            content.read() if isinstance(content, gzip.GzipFile) else content,
+            hive_partitioning=isinstance(content, str),
+        )
         width = len(scan.collect_schema())
         check_width(width)
         n_rows = scan.select(pl.len()).collect().item()

@@ -71,12 +71,18 @@ def _from_arrow(table: Any) -> Cells:
         cells = polars_cells(pl.DataFrame(table))
     except pl.exceptions.PolarsError as error:
         raise DataError(f"The Arrow table cannot be read: {error}") from None
+    columns = {name: table[name] for name in getattr(table, "column_names", ())}
     orders = {
-        name: tuple(table[name].combine_chunks().dictionary.to_pylist())
-        for name in getattr(table, "column_names", ())
-        if getattr(table[name].type, "ordered", False)
+        name: _dictionary(column) if column.type.ordered else ()
+        for name, column in columns.items()
+        if hasattr(column.type, "ordered")
     }
     return replace(cells, categorical={**cells.categorical, **orders})
+
+
+def _dictionary(column: Any) -> tuple[Label, ...]:
+    whole = column.combine_chunks() if hasattr(column, "combine_chunks") else column
+    return tuple(whole.dictionary.to_pylist())
 
 
 def _from_array(array: np.ndarray[Any, Any]) -> Cells:
@@ -152,6 +158,8 @@ def series_of(values: list[Any]) -> pl.Series:
         types = set(map(type, values)) - {type(None)}
     if types <= {str}:
         return pl.Series(values, dtype=pl.String)
+    if types <= {list, tuple, set, dict, np.ndarray}:
+        return pl.Series([None if v is None else str(v).encode() for v in values], dtype=pl.Binary)
     if types == {bool}:
         return pl.Series(values, dtype=pl.Boolean)
     if types == {date}:

@@ -11,6 +11,7 @@ from rulegen.rules.columns import MISSING_MARKERS, Column, Kind, Label, Values
 from rulegen.table import convert
 from rulegen.table.cells import ColumnCells, blanked
 from rulegen.table.dates import date_like, iso_dates
+from rulegen.table.frames import series_of
 from rulegen.table.notation import Notation, tidied
 from rulegen.table.numbers import LARGEST_EXACT, has_leading_zeros, number_like
 from rulegen.table.options import ColumnOptions
@@ -45,7 +46,10 @@ def infer(cells: ColumnCells, options: ColumnOptions, notation: Notation) -> Typ
         typed = _guess(cells, options, notation)
     is_text = typed.column.kind is Kind.TEXT
     markers = [m for m in options.missing if is_text or m.strip().lower() not in MISSING_MARKERS]
-    return replace(typed, column=replace(typed.column, missing_markers=tuple(markers)))
+    is_written = cells.series.dtype == pl.String
+    written_as = notation.declared(typed.column) if is_written else None
+    column = replace(typed.column, missing_markers=tuple(markers), written_as=written_as)
+    return replace(typed, column=column)
 
 
 def _guess(cells: ColumnCells, options: ColumnOptions, notation: Notation) -> Typed:
@@ -198,7 +202,8 @@ def as_categories(cells: ColumnCells, options: ColumnOptions) -> Typed:
 def _in_order(
     cells: ColumnCells, typed: Typed, order: tuple[Label, ...], options: ColumnOptions
 ) -> Typed:
-    spelled = tuple(str(label) for label in order if str(label) not in options.missing)
+    texts = convert.as_texts(series_of(list(order)))
+    spelled = tuple(text for text in texts if text not in options.missing)
     if typed.column.kind is Kind.BOOLEAN:
         return typed
     if typed.column.kind is Kind.INTEGER and pl.Series(spelled).str.contains(_WHOLE).all():

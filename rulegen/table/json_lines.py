@@ -24,6 +24,12 @@ def json_cells(text: TextIO, source: str) -> Cells:
     for number, record in records.items():
         if not isinstance(record, dict):
             raise DataError(f'Row {number} of {source} is not an object such as {{"age": 30}}.')
+    first, *others = records.values()
+    if not others and first and all(isinstance(value, dict | list) for value in first.values()):
+        raise DataError(
+            f"{source} holds one object of columns or tables, not an object for each row. "
+            "From pandas, save it with orient='records'."
+        )
     rows = [{name: _flat(value) for name, value in row.items()} for row in records.values()]
     return replace(record_cells(rows), row_numbers=np.array(list(records), dtype=np.int64))
 

@@ -54,6 +54,8 @@ def header_position(head: Sequence[Row]) -> int | None:
     for position, (row, cells) in enumerate(zip(head, filled, strict=True)):
         if not cells or (row[0].startswith("#") and len(row) != usual_length):
             continue
+        if _is_captioned(row, cells, usual_count):
+            continue
         is_short = cells[-1] < usual_end
         below = filled[position + 1 : position + 2]
         stands_apart = below == [[]] or any(len(cells) <= 2 < len(other) for other in below)
@@ -62,6 +64,12 @@ def header_position(head: Sequence[Row]) -> int | None:
         if len(cells) == 1 and cells[0] == usual_end == 1:
             return position  # One named column after an unnamed index.
     return next(position for position, cells in enumerate(filled) if cells)
+
+
+def _is_captioned(row: Row, cells: list[int], usual_count: int) -> bool:
+    """A title such as `Run by:,Bob`."""
+    *others, last = (row[cell].strip().endswith(":") for cell in cells)
+    return any(others) and not last and (len(cells) == 2 or len(cells) < min(usual_count, 5))
 
 
 def find_layout(head: Sequence[Row], options: FileOptions, source: str) -> Layout:
@@ -84,6 +92,11 @@ def find_layout(head: Sequence[Row], options: FileOptions, source: str) -> Layou
         raise DataError(f"--header-row is {position + 1}, but that row of {source} is empty.")
     header, body = head[position], head[position + 1 :]
     check_width(len(header))
+    if len(body) > 1 and all(
+        len(row) == len(header) + 1 and row[0] == str(number)
+        for number, row in enumerate(body[:-1], 1)
+    ):
+        header = ["", *header]  # R writes no name above its row numbers.
     notes = []
     if options.header_row is None:
         if _looks_like_data(header, body):

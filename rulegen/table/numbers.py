@@ -4,12 +4,16 @@ from collections.abc import Callable
 
 import polars as pl
 
+from rulegen.rules.columns import Kind
 from rulegen.table.cells import ColumnCells, blanked
 
 # Beyond this, a float cannot tell one whole number from the next.
 LARGEST_EXACT = 2**53
 
-_CURRENCY = r"\p{Sc}|\b(?:USD|EUR|GBP|CHF|CNY|JPY)\b"
+_CURRENCY = (
+    r"\b(?:R|US|A|AU|C|CA|HK|NZ|S|MX)\$|\p{Sc}|\b(?:zł|Kč|kr)\b"
+    r"|\b(?:USD|EUR|GBP|CHF|CNY|JPY|CAD|AUD|INR|BRL|SEK|NOK|DKK|PLN)\b"
+)
 _DECORATION = rf"\s*(?:{_CURRENCY})\s*|\s*%$"
 _FULL_WIDTH = dict(zip("０１２３４５６７８９．，＋－", "0123456789.,+-", strict=True))
 _EITHER_MARK = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
@@ -54,8 +58,21 @@ def evident_mark(texts: pl.Series) -> str | None:
     return fitting[0] if len(fitting) == 1 else None
 
 
-def written_numbers(cells: ColumnCells, usual_mark: Callable[[], str | None]) -> pl.Series:
-    """Stripped texts as numbers, with null where a cell is none.
+def seems_grouped(cells: ColumnCells) -> bool:
+    """Whether points that could be either are odd as decimal marks.
+
+    No program writes 1.500 beside 900, and a column of whole numbers should not hold 1.5.
+    """
+    texts = cells.series
+    pointed = texts.filter(texts.str.contains(".", literal=True))
+    was_whole = cells.trained_as is not None and cells.trained_as.kind is Kind.INTEGER
+    if was_whole and not pointed.str.ends_with(".000").all():
+        return True
+    return bool(pointed.str.ends_with("0").any() and texts.str.contains("^-?[1-9][0-9]*$").any())
+
+
+def mark_of(cells: ColumnCells, usual_mark: Callable[[], str | None]) -> str | None:
+    """The decimal mark of stripped texts, or None if they read alike under both.
 
     `usual_mark` gives the table's decimal mark, and is asked only if the column leaves it open.
     """
@@ -69,18 +86,18 @@ def written_numbers(cells: ColumnCells, usual_mark: Callable[[], str | None]) ->
             f"and {value!r} in row {row} use different decimal marks. Correct one of them, or "
             "use --categorical if these are not amounts.",
         )
-    mark = "," if only_comma.any() else "."
+    if only_point.any() or only_comma.any():
+        return "," if only_comma.any() else "."
     either = bare.str.contains(_EITHER_MARK)
-    if either.any() and not (only_point.any() or only_comma.any()):
-        usual = usual_mark()
-        if usual is None:
-            raise cells.error(
-                either,
-                "could hold a decimal mark or a thousands separator. Name the decimal mark with "
-                "--decimal . or --decimal ,",
-            )
-        mark = usual
-    return numbers_with_mark(cells, mark)
+    if not either.any():
+        return None
+    if (usual := usual_mark()) is None:
+        raise cells.error(
+            either,
+            "could hold a decimal mark or a thousands separator. Name the decimal mark with "
+            "--decimal . or --decimal ,",
+        )
+    return usual
 
 
 def numbers_with_mark(cells: ColumnCells, mark: str) -> pl.Series:

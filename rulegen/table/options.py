@@ -1,17 +1,16 @@
 """What a user can say about a table. Each field is the command-line option of the same name."""
 
 import codecs
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from rulegen.errors import OptionError, look_up
-from rulegen.rules.columns import Label
+from rulegen.rules.columns import DATE_ORDERS, Label
 
 Task = Literal["classification", "regression"]
 
 FORMATS = ("csv", "xlsx", "parquet", "jsonl", "c45")
-DATE_ORDERS = ("dmy", "mdy", "ymd")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -72,6 +71,17 @@ class ColumnOptions:
 
     def __post_init__(self) -> None:
         _check_choice("--task", self.task, ("classification", "regression"))
+        for option in ("target", "weight"):
+            name = getattr(self, option)
+            if isinstance(name, Collection) and not isinstance(name, str | tuple):
+                raise OptionError(
+                    f"The {option} is the name of a column in the table. For separate arrays, "
+                    "use RuleClassifier or RuleRegressor."
+                )
+            object.__setattr__(self, option, None if name is None else str(name))
+        if not isinstance(self.ordered, Mapping):
+            raise OptionError('ordered takes a mapping, such as {"size": ["small", "large"]}.')
+        object.__setattr__(self, "ordered", {str(name): own for name, own in self.ordered.items()})
         for option in ("ignore", "categorical", "numeric", "missing"):
             given = getattr(self, option)
             texts = [given] if isinstance(given, str | int | float) else given

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.errors import DataError
-from rulegen.rules.columns import Column, Kind, Label
+from rulegen.rules.columns import Column, Kind, Label, Values
 from rulegen.rules.scoring import Rows
 from rulegen.table.convert import holds_single_values
 from rulegen.table.infer import Typed, infer
@@ -24,6 +24,7 @@ from rulegen.table.screening import (
     why_unrepeatable,
 )
 from rulegen.table.source import Table
+from rulegen.table.totals import check_no_sums
 from rulegen.table.training import TrainingSet
 from rulegen.threads import in_parallel
 
@@ -38,6 +39,7 @@ def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
     if not target.known.any():
         raise DataError(f"The target {options.target!r} is empty in every row.")
     notes = [*table.notes, *target.notes, *_left_out_note(~target.known, "without a target")]
+    file_rows = table.cells.row_numbers
     # Rows go before any other column is typed, so that a footnote cannot turn numbers into text.
     table, outcomes = table.keep(target.known), target.outcomes[target.known]
     weights = np.ones(table.n_rows)
@@ -54,6 +56,15 @@ def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
         partial(_feature, table, options, outcomes), names, table.n_rows * len(names)
     )
     features = [result for result in results if isinstance(result, Typed)]
+    if table.cells.hand_written and table.notation.options.footer_rows != 0:
+        amounts = {
+            own.column.name: own.values
+            for own in features
+            if not (own.column.is_categorical or own.column.is_moment)
+        }
+        if not classes:
+            amounts[options.target] = Values(outcomes, np.zeros(len(outcomes), dtype=np.bool_))
+        check_no_sums(amounts, table.cells.row_numbers, file_rows)
     return TrainingSet(
         columns=tuple(feature.column for feature in features),
         rows=Rows({feature.column.name: feature.values for feature in features}, table.n_rows),
@@ -76,6 +87,8 @@ def _feature(
         return "--ignore names it"
     if name in table.cells.ignored and not is_wanted:
         return "the names file says to ignore it"
+    if name.startswith("__index_level_") and not is_wanted:
+        return "it is the index of a pandas data frame"
     if not holds_single_values(cells.series):
         return "its cells are not single values"
     typed = infer(cells, options, table.notation)

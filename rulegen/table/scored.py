@@ -55,9 +55,9 @@ def write_scored(
 def _scored_batches(
     source: object, columns: tuple[Column, ...], score: Score, options: FileOptions
 ) -> Iterator[Cells]:
-    notation = Notation(options)
+    notation, noted = Notation(options), set[str]()
     for cells in batches_of(source, options):
-        table = Table(cells, notation)
+        table = Table(cells, notation, noted)
         scores = score(table.rows(columns))
         for name in scores:
             if name in table.names:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from rulegen.rules.columns import Column, Kind, Values
 
 _ID_NAME = re.compile(
-    r"(?i:(?:^|[\W_])(?:id|uuid|guid|key)$|^id[\W_]|^(?:index|row|no\.?|nr|#)$|^unnamed: 0$"
-    r"|^column 1$|(?:account|customer|order|invoice|serial|row|case|policy|phone)[\W_]?"
-    r"(?:id|no|nr|number)$)|[a-z](?:Id|ID)$|编号$|序号$"
+    r"(?i:(?:^|[\W_])(?:id(?:$|[\W_])|(?:uuid|guid|key|no\.?|nr)$)|^(?:index|row|#)$"
+    r"|^unnamed: 0$|^column 1$|(?:account|application|case|client|customer|invoice|loan|member"
+    r"|order|phone|policy|record|row|serial|transaction|user)[\W_]?(?:id|no|nr|num|number)$)"
+    r"|[a-z](?:Id|ID)$|编号$|序号$"
 )
 _DATE_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:date|datum|fecha|dob|since|opened|closed|created|joined|signup|dt)"

@@ -1,8 +1,9 @@
 """A table from any source, read by the columns of a rule set."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from rulegen.table.formats import batches_of
 from rulegen.table.notation import Notation
 from rulegen.table.options import FileOptions
 from rulegen.table.outcomes import known_outcomes
+from rulegen.table.spelling import respelling_note
 from rulegen.threads import in_parallel
 
 
@@ -24,6 +26,8 @@ from rulegen.threads import in_parallel
 class Table:
     cells: Cells
     notation: Notation
+    # The subjects of the notes that scoring has given, for all batches of one table.
+    noted: set[str] = field(default_factory=set)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -48,7 +52,7 @@ class Table:
         return ColumnCells(name, unnamed(series), self.cells)
 
     def keep(self, mask: NDArray[np.bool_]) -> "Table":
-        return Table(self.cells.keep(mask), self.notation)
+        return replace(self, cells=self.cells.keep(mask))
 
     def read(self, column: Column) -> Values:
         """The column's values in the given type, whatever the cells look like."""
@@ -68,7 +72,17 @@ class Table:
             if spellings[self.spelled(column.name)] > 1:
                 self.column(column.name)  # One column cannot stand in for both x and X.
         read = in_parallel(self.read, columns, self.n_rows * len(columns))
+        for note in self.notes:
+            self._note_once(note, note)
+        for column, values in zip(columns, read, strict=True):
+            cells = self.column(self.spelled(column.name))
+            self._note_once(column.name, respelling_note(cells, column, values))
         return Rows(dict(zip((column.name for column in columns), read, strict=True)), self.n_rows)
+
+    def _note_once(self, subject: str, note: str | None) -> None:
+        if note and subject not in self.noted:
+            self.noted.add(subject)
+            logging.getLogger("rulegen").warning("Note: %s", note)
 
     def outcomes(
         self, target: str, classes: Sequence[Label], missing: Sequence[str] = ()

@@ -5,7 +5,7 @@ import shlex
 import numpy as np
 import polars as pl
 
-from rulegen.rules.columns import TRUTH_SPELLINGS, Values
+from rulegen.rules.columns import TRUTH_SPELLINGS, Column, Values
 from rulegen.table.cells import ColumnCells, shown
 from rulegen.table.notation import is_marker
 
@@ -47,6 +47,25 @@ def twin_notes(cells: ColumnCells, values: Values, *, is_target: bool) -> tuple[
         raise cells.error(other, f"{problem}. Spell them alike, or use {option} to keep both.")
     advice = f"They count as different values: spell them alike, or confirm that with {option}."
     return (str(cells.error(other, f"{problem}. {advice}")),)
+
+
+def respelling_note(cells: ColumnCells, column: Column, values: Values) -> str | None:
+    """For a value that training never saw, though it saw one that differs only in spelling."""
+    n_known = len(column.categories)
+    if not 0 < n_known < len(values.labels):
+        return None
+    texts = pl.Series(values.labels, dtype=pl.String)
+    # A spreadsheet saves 02134 as 2134, and a data frame 1 as 1.0.
+    keys = _folded(texts).str.replace(r"^0*([0-9]+?)(?:\.0+)?$", "${1}").to_list()
+    known = dict(zip(keys[:n_known], values.labels, strict=False))
+    code = next((code for code in range(n_known, len(keys)) if keys[code] in known), None)
+    if code is None:
+        return None
+    problem = (
+        f"is not the category {shown(known[keys[code]])}, since text compares exactly. "
+        "It counts as one that was never seen."
+    )
+    return str(cells.error((values.data == code) & ~values.missing, problem))
 
 
 def _folded(texts: pl.Series) -> pl.Series:

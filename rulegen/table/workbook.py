@@ -19,7 +19,9 @@ def workbook_cells(stream: BinaryIO, options: FileOptions, source: str) -> Cells
     try:
         rows, notes = _sheet_rows(CalamineWorkbook.from_filelike(stream), options.sheet, source)
     except CalamineError as error:
-        raise DataError(f"{source} cannot be read as a workbook: {error}.") from None
+        raise DataError(
+            f"{source} cannot be read as a workbook: {error}. If it is a zip archive, unpack it."
+        ) from None
     head = rows[: HEAD_ROWS + (options.header_row or 0)]
     texts = [[text_of(cell) or "" for cell in row] for row in head]
     layout = find_layout(texts, options, source)
@@ -57,7 +59,14 @@ def _sheet_rows(
         if not (str(wanted).isdecimal() and 1 <= int(wanted) <= len(names)):
             raise DataError(f"{source} has no sheet {wanted!r}.{suggest(str(wanted), names)}")
         wanted = names[int(wanted) - 1]
-    return workbook.get_sheet_by_name(wanted).to_python(skip_empty_area=False), notes
+    sheet = workbook.get_sheet_by_name(wanted)
+    rows = sheet.to_python(skip_empty_area=False)
+    # A cell that is merged down a column stands for each of its rows.
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1] if left == right else ():
+            if left < len(row) and any(cell != "" for cell in row):
+                row[left] = rows[top][left]
+    return rows, notes
 
 
 def _only_table(workbook: CalamineWorkbook, source: str) -> tuple[str, tuple[str, ...]]:

@@ -50,7 +50,19 @@ def test_a_closed_pipe_ends_quietly_and_output_is_utf8_in_any_locale(scoring):
         lines = [process.stdout.readline().decode() for _ in range(2)]
         process.stdout.close()
         assert process.stderr.read() == b""
-    assert lines[1] == "2,b,高,,1\n"
+    assert (lines[1], process.returncode) == ("2,b,高,,1\n", 141)
+
+
+@pytest.mark.parametrize(
+    ("data", "output"), [("t.names", "t.data"), ("t.data", "t.names"), ("-", "t.data")]
+)
+def test_an_input_that_is_not_named_is_not_overwritten(run, tmp_path, monkeypatch, data, output):
+    (tmp_path / "t.names").write_text("p, q.\nx: continuous.")
+    (tmp_path / "t.data").write_text("1,p\n2,q\n")
+    with (tmp_path / "t.data").open() as rows:
+        monkeypatch.setattr(sys, "stdin", rows)
+        ending = run("fit", data, "--target", "class", "-o", output)
+    assert "is an input of this command" in ending.err
 
 
 def test_ctrl_c_ends_quietly_and_leaves_no_file(scoring, tmp_path):
