@@ -1,7 +1,9 @@
 """Reading and writing files, with errors that a user can act on."""
 
+import glob
 import io
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -24,6 +26,9 @@ def open_file(path: PathLike) -> BinaryIO:
     try:
         return location.open("rb")
     except FileNotFoundError:
+        if re.match(r"[\w+]{2,}:/", str(path)):
+            # It may hold a password, so it is not shown.
+            raise FileError("A URL is not a file. For a database, use --db with --table.") from None
         neighbours = [str(file) for file in location.parent.glob("*") if file.is_file()]
         hint = near_miss(location.name, sorted(Path(file).name for file in neighbours))
         raise FileError(f"There is no file {str(path)!r}.{hint}") from None
@@ -35,7 +40,8 @@ def parquet_parts(path: PathLike) -> str | None:
     """The pattern of a Parquet table's files, if the path is a folder of them or a pattern."""
     location = Path(path)
     if location.is_dir():
-        return str(location / "**" / "*.parquet") if any(location.rglob("*.parquet")) else None
+        pattern = os.path.join(glob.escape(str(location)), "**", "*.parquet")
+        return pattern if any(location.rglob("*.parquet")) else None
     is_pattern = "*" in str(path) and not location.exists()
     return str(path) if is_pattern and location.suffix.lower() in (".parquet", ".pq") else None
 

@@ -32,10 +32,8 @@ class DecisionTree:
             if getattr(settings, option) is not None:
                 flag = "--" + option.replace("_", "-")
                 raise OptionError(f"{flag} shapes rules, not one tree. Use it with fit.")
-        self._cases, self._settings = (
-            emphasised(Cases.encode(training), Costs.of(training, settings)),
-            settings,
-        )
+        self._settings, self._costs = settings, Costs.of(training, settings)
+        self._cases = emphasised(Cases.encode(training), self._costs)
         self._algorithm = choose(settings, self._cases)
         self._tree = learn(self._cases, self._algorithm)
 
@@ -101,7 +99,9 @@ class DecisionTree:
                         tree.heaviest[node] == branch,
                     )
                     pending.append((child, position, depth + 1, own, bool(is_heaviest)))
-            counts = dict(zip(classes, tree.counts[node].tolist(), strict=False))
+            real = tree.counts[node] / (self._costs.emphasis if self._costs else 1)
+            counts = dict(zip(classes, real.tolist(), strict=False))
+            weight = float(real.sum()) if self._costs else weight
             outcome = tree.outcome(node)
             yield Node(
                 parent, depth, condition, takes_others, outcome, weight, counts, column, score

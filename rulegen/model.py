@@ -3,6 +3,7 @@
 What a method needs is imported when it is called, so that each command starts quickly.
 """
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from importlib import import_module
@@ -85,6 +86,12 @@ class Rules(RuleSet):
         target = target or self.target
         if target is None:
             raise OptionError("These rules do not name their target column. Pass --target.")
+        if weight is None and any(
+            own.statistics and own.statistics.is_weighted for own in self.with_default
+        ):
+            logging.getLogger("rulegen").warning(
+                "Note: The old statistics were weighted. Without --weight, the new ones are not."
+            )
         counts, classes = self._count(data, target, weight, options)
         if not counts.n_labelled:
             raise DataError(f"There are no rows with a value in {target!r}.")
@@ -103,13 +110,15 @@ class Rules(RuleSet):
         """Prove that the new rules decide as these do, or find where they do not."""
         from rulegen.logic.differences import Effect, changes_between, difference
 
+        if not isinstance(new, RuleSet):
+            raise OptionError("diff takes other rules. For a file, call rulegen.load first.")
         found = difference(self, new)
         if data is None:
             return found
         table = opened(data, options)
         changes = changes_between(*(rules.predict(table).tolist() for rules in (self, new)))
         effect = Effect(table.n_rows, sum(change.rows for change in changes), changes)
-        name = self.target or new.target
+        name = next((own.target for own in (self, new) if own.target in table.names), self.target)
         match [replace(rules, target=name).evaluate(table, target) for rules in (self, new)]:
             case [ClassEvaluation(accuracy=before), ClassEvaluation(accuracy=after)]:
                 effect = replace(effect, measure="accuracy", old_figure=before, new_figure=after)
@@ -122,7 +131,7 @@ class Rules(RuleSet):
         from rulegen.logic.explaining import explain
 
         rows = read_rows(self, data, options)
-        if not 1 <= row <= rows.count:
+        if not (isinstance(row, int | np.integer) and 1 <= row <= rows.count):
             raise OptionError(f"--row must be from 1 to {rows.count:,}, not {row}.")
         return explain(self, rows.take(np.array([row - 1])))
 
@@ -145,6 +154,7 @@ class Rules(RuleSet):
         python: str | None = None,
         prefix: str | None = None,
         rename_input: Mapping[str, str] | None = None,
+        rename_output: Mapping[str, str] | None = None,
         **options: Any,
     ) -> "Verification":
         """Run the exported SQL and Python, or the given texts, and compare their answers."""
@@ -155,7 +165,9 @@ class Rules(RuleSet):
         if table and db is None:
             raise OptionError("--table needs --db, the database that holds it.")
         rows = None if data is None else read_rows(self, data, options)
-        names = SqlOptions(prefix=prefix or "", rename_input=rename_input or {})
+        names = SqlOptions(
+            prefix=prefix or "", rename_input=rename_input or {}, rename_output=rename_output or {}
+        )
         with connected("sqlite" if db is None else db) as database:
             verifier = Verifier(self, database, names, sql, python)
             if rows:

@@ -126,6 +126,7 @@ class Summary:
         limit = (
             ", or allow more with --max-rules" if self.settings.max_rules == self.n_rules else ""
         )
+        limit += ", or lower --min-rows" * bool(self.settings.min_rows)
         return [
             f"Note: These rules never predict {labels}{', …' * (len(self.never_predicted) > 10)}. "
             f"Give such a class more weight with {advice}{limit}. "

@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from rulegen.database.base import Cells, Database, Result
-from rulegen.errors import ExportError, OptionError
+from rulegen.errors import DataError, ExportError, OptionError
 from rulegen.export.python import render_python
 from rulegen.export.sql import SqlOptions, qualified, render_sql
-from rulegen.export.sql_names import folded, quoted
+from rulegen.export.sql_names import folded, quoted, table_parts
 from rulegen.logic.probes import probe_rows
 from rulegen.measuring import read_rows
+from rulegen.remote.source import Remote
 from rulegen.rules.columns import Kind
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows, decide
@@ -45,12 +46,16 @@ class Mismatch:
 
 @dataclass
 class Verification:
-    """`rows` counts them by source. `mismatches` holds the first few of `n_mismatches`."""
+    """`rows` counts them by source. `mismatches` holds the first few of `n_mismatches`.
+
+    `not_compared` are the outputs that a given query lacks.
+    """
 
     outputs: list[str]
     n_rules: int
     rows: dict[str, int] = field(default_factory=dict)
     unreached: list[int] = field(default_factory=list)
+    not_compared: list[str] = field(default_factory=list)
     n_mismatches: int = 0
     mismatches: list[Mismatch] = field(default_factory=list)
 
@@ -73,7 +78,7 @@ class Verifier:
         sql: str | None,
         python: str | None,
     ) -> None:
-        self._rules, self._database, self._sql = rule_set, database, sql and sql.strip().rstrip(";")
+        self._rules, self._database, self._sql = rule_set, database, sql and _reading_part(sql)
         self._python = python or render_python(rule_set)
         self._options = replace(
             options, dialect=database.dialect_name, probabilities=bool(rule_set.classes)
@@ -109,19 +114,28 @@ class Verifier:
         source = qualified(table, dialect)
         names, exact = database.names_in(source), database.exact_forms(source)
         own = {folded(name, dialect): name for name in names}
+        is_query = self._sql is not None and not _is_expression(self._sql)
+        if is_query and not re.search(
+            rf"(?i)(?<!\w){re.escape(table_parts(table)[-1])}(?!\w)", str(self._sql)
+        ):
+            raise OptionError(f"The query does not read {table!r}. Give its own table as --table.")
         for output in self._output_names().values():
             if folded(output, dialect) in own:
                 raise ExportError(
                     f"The table already has a column {output!r}. Export and verify with --prefix."
                 )
-        stored = [own.get(folded(name, dialect), name) for name in self._stored.values()]
+        remote = Remote(database, table, source, names, is_temporary=False)
+        spelled = {name: remote.column(stored) for name, stored in self._stored.items()}
+        stored = list(spelled.values())
         inputs = "".join(
             f", {exact.get(name, '{}').format('checked.' + quoted(name, dialect))} AS "
             f"rulegen_input_{index}"
             for index, name in enumerate(stored)
         )
-        query = f"SELECT checked.*{inputs} FROM (\n{self._query(table)}\n) checked"
+        query = f"SELECT checked.*{inputs} FROM (\n{self._query(table, spelled)}\n) checked"
         found = database.run(database.first_rows(query, limit))
+        if not found.rows:
+            raise DataError(f"The table {table!r} has no rows to check.")
         first = len(found.names) - len(stored)
         cells = {
             name: [row[index] for row in found.rows]
@@ -144,7 +158,7 @@ class Verifier:
         stored = {self._stored[name]: own for name, own in cells.items()}
         database.load(table, types, {_POSITION: list(range(rows.count)), **stored})
         try:
-            found = database.run(self._query(table))
+            found = database.run(self._query(table, self._stored))
         finally:
             database.drop_temporary(table)
         self._compare(
@@ -160,9 +174,11 @@ class Verifier:
             "Probe rows cannot stand in for this query's table. Name it with --table."
         )
 
-    def _query(self, table: str) -> str:
+    def _query(self, table: str, stored: Mapping[str, str]) -> str:
         if self._sql is None:
-            return render_sql(self._rules, **vars(self._options) | {"table": table})
+            return render_sql(
+                self._rules, **vars(replace(self._options, table=table, rename_input=stored))
+            )
         if not _is_expression(self._sql):
             return self._sql
         name, source = self._output_names()["prediction"], qualified(table, self._database.dialect)
@@ -198,8 +214,10 @@ class Verifier:
         }
         if "prediction" not in given or len(by_sql.rows) != rows.count:
             raise ExportError(
-                "The query must give each row once, with a column for the prediction."
+                "The query must give each row once, with a column for the prediction. If that has "
+                "another name, give it with --prefix or --rename-output."
             )
+        result.not_compared = [name for name in ("confidence", "rule") if name not in given]
         sql_answers = ({name: row[index] for name, index in given.items()} for row in by_sql.rows)
         for output, answers in zip(
             result.outputs, (sql_answers, self._by_python(cells, rows.count)), strict=True
@@ -228,6 +246,14 @@ class Verifier:
                     self._fields, (prediction, confidence, *(shares or unknown), rule), strict=False
                 )
             )
+
+
+def _reading_part(sql: str) -> str:
+    """A view is checked by its query. No other statement is run."""
+    sql = re.sub(r"(?i)\A((?:\s|--.*\n)*)CREATE (?:OR REPLACE )?VIEW .* AS\s*\n", r"\1", sql)
+    if not re.match(r"(?:\s|--.*\n|/\*[\s\S]*?\*/)*+(?:CASE|SELECT|WITH)\b", sql, re.IGNORECASE):
+        raise OptionError("--sql takes a CASE expression, a query, or a view that rulegen wrote.")
+    return sql.strip().rstrip(";")
 
 
 def _is_expression(sql: str) -> bool:

@@ -3,6 +3,7 @@ import sqlite3
 from contextlib import closing
 from itertools import product
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,12 +49,17 @@ GRID = {
 }
 
 
+def _as_stored(moment):
+    """SQLite compares dates as text, so midnight must be written as the day."""
+    return str(moment).removesuffix(" 00:00:00")
+
+
 @pytest.mark.parametrize("case", HAND_WRITTEN)
 def test_hand_written_sql_agrees_with_sqlite(case):
     rules = rulegen.parse(rulegen.from_sql(case).export("text"))
     records = [dict(zip(GRID, cells, strict=True)) for cells in product(*GRID.values())]
     records += [records[-1] | probe for probe in probe_rows(rules)]
-    records = [own | {"opened": own["opened"] and str(own["opened"])} for own in records]
+    records = [own | {"opened": own["opened"] and _as_stored(own["opened"])} for own in records]
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.execute(f"CREATE TABLE t ({', '.join(GRID)})")
         connection.executemany(f"INSERT INTO t VALUES (:{', :'.join(GRID)})", records)
@@ -173,3 +179,48 @@ def test_a_scikit_learn_tree_keeps_its_names_and_others_are_refused():
     for message, model in refused.items():
         with pytest.raises(rulegen.RulegenError, match=message):
             rulegen.from_sklearn(model)
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("CASE WHEN cur.x > 1 AND prev.x <= 1 THEN 1 ELSE 0 END", "both 'cur' and 'prev'"),
+        (
+            "WITH t AS (SELECT x * 12 AS x FROM u) SELECT CASE WHEN x < 5 THEN 1 ELSE 0 END FROM t",
+            "redefines 'x'",
+        ),
+        ("CASE WHEN x IS DISTINCT FROM 1 THEN 1 ELSE 0 END", "NULL or TRUE, but found 'DISTINCT'"),
+    ],
+)
+def test_names_that_mean_something_else_are_refused(sql, message):
+    with pytest.raises(rulegen.RulegenError, match=message):
+        rulegen.from_sql(sql)
+
+
+def test_names_are_read_as_sql_reads_them():
+    rules = rulegen.from_sql(
+        "WITH t AS (SELECT u.age AS age, a / b AS ratio FROM u) SELECT "
+        "CASE WHEN age < 21 THEN +20 WHEN t.AGE > 70 AND ratio > 1 THEN 1 ELSE 0 END risk FROM t"
+    )
+    assert (rules.target, [column.name for column in rules.columns]) == ("risk", ["age", "ratio"])
+    assert rules.classes == (0, 1, 20)
+
+
+@pytest.mark.parametrize("sign", ["<", "<=", ">", ">=", "=", "<>"])
+@pytest.mark.parametrize("day", ["'2021-12-31'", "DATE '2021-12-31'"])
+def test_a_day_compared_with_times_agrees_with_duckdb(sign, day):
+    case = f"CASE WHEN d {sign} {day} THEN 1 ELSE 0 END"
+    frame = pd.DataFrame({"d": pd.date_range("2021-12-30 12:00", periods=4, freq="12h")})
+    expected = duckdb.from_df(frame).select(case).fetchall()
+    assert rulegen.from_sql(case).predict(frame).tolist() == [row[0] for row in expected]
+
+
+def test_the_faults_of_legacy_sql_are_kept_for_check_or_named(caplog):
+    rules = rulegen.from_sql(
+        "CASE WHEN age > 60 AND age < 30 THEN 'x' WHEN age = NULL THEN 'y' "
+        "WHEN home IN ('rent', 'parnets') THEN 'bad' ELSE 'good' END"
+    )
+    assert "column 42: Left out this WHEN" in caplog.text
+    impossible, misspelt = rules.check({"age": [1, 2], "home": ["rent", "parents"]}).findings
+    assert (impossible.kind, impossible.text) == ("impossible", 'IF age > 60 AND age < 30 THEN "x"')
+    assert "Did you mean 'parents'" in misspelt.message

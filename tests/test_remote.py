@@ -1,8 +1,11 @@
 """Tables that stay in an engine give what tables in memory give."""
 
 import re
+import sqlite3
 import uuid
+from contextlib import closing
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -130,3 +133,59 @@ def test_parquet_files_go_through_duckdb(tmp_path):
     rules = rulegen.fit(tmp_path, "y", ignore="amount")
     assert rules == rulegen.fit(frame, "y", ignore="amount")
     assert rules.evaluate(tmp_path / "*.parquet") == rules.evaluate(frame)
+
+
+def test_parquet_files_may_differ_in_type(tmp_path):
+    folder = tmp_path / "parts[1]"
+    folder.mkdir()
+    pl.DataFrame({"x": [2, 3], "y": [0, 1]}).write_parquet(folder / "a.parquet")
+    pl.DataFrame({"x": [2.1, 2.4], "y": [0, 1]}).write_parquet(folder / "b.parquet")
+    rules = rulegen.parse("IF x > 2.2 THEN 1 ELSE 0")
+    assert rules.evaluate(folder, "y").accuracy == 1
+    with pytest.raises(rulegen.RulegenError, match="would be lost"):
+        rules.predict(folder, into="scores")
+    db = f"duckdb:///{tmp_path}/new.duckdb"
+    with pytest.raises(rulegen.RulegenError, match="omit --view"):
+        rules.predict(folder, db=db, into="scores", view=True)
+    rules.predict(folder, db=db, into="scores")
+    with duckdb.connect(tmp_path / "new.duckdb") as connection:
+        assert connection.sql("SELECT SUM((y = prediction)::INT) FROM scores").fetchall() == [(4,)]
+
+
+def test_replacing_keeps_the_input_and_the_views_on_the_output(tmp_path):
+    rules, path = rulegen.parse("IF x > 1 THEN 1 ELSE 0"), tmp_path / "a.db"
+    options = {"db": f"sqlite:///{path}", "table": "t", "replace": True}
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(
+            "CREATE TABLE t AS SELECT 2 AS x; CREATE TABLE s (x); CREATE VIEW v AS SELECT * FROM s"
+        )
+        for view in (False, True, False):
+            rules.predict(**options, into="s", view=view)
+            assert connection.execute("SELECT prediction FROM v").fetchall() == [(1,)]
+    with pytest.raises(rulegen.RulegenError, match="is the input"):
+        rules.predict(**options, into="T")
+
+
+def test_columns_that_sql_would_read_otherwise_are_left_out():
+    texts = {"day": ["03/15/2024", "03/25/2024"], "sum": ["1,200.50", "9.00"], "x": ["1.5", "NA"]}
+    cells = texts | {"wait": ["1 day", "2 days"], "y": ["a", "b"]}
+    types = dict.fromkeys(cells, "VARCHAR") | {"wait": "INTERVAL"}
+    load("duckdb", types, {name: own * 20 for name, own in cells.items()})
+    rules = rulegen.fit(**there("duckdb"), target="y")
+    assert set(rules.summary.left_out) == {"day", "sum", "wait"}
+    assert rules.evaluate(**there("duckdb")).accuracy == 1
+
+
+@pytest.mark.parametrize("target", ["y", "amount"])
+def test_the_training_error_is_weighted(monkeypatch, target):
+    monkeypatch.setattr(sampling, "SEARCH_ROWS", 1_000)
+    frame = pl.DataFrame(mixed_table(0, n_rows=3_000) | {"w": [1, 2, 3] * 1_000})
+    types = {
+        name: "VARCHAR" if own == pl.String else "DOUBLE" for name, own in frame.schema.items()
+    }
+    load("duckdb", types, frame.to_dict(as_series=False))
+    rules = rulegen.fit(**there("duckdb"), target=target, weight="w", max_rules=3)
+    predicted, actual = rules.predict(frame), frame[target].to_numpy()
+    losses = predicted != actual if rules.classes else (predicted - actual) ** 2
+    expected = np.average(losses, weights=frame["w"]) ** (1 if rules.classes else 0.5)
+    assert rules.summary.training_error == pytest.approx(expected)

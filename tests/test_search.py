@@ -218,3 +218,21 @@ def test_a_large_table_is_searched_on_a_sample_and_counted_whole(goal, monkeypat
     assert "sample of about 600 rows" in rules.summary.notes[-1]
     assert rules == rules.refresh(TABLE)
     assert min(rule.statistics.rows for rule in rules.rules) >= 100
+
+
+def test_weights_and_copies_of_single_cases_are_not_taken_for_evidence():
+    random = np.random.default_rng(0)
+    noise = {name: random.random(400) for name in "abc"} | {"y": random.integers(0, 2, 400)}
+    weights = random.integers(1, 31, 400)
+    weighted = rulegen.fit(noise | {"w": weights}, "y", weight="w")
+    copied = rulegen.fit({name: own.repeat(weights) for name, own in noise.items()}, "y")
+    assert len(weighted.rules) <= 3
+    assert [rule.conditions for rule in copied.rules] == [
+        rule.conditions for rule in weighted.rules
+    ]
+
+
+def test_large_rules_may_leave_the_rare_class_to_the_default():
+    rules = rulegen.fit(LOANS, "status", min_rows=300)
+    classic = rulegen.fit(LOANS, "status", min_rows=300, algorithm="c50")
+    assert rules.summary.training_error <= classic.summary.training_error < 0.2

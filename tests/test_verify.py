@@ -109,3 +109,35 @@ def test_a_password_is_never_shown(url, tmp_path):
 
 def test_a_server_is_reached_by_its_url():
     assert RULES.verify(db=address("postgres")).ok
+
+
+def test_a_given_query_is_checked_for_what_it_is(tmp_path):
+    rules, renamed = rulegen.parse("IF x > 1 THEN 1 ELSE 0"), {"rule": "why"}
+    with closing(sqlite3.connect(tmp_path / "a.db")) as connection:
+        connection.executescript("CREATE TABLE t AS SELECT 2 AS X; CREATE TABLE none (x)")
+    db = f"sqlite+pysqlite:///{tmp_path}/a.db"
+    view = rules.export("sql", table="t", view="v", rename_output=renamed)
+    assert rules.verify(sql=view).not_compared == ["rule"]
+    result = rules.verify(sql=view, db=db, table="t", rename_output=renamed)
+    assert (result.ok, result.not_compared) == (True, [])
+    refused = {
+        "does not read 'none'": {"sql": view, "table": "none"},
+        "no rows": {"table": "none"},
+        "takes a CASE": {"sql": "DROP TABLE t"},
+    }
+    for message, options in refused.items():
+        with pytest.raises(rulegen.RulegenError, match=message):
+            rules.verify(db=db, **options)
+
+
+def test_a_url_in_place_of_a_file_is_not_shown():
+    with pytest.raises(rulegen.RulegenError, match="use --db") as caught:
+        RULES.verify("postgresql://me:s3cret@/bank")
+    assert "cret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "duckdb", "mysql"])
+def test_blanks_among_numbers_held_as_text_are_missing(engine):
+    load(engine, {"x": "VARCHAR(9)"}, {"x": ["", "0", "9", "NA"]})
+    rules = rulegen.parse("IF x <= 5.5 THEN 1 IF x IS MISSING THEN 2 ELSE 0")
+    assert rules.verify(db=connect(engine), table="scored_rows").ok

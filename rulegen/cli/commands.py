@@ -108,12 +108,13 @@ def evaluate(
 
     Example: rulegen evaluate loans.rules holdout.csv
     """
+    rules = rulegen.load(rules_file)
     with working("Counting"):
-        result = rulegen.load(rules_file).evaluate(data, target, **options)
+        result = rules.evaluate(data, target, **options)
     if as_json:
         emit_json(result.to_dict())
     else:
-        emit(evaluation.describe(result))
+        emit(evaluation.describe(result, target or rules.target))
 
 
 def _load(path: Path) -> rulegen.Rules:

@@ -7,11 +7,9 @@ from rulegen.rules.ruleset import DEFAULT_ID
 from rulegen.wording import counted
 
 
-def describe(evaluation: Evaluation) -> str:
-    blocks = [
-        f"None of the {evaluation.unlabelled_rows:,} rows has a known --target, so only shares are "
-        "known."
-    ]
+def describe(evaluation: Evaluation, target: str | None) -> str:
+    lacking = f"No row has a value in {target!r}" if target else "The rules name no target"
+    blocks = [f"{lacking}, so only shares are known. --target names the column of true values."]
     if isinstance(evaluation, ClassEvaluation | NumberEvaluation):
         blocks = (
             _classes(evaluation)

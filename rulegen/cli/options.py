@@ -68,6 +68,8 @@ def _costs(texts: list[str]) -> dict[str, float]:
     costs = {}
     for text in texts:
         pair, _, amount = text.rpartition("=")
+        if pair in costs:
+            raise OptionError(f"--cost gives {pair!r} twice.")
         try:
             costs[pair] = float(amount)
         except ValueError:
@@ -123,6 +125,7 @@ NAMES = Group(
     (
         Option("prefix", str, "TEXT", "Put this before the names of the added columns."),
         Option("rename_input", list[str], "COL=NAME", "The table's name for a column.", _renamings),
+        Option("rename_output", list[str], "OUTPUT=NAME", "Such as rule=reason.", _renamings),
     ),
 )
 QUERY = Group(
@@ -131,7 +134,6 @@ QUERY = Group(
         Option("table", str, "NAME", "Write a whole query on this table, not a bare CASE."),
         Option("view", str, "NAME", "Make the query a view of this name."),
         Option("probabilities", bool, None, "Add a column for each class's probability."),
-        Option("rename_output", list[str], "OUTPUT=NAME", "Such as rule=reason.", _renamings),
     ),
 )
 COLUMNS = Group(

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 
 def describe_check(check: "Check") -> str:
-    lines = [f"Rule {found.rule}, {found.kind}: {found.message}" for found in check.findings]
+    lines = [
+        f"Rule {found.rule}, {found.kind}: {found.message}\n    {found.text}"
+        for found in check.findings
+    ]
     return _text([*lines, f"{counted(len(lines), 'finding')}." if lines else "No findings."])
 
 
@@ -34,6 +37,12 @@ def describe_difference(difference: "Difference") -> str:
         )
         lines += ["", f"{old} becomes {new}"]
         lines += ["  where " + "\n    AND ".join(region.where)] * bool(region.where)
+        others = [
+            f"{age} rule {', '.join(map(str, ids))}"
+            for age, ids in (("old", region.unless_old), ("new", region.unless_new))
+            if ids
+        ]
+        lines += [f"  except the rows of {' and of '.join(others)}"] * bool(others)
         lines.append(f"  such as {_row(region.example)}")
     if difference.regions and not difference.complete:
         lines += ["", "There may be more."]
@@ -100,6 +109,8 @@ def describe_verification(result: "Verification") -> str:
             "Not reached: rule "
             f"{listed(result.unreached[:30])}{' and more' * (len(result.unreached) > 30)}."
         )
+    if result.not_compared:
+        lines.append(f"Not compared, since the SQL lacks it: {listed(result.not_compared)}.")
     for mismatch in result.mismatches:
         wrong = [name for name, value in mismatch.found.items() if value != mismatch.expected[name]]
         lines += ["", f"{mismatch.output} differs on {_row(mismatch.row)}"]

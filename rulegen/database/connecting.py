@@ -16,6 +16,13 @@ _EMBEDDED: dict[str, type[SQLite | DuckDB | ClickHouse]] = {
     "duckdb": DuckDB,
     "chdb": ClickHouse,
 }
+_EMBEDDED_URL = re.compile(r"(sqlite|duckdb|chdb)(?:\+\w+)?(?::(?://)?|:///(?::memory:|(.*)))?")
+
+
+def is_in_memory(db: Any) -> bool:
+    """Whether what is written there goes when the connection closes."""
+    found = _EMBEDDED_URL.fullmatch(db) if isinstance(db, str) else None
+    return found is not None and not found[2]
 
 
 def connect(db: Any, writes: bool = False) -> Database:
@@ -23,7 +30,7 @@ def connect(db: Any, writes: bool = False) -> Database:
     if not isinstance(db, str):
         return Spark(db)
     try:
-        if found := re.fullmatch(r"(sqlite|duckdb|chdb)(?::(?://)?|:///(?::memory:|(.*)))?", db):
+        if found := _EMBEDDED_URL.fullmatch(db):
             return _EMBEDDED[found[1]](found[2] or "", writes)
         if re.fullmatch(r"spark(:(//)?)?|sc://.*", db):
             return Spark.at(db if db.startswith("sc:") else "")

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 from numpy.typing import NDArray
 
 from rulegen.database.base import STANDARD_TYPES, Database, Result, fetched
+from rulegen.errors import DatabaseError
 from rulegen.export.sql_literals import result
 from rulegen.rules.columns import Kind
 
@@ -27,6 +28,8 @@ class SQLite(Database):
             self._connection = sqlite3.connect(
                 address if path else ":memory:", uri=True, isolation_level=None, cached_statements=0
             )
+        # Or else a table cannot take the place of one that a view reads.
+        self.run("PRAGMA legacy_alter_table = ON")
 
     def _run(self, sql: str) -> Result:
         return fetched(self._connection.execute(sql))
@@ -50,7 +53,7 @@ class DuckDB(Database):
         import duckdb
 
         with self.reporting():
-            read_only = bool(path) and not (writes and Path(path).exists())
+            read_only = bool(path) and not writes
             self._connection = duckdb.connect(path or ":memory:", read_only=read_only)
         self._spill = tempfile.TemporaryDirectory()
         if not path:
@@ -91,6 +94,8 @@ class ClickHouse(Database):
     def __init__(self, path: str, writes: bool) -> None:
         from chdb.session import Session
 
+        if path and not Path(path).is_dir():
+            raise DatabaseError(f"There is no folder {path!r}.")
         with self.reporting():
             self._session = Session(path or None)
 

@@ -71,7 +71,7 @@ def summary(rule_set: RuleSet, rule: Rule) -> str:
     )
     parts = [f"{count} row{'' if count == '1' else 's'}"]
     if (precision := rule_set.precision(rule)) is not None:
-        parts.append(f"precision {precision:.1%}")
+        parts.append(f"{'weighted ' * statistics.is_weighted}precision {precision:.1%}")
     if statistics.mean is not None:
         parts.append(f"mean {spell_value(statistics.mean)}")
     if statistics.deviation is not None:

@@ -84,6 +84,8 @@ POSTGRES = Dialect(
     advice_when_large="Run SET jit = off first: compiling so many rules is very slow.",
 )
 
+# Unguarded, a blank or NA in a text column would be read as 0.
+_MYSQL_NUMBER = "IF({x} RLIKE '[0-9]', {x}, NULL)"
 MYSQL = Dialect(
     title="MySQL and MariaDB",
     renaming="ALTER TABLE {old} RENAME TO {new}",
@@ -92,7 +94,8 @@ MYSQL = Dialect(
     own_prefix="rulegen_",
     text="CAST(CONVERT({x} USING utf8mb4) AS BINARY)",
     loose_text="CAST({x} AS CHAR)",
-    number="{x}",
+    number=_MYSQL_NUMBER,
+    large_whole=_MYSQL_NUMBER,
     timestamp="CAST({x} AS DATETIME(6))",
     tagged="concat(charset({x}), ' ', {x})",
     tagged_booleans=("binary 0", "binary 1"),

@@ -1,5 +1,6 @@
 """A SQL CASE expression as a first-match list."""
 
+import logging
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -83,6 +84,9 @@ def _endings(
                 inside = all_of([context, rows])
             except TooManyAlternativesError as error:
                 raise refusal(source, arm, str(error)) from None
+            if context and not rows:
+                notice = refusal(source, arm, "Left out this WHEN, which can never hold.")
+                logging.getLogger("rulegen").warning("Note: %s", notice)
             yield from _endings(then, inside, predicates, decision)
         if parts[-1].data == "otherwise":
             yield from _endings(branches(parts[-1])[0], context, predicates, decision)
@@ -111,15 +115,27 @@ def _rule_set(
     space = Space(RuleSet(drafts, drafts[-1], tuple(columns.values()), ()), dense=True)
     kept: list[_Ending] = []
     boxes: list[int] = []
-    for ending in endings:
-        box = space.box(ending.conditions, columns)
+    every_box = [space.box(ending.conditions, columns) for ending in endings]
+    shown = {
+        id(own.place)
+        for own, box in zip(endings, every_box, strict=True)
+        if not space.is_empty(box)
+    }
+    n_needed = 0
+    for ending, box in zip(endings, every_box, strict=True):
         if ending.outcome is None:
             _require_unreached(source, space, box, boxes, ending)
         elif not space.is_empty(box):
             kept.append(ending._replace(conditions=_tidied(space, box, ending.conditions, columns)))
             boxes.append(box)
+            n_needed = len(kept)
             if box == space.everything:
                 break
+        elif id(ending.place) not in shown:
+            # An arm that no row can reach stays, for `check` to find.
+            kept.append(ending)
+            shown.add(id(ending.place))
+    del kept[n_needed:]
     classes, outcomes = _classes(source, kept)
     rules = [
         Rule(number, e.conditions, outcome)

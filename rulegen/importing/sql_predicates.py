@@ -159,6 +159,10 @@ class Predicates:
         if None in values and not truth:
             return []
         given = [value for value in values if value is not None]
+        is_day = any(type(_converted(own, None, sign not in ("=", "<>"))) is date for own in given)
+        if is_day and subject.kind is None and sign not in ("<", ">="):
+            # The column may hold times, and then noon of that day is above the day.
+            subject = replace(subject, kind=Kind.TIMESTAMP)
         extra = [*subject.nulled, *[subject.filler] * (subject.filler is not None)]
         typed = self._declare(node, subject, given + extra, ordered=sign not in ("=", "<>"))
         given, nulled = typed[: len(given)], typed[len(given) :][: len(subject.nulled)]

@@ -51,9 +51,30 @@ def find_decision(tokens: Tokens, literals: Literals, is_ours: bool) -> Decision
             after[0] if is_item else tokens[start],
             "Only a CASE that stands alone can be imported, not one inside a larger expression.",
         )
-    named = after[1:2] if after and after[0].type == "AS" else []
+    _refuse_redefinitions(tokens, start, end, literals)
+    named = after[1:2] if after and after[0].type == "AS" else after[:1]
+    named = [token for token in named if token.upper() not in ("FROM", "WHERE", "INTO")]
     target = literals.name(named[0]) if named and named[0].type in ("NAME", "QUOTED_NAME") else None
     return Decision(parse_expression(source, tokens[start:end]), target, {}, None)
+
+
+def _refuse_redefinitions(tokens: Tokens, start: int, end: int, literals: Literals) -> None:
+    """After `income * 12 AS income`, the CASE's income is not the table's."""
+
+    def names(own: Tokens) -> list[str]:
+        return [literals.name(t).casefold() for t in own if t.type in ("NAME", "QUOTED_NAME")]
+
+    tested = set(names(tokens[start:end]))
+    selects = (at for at, token in enumerate(tokens) if token.upper() == "SELECT")
+    for item in (item for at in selects for item in _items(tokens, at + 1)):
+        is_computed = any(own.type not in ("NAME", "QUOTED_NAME", "DOT", "AS") for own in item)
+        alias = set(names(item[-1:])) & tested & set(names(item[:-1]))
+        if is_computed and alias and not any(own is tokens[start] for own in item):
+            raise literals.source.error(
+                item[-1],
+                f"The query redefines {literals.name(item[-1])!r}, so the CASE does not test the "
+                "table's column. Give the new one a name of its own.",
+            )
 
 
 def _cases(words: list[str]) -> Iterator[tuple[int, int]]:

@@ -40,14 +40,14 @@ class Subjects:
     def known_form(self, node: Node) -> tuple[str, Kind | str] | None:
         """If rulegen writes this around a column: that column, and what the form stands for."""
         shape, columns = _shape(node)
-        names = {self.literals.name(tokens(column)[-1]) for column in columns}
         meaning = _known_forms().get(shape)
+        names = {self.literals.column(column) for column in columns if meaning}
         return (names.pop(), meaning) if meaning and len(names) == 1 else None
 
     def read(self, node: Node) -> Subject:
         parts = branches(node)
         if node.data == "column":
-            name = self.literals.name(tokens(node)[-1])
+            name = self.literals.column(node)
             return (
                 Subjects(self.literals, {}).read(self.aliases[name])
                 if name in self.aliases

@@ -92,10 +92,11 @@ def parse_expression(source: Source, tokens: Sequence[Token]) -> Node:
 
 
 def _misplaced(source: Source, error: UnexpectedToken, accepted: set[str]) -> ParseError:
-    expected = (
-        " or ".join(word for name, word in _EXPECTED.items() if name in accepted)
-        or "something else"
+    words = [word for name, word in _EXPECTED.items() if name in accepted]
+    expected = " or ".join(
+        words or sorted(accepted & {"NULL", "TRUE", "FALSE", "IN", "BETWEEN", "AND"})
     )
+    expected = expected or "something else"
     if error.token.type == "$END":
         return source.error_at_end(f"Expected {expected}, but the text ends.")
     return source.error(error.token, f"Expected {expected}, but found {error.token[:40]!r}.")

@@ -31,6 +31,24 @@ class NotLiteralError(Exception):
 class Literals:
     def __init__(self, source: Source, dialect: str | None) -> None:
         self.source, self.dialect = source, dialect
+        self._spellings: dict[str, str] = {}
+        self._tables: dict[str, str] = {}
+
+    def column(self, node: Node) -> str:
+        """An unquoted name means one column in any case, and keeps its first spelling."""
+        *qualifiers, last = (token for token in tokens(node) if token != ".")
+        name = self.name(last)
+        first = self._spellings.setdefault(name.casefold(), name)
+        name = first if last.type == "NAME" and self.dialect != "clickhouse" else name
+        table = self.name(qualifiers[-1]).casefold() if qualifiers else None
+        if table and (other := self._tables.setdefault(name, table)) != table:
+            raise refusal(
+                self.source,
+                node,
+                f"{name!r} comes from both {other!r} and {table!r}, but rules read one table. "
+                "Give the two columns names of their own.",
+            )
+        return name
 
     def name(self, token: Token) -> str:
         return (
@@ -58,6 +76,8 @@ class Literals:
                 return self.value(parts[0])
             case "negative", _ if type(number := self.value(parts[0])) in (int, float):
                 return -number
+            case "signed", "+" if type(number := self.value(parts[0])) in (int, float):
+                return number
             case "typed_text", word:
                 return self._cast(node, self._text(tokens(node)[1]), word)
             case "short_cast" | "as_type", _:

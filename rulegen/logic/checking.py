@@ -1,7 +1,7 @@
 """Finding the rules and conditions that cannot do what they seem to."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,14 @@ from rulegen.wording import listed
 @dataclass(frozen=True)
 class Finding:
     """`kind` is impossible, duplicate, shadowed, redundant, unknown-category, never-fires or
-    undecided. `others` are the ids of the rules that cause it."""
+    undecided. `others` are the ids of the rules that cause it. `text` is the rule itself,
+    whose number may not stand in the file."""
 
     kind: str
     rule: int
     message: str
     others: tuple[int, ...] = ()
+    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def check(rule_set: RuleSet, rows: Rows | None = None) -> Check:
     boxes, idle = space.boxes(rule_set), _idle(rule_set, rows) if rows else set()
     first_with: dict[Box, Rule] = {}
     for position, (rule, box) in enumerate(zip(rule_set.rules, boxes, strict=False)):
-        findings += _unknown_categories(rule_set, rule)
+        findings += _unknown_categories(rule_set, rule, rows)
         if space.is_empty(box):
             findings.append(_impossible(space, rule_set, rule, box))
             continue
@@ -64,7 +66,13 @@ def check(rule_set: RuleSet, rows: Rows | None = None) -> Check:
         elif rule.id in idle:
             findings.append(Finding("never-fires", rule.id, "It never fires on these rows."))
         findings += _redundant(space, rule_set, rule, box)
-    return Check(findings)
+    by_id = {rule.id: rule for rule in rule_set.rules}
+    return Check([replace(found, text=_spelled(by_id[found.rule])) for found in findings])
+
+
+def _spelled(rule: Rule) -> str:
+    tests = " AND ".join(map(spell_condition, rule.conditions)) or "TRUE"
+    return f"IF {tests} THEN {spell_value(rule.outcome)}"
 
 
 def _idle(rule_set: RuleSet, rows: Rows) -> set[int]:
@@ -75,9 +83,11 @@ def _idle(rule_set: RuleSet, rows: Rows) -> set[int]:
     )
 
 
-def _unknown_categories(rule_set: RuleSet, rule: Rule) -> Iterator[Finding]:
+def _unknown_categories(rule_set: RuleSet, rule: Rule, rows: Rows | None) -> Iterator[Finding]:
+    """Where a column declares no categories, those of the rows count."""
     for test in rule.conditions:
         known = rule_set.columns_by_name[test.column].categories
+        known = known or (rows.columns[test.column].labels if rows else ())
         for value in test.values if isinstance(test, Membership) and known else ():
             if value not in known:
                 hint = near_miss(value, map(str, known)) if isinstance(value, str) else ""

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from itertools import islice, product
 from typing import Any, Literal
 
 from rulegen.logic.probes import probe_rows
-from rulegen.logic.space import OutOfBudgetError, Space
+from rulegen.logic.space import Box, OutOfBudgetError, Space
 from rulegen.rules.columns import Label
 from rulegen.rules.notation import spell_condition
 from rulegen.rules.ruleset import Policy, Rule, RuleSet
@@ -19,14 +19,17 @@ _MOST_REGIONS = 20
 
 @dataclass(frozen=True)
 class Region:
-    """Rows that meet all of `where` get another outcome. `example` is one of them."""
+    """The rows that meet all of `where` get another outcome, unless one of the old or new rules
+    in `unless_old` and `unless_new` takes them first. `example` is such a row."""
 
     old_rule: int
     new_rule: int
     old_outcome: Label
     new_outcome: Label
-    where: list[str]
     example: dict[str, Any]
+    where: list[str] = field(default_factory=list)
+    unless_old: list[int] = field(default_factory=list)
+    unless_new: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -102,11 +105,24 @@ def _proved(space: Space, old: RuleSet, new: RuleSet) -> Iterator[Region]:
         ):
             continue
         both = old_boxes[i] & new_boxes[j]
-        if not space.is_empty(both) and (
-            box := space.uncovered(both, old_boxes[:i] + new_boxes[:j])
-        ):
-            where = [spell_condition(condition) for condition in space.conditions(box)]
-            yield _region(old_rule, new_rule, where, space.example(box))
+        if space.is_empty(both):
+            continue
+        earlier = old_boxes[:i] + new_boxes[:j]
+        if part := space.uncovered(both, earlier):
+            box, touching = space.narrowed(both, earlier)
+            in_old, in_new = set(touching), set(touching) - set(old_boxes[:i])
+            yield replace(
+                _region(old_rule, new_rule, space.example(part)),
+                where=_spelled(space, box),
+                unless_old=[old.rules[at].id for at in range(i) if old_boxes[at] in in_old],
+                unless_new=[new.rules[at].id for at in range(j) if new_boxes[at] in in_new],
+            )
+
+
+def _spelled(space: Space, box: Box) -> list[str]:
+    by_column = (axis.conditions(space.mask(box, name)) for name, axis in space.axes.items())
+    texts = [list(map(spell_condition, choices)) for choices in by_column if choices]
+    return [own[0] if len(own) == 1 else f"({' OR '.join(own)})" for own in texts]
 
 
 def _probed(space: Space, old: RuleSet, new: RuleSet) -> Iterator[Region]:
@@ -120,11 +136,11 @@ def _probed(space: Space, old: RuleSet, new: RuleSet) -> Iterator[Region]:
         zip(zip(before.tolist(), after.tolist(), strict=True), records, strict=True)
     ).items():
         if old.with_default[i].outcome != new.with_default[j].outcome:
-            yield _region(old.with_default[i], new.with_default[j], [], record)
+            yield _region(old.with_default[i], new.with_default[j], record)
 
 
-def _region(old: Rule, new: Rule, where: list[str], example: dict[str, Any]) -> Region:
-    return Region(old.id, new.id, old.outcome, new.outcome, where, example)
+def _region(old: Rule, new: Rule, example: dict[str, Any]) -> Region:
+    return Region(old.id, new.id, old.outcome, new.outcome, example)
 
 
 def _ballots(space: Space, rule_set: RuleSet) -> object:

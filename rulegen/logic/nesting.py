@@ -11,6 +11,7 @@ from rulegen.rules.ruleset import Rule, RuleSet
 _MOST_RULES_LEFT_FLAT = 32
 _FEWEST_RULES_TO_DIVIDE = 3
 _MOST_FAILED_TRIES = 8
+_MOST_COMPARISONS = 5_000_000
 
 
 class Arm(NamedTuple):
@@ -30,7 +31,11 @@ def arms_of(rule_set: RuleSet, most_depth: int) -> list[Arm]:
     """The same decisions as the list's. A short list stays as it is."""
     if len(rule_set.rules) <= _MOST_RULES_LEFT_FLAT:
         return [Arm(rule.conditions, rule) for rule in rule_set.with_default]
-    space, columns, boxed = Space(rule_set, dense=True), rule_set.columns_by_name, []
+    space, columns, boxed = (
+        Space(rule_set, dense=True, budget=_MOST_COMPARISONS),
+        rule_set.columns_by_name,
+        [],
+    )
     for rule, box in zip(rule_set.with_default, space.boxes(rule_set), strict=True):
         sides = [side for condition in rule.conditions for side in _sides(condition)]
         boxed.append(_Boxed(rule, box, [(side, space.box([side], columns)) for side in sides]))
@@ -47,7 +52,7 @@ class _Nester:
         arms, failures, position = [], 0, 0
         while position < len(rules):
             may_divide = depth > 1 and len(rules) - position >= _FEWEST_RULES_TO_DIVIDE
-            if may_divide and failures < _MOST_FAILED_TRIES:
+            if may_divide and failures < _MOST_FAILED_TRIES and self.space.budget > 0:
                 rules, position = rules[position:], 0
                 if found := self._dividing_test(rules, reach):
                     test, box = found
@@ -74,7 +79,8 @@ class _Nester:
         tests = dict(test for rule in rules[::step] for test in rule.tests if reach & ~test[1])
         # Far-apart rules come first, since they expose an unfit test soonest.
         boxes = [rule.box & reach for start in range(step) for rule in rules[start::step]]
-        best, best_size = None, 0.0
+        # Peeling one rule off a long list gains nothing, and would take quadratic time.
+        best, best_size = None, float(len(boxes) > 2 * _MOST_RULES_LEFT_FLAT)
         for test, box in tests.items():
             n_inside = 0
             for own in boxes:
@@ -83,6 +89,7 @@ class _Nester:
                 elif not self.space.is_empty(own & box):
                     break
             else:
+                self.space.budget -= len(boxes)
                 # The smaller side goes inside if it can, which keeps the nesting shallow.
                 size = min(n_inside, len(boxes) - n_inside - 0.5)
                 if size > best_size:

@@ -80,7 +80,7 @@ class Space:
         """A part of the box that none of the others touches, if there is one."""
         pending = [] if self.is_empty(box) else [(box, others)]
         while pending:
-            box, others = self._narrowed(*pending.pop())
+            box, others = self.narrowed(*pending.pop())
             if box and not others:
                 return box
             if box:
@@ -92,7 +92,7 @@ class Space:
                 pending += [(box & ~(outside & field), others), (outside, others)]
         return None
 
-    def _narrowed(self, box: Box, others: Sequence[Box]) -> tuple[Box, Sequence[Box]]:
+    def narrowed(self, box: Box, others: Sequence[Box]) -> tuple[Box, Sequence[Box]]:
         """Leave each box that can be left in only one column. Gives 0 if one cannot be left."""
         ones, spares, before = self._ones, self._spares, 0
         while box != before:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from rulegen.parse.source import Source
-from rulegen.parse.statistics import is_statistics
+from rulegen.parse.statistics import without_statistics
 from rulegen.parse.syntax import Node
 from rulegen.rules.notation import POLICY_NOTES
 
@@ -32,11 +32,15 @@ def comments_by_statement(source: Source, statements: list[Node]) -> dict[int | 
         )
         reach = max(reach, end) if follows else -1
         comment, owner = source.text[start:end], position - follows
-        text = comment[1:].removeprefix(" ").rstrip()
-        if text not in _OUR_OWN and not is_statistics(comment):
+        text = without_statistics(comment)
+        if text is not None and text not in _OUR_OWN:
             is_rule = owner < len(statements) and statements[owner].data in ("rule", "default")
             found.setdefault(owner if is_rule else None, []).append(text)
     return found
+
+
+def all_comments(source: Source) -> Iterator[str]:
+    return (source.text[start:end] for start, end in _comments(source.text))
 
 
 def _comments(text: str) -> Iterator[tuple[int, int]]:

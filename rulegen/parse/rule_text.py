@@ -9,7 +9,7 @@ from lark import Token
 
 from rulegen.logic.formulas import MOST_ADDED_CONDITIONS, TooManyAlternativesError, exclusive
 from rulegen.parse.columns import declared_columns, inferred_columns
-from rulegen.parse.comments import comments_by_statement
+from rulegen.parse.comments import all_comments, comments_by_statement
 from rulegen.parse.conditions import Conditions
 from rulegen.parse.literals import read_literal, read_name, read_value, read_whole
 from rulegen.parse.outcomes import read_classes, read_outcome
@@ -30,7 +30,8 @@ def parse_rules(text: str, source: str = "<text>", strict: bool = True) -> RuleS
     """`source` names the text in errors. Unless `strict`, a misspelt category is let through."""
     origin = Source.of(source, text)
     _refuse_newer_format(origin)
-    return restore_statistics(origin, _build(origin, parse_statements(origin), strict))
+    rule_set = _build(origin, parse_statements(origin), strict)
+    return restore_statistics(origin, rule_set, all_comments(origin))
 
 
 def _refuse_newer_format(source: Source) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from lark import Token
@@ -22,22 +23,30 @@ _COUNT = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _COMMENT = re.compile(
-    r"# ?(?P<rows>[0-9]{1,18})(?: of (?P<out_of>[0-9]{1,18}))? rows?(?:, precision [0-9.]+%)?"
+    r"# ?(?P<rows>[0-9]{1,18})(?: of (?P<out_of>[0-9]{1,18}))? rows?"
+    r"(?:, (?:weighted )?precision [0-9.]+%)?"
     rf"(?:, mean (?P<mean>{_NUMBER}))?(?:, deviation (?P<deviation>{_NUMBER}))?"
-    r"(?:: (?P<counts>.+))? \[(?P<seal>[0-9a-f]{8})\]",
+    r"(?:: (?P<counts>.+))? \[(?P<seal>[0-9a-f]{8})\](?P<remark>.*)",
     re.IGNORECASE | re.ASCII,
+)
+_UNSEALED = re.compile(
+    r"# ?[0-9]+(?: of [0-9]+)? rows?, "
+    r"(?:(?:weighted )?precision [0-9.]+%: |mean \S+, deviation )"
 )
 
 
-def is_statistics(comment: str) -> bool:
-    return bool(_COMMENT.fullmatch(comment.strip()))
+def without_statistics(comment: str) -> str | None:
+    """What a person wrote in a comment. As plain text, our figures would outlive an edit."""
+    if ours := _COMMENT.fullmatch(comment.strip()):
+        return ours["remark"].strip(" #") or None
+    return None if _UNSEALED.match(comment) else comment[1:].removeprefix(" ").rstrip()
 
 
-def restore_statistics(source: Source, rule_set: RuleSet) -> RuleSet:
+def restore_statistics(source: Source, rule_set: RuleSet, comments: Iterable[str]) -> RuleSet:
     """Where a comment stands does not matter, so lines can be moved and deleted freely."""
     by_seal: defaultdict[str, list[Statistics | None]] = defaultdict(list)
-    for line in source.text.split("\n"):
-        if comment := _COMMENT.fullmatch(line.strip()):
+    for text in comments:
+        if comment := _COMMENT.fullmatch(text.strip()):
             by_seal[comment["seal"].lower()].append(_read(source, comment, rule_set.classes))
     if not by_seal:
         return rule_set

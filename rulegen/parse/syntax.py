@@ -1,5 +1,6 @@
 """Running the grammar, and saying in plain words where text departs from it."""
 
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -41,7 +42,8 @@ def parse_statements(source: Source) -> list[Node]:
         last = deque(within_nesting(source, parser.iter_parse()), maxlen=1)
         tree: Node = parser.feed_eof(*last)  # type: ignore[no-untyped-call]
     except UnexpectedCharacters as error:
-        raise source.error(error.pos_in_stream or 0, _stray(error.char)) from None
+        place = error.pos_in_stream or 0
+        raise source.error(place, _stray(source.text[place : place + 2])) from None
     except UnexpectedToken as error:
         accepted = parser.accepts()  # type: ignore[no-untyped-call]
         raise _misplaced(source, error.token, accepted) from None
@@ -60,9 +62,12 @@ def branch(node: Node, name: str) -> Node | None:
     return next((child for child in branches(node) if child.data == name), None)
 
 
-def _stray(character: str) -> str:
+def _stray(text: str) -> str:
+    character = text[0]
     if character in "\"'`“”„‘’‚":
         return f"This {character} is not closed on its line."
+    if text.startswith(("--", "//", "/*")):
+        return "A comment starts with #."
     return (
         f"{character!r} has no meaning here. "
         "Text goes in quotes, and a column name with odd characters in `backticks`."
@@ -82,8 +87,17 @@ def _misplaced(source: Source, token: Token, accepted: set[str]) -> ParseError:
     expected = " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
     if token.type == "$END":
         return source.error_at_end(f"Expected {expected}, but the text ends.")
-    hint = ""
-    if token.type == "NULL" and not wants_name:
+    hint, start = "", token.start_pos or 0
+    before = source.text[max(start - 200, 0) : start]
+    if token == "," and re.match(r"[0-9],[0-9]", source.text[start - 1 : start + 2]):
+        hint = " Write a number without grouping and with a point, as in 13000.5."
+    elif token.type == "IF" and re.search(r"(?i)\bELSE\s*$", before):
+        hint = " Rules are tried in order, so start each at IF, without ELSE."
+    elif re.search(r"(?i)\b(?:IF|AND|OR)\s+[\"“][^\"”]*[\"”]\s*[<>=]*\s*$", before):
+        hint = " A column name goes in `backticks`, not in quotes."
+    elif token.type == "WORD" and "STRING" in accepted and re.search(r"[<>≤≥]=?\s*$", before):
+        hint = " A rule compares a column with a constant, not with another column."
+    elif token.type == "NULL" and not wants_name:
         hint = " To test for a missing value, write IS MISSING."
     elif wants_name and is_reserved(token):
         hint = f" If it is a column's name, write `{token}`."

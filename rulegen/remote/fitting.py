@@ -8,9 +8,8 @@ from rulegen.remote.counting import count_remote
 from rulegen.remote.patterns import chosen_on_all_rows
 from rulegen.remote.sample import draw_sample
 from rulegen.remote.source import Remote
-from rulegen.rules.evaluation import ClassEvaluation, NumberEvaluation, evaluate
 from rulegen.rules.ruleset import Policy, RuleSet
-from rulegen.rules.statistics import measured
+from rulegen.rules.statistics import SQUARED, SUMS, WEIGHT, Tally, measured
 from rulegen.sampling import for_sample, on_all_rows
 from rulegen.search.search import Search
 from rulegen.settings import Settings
@@ -43,8 +42,7 @@ def fit_remote(
     if rule_set.is_regression:
         # The errors were summed against the sample's outcomes.
         rule_set = measure(rule_set)
-    result = evaluate(rule_set, counts[-1], rule_set.classes)
-    assert isinstance(result, ClassEvaluation | NumberEvaluation)
+    n_labelled = counts[-1].n_labelled
     sampled, exact = (
         "the rules",
         "Their outcomes, the" if rule_set.policy is Policy.FIRST else "The",
@@ -53,15 +51,22 @@ def fit_remote(
         sampled, exact = "candidate rules", "The choice and order of the rules, their outcomes, the"
     note = (
         f"Column types, {sampled} and any estimate come from a sample of {training.rows.count:,} "
-        "rows. "
-        f"{exact} statistics and the training error come from all {result.rows:,}."
+        f"rows. {exact} statistics and the training error come from all {n_labelled:,}."
     )
     held_out = estimate_error(training, on_sample) if estimate else None
     summary = Summary.of(rule_set, training, settings, held_out)
-    error = 1 - result.accuracy if isinstance(result, ClassEvaluation) else result.rmse
+    error = _weighted_error(rule_set, counts[-1])
     return rule_set, replace(
-        summary, rows=result.rows, training_error=error, notes=(*summary.notes, note)
+        summary, rows=n_labelled, training_error=error, notes=(*summary.notes, note)
     )
+
+
+def _weighted_error(rule_set: RuleSet, counts: Tally) -> float:
+    sums = counts.decided[:, SUMS:]
+    if rule_set.is_regression:
+        return float((sums[:, SQUARED].sum() / sums[:, WEIGHT].sum()) ** 0.5)
+    labels = [rule_set.classes.index(rule.outcome) for rule in rule_set.with_default]
+    return float(1 - sums[range(len(labels)), labels].sum() / sums.sum())
 
 
 def _learn(

@@ -37,22 +37,37 @@ def score_remote(
             return database.session.sql(query)
     if into is None:
         raise OptionError("Name the table that is to hold the predictions, with --into.")
-    name, kind = qualified(into, database.dialect), "VIEW" if view else "TABLE"
+    name, parts = qualified(into, database.dialect), table_parts(into)
+    if view and remote.is_temporary:
+        raise OptionError("A view needs a --table to read. For files or a data frame, omit --view.")
+    if all(
+        a.casefold() == b.casefold()
+        for a, b in zip(parts[::-1], table_parts(remote.table)[::-1], strict=False)
+    ):
+        raise OptionError(f"{into!r} is the input of this command. Write --into another table.")
     if not _exists(database, name):
-        database.run(f"CREATE {kind} {name} AS\n{query}")
+        database.run(f"CREATE {'VIEW' if view else 'TABLE'} {name} AS\n{query}")
     elif not replace:
         raise OptionError(
             f"There is already a table or view {into!r}. To replace it, add --replace."
         )
-    elif view and table_parts(into)[-1].casefold() == table_parts(remote.table)[-1].casefold():
-        raise OptionError("A view cannot replace the table that it reads.")
     elif view:
         database.names_in(f"(\n{query}\n) checked")
-        database.run(f"DROP VIEW {name}")
+        _drop(database, name)
         database.run(f"CREATE VIEW {name} AS\n{query}")
     else:
-        _replace_table(database, table_parts(into), query)
+        _replace_table(database, parts, query)
     return None
+
+
+def _drop(database: Database, name: str) -> None:
+    try:
+        database.run(f"DROP TABLE {name}")
+    except DatabaseError as refusal:
+        try:
+            database.run(f"DROP VIEW {name}")
+        except DatabaseError:
+            raise refusal from None
 
 
 def _exists(database: Database, name: str) -> bool:
@@ -70,8 +85,11 @@ def _replace_table(database: Database, parts: list[str], query: str) -> None:
     old, new = ".".join([*schema, table]), ".".join([*schema, f"rulegen_{uuid.uuid4().hex[:16]}"])
     database.run(f"CREATE TABLE {new} AS\n{query}")
     try:
-        database.run(f"DROP TABLE {old}")
+        _drop(database, old)
     except DatabaseError:
         database.run(f"DROP TABLE {new}")
         raise
-    database.run(database.dialect.renaming.format(old=new, new=old, bare=table))
+    try:
+        database.run(database.dialect.renaming.format(old=new, new=old, bare=table))
+    except DatabaseError as error:
+        raise DatabaseError(f"{error} The predictions are in the table {new}.") from None

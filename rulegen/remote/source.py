@@ -1,5 +1,6 @@
 """Telling a table in an engine from one to read into memory."""
 
+import glob
 import os
 import sys
 import uuid
@@ -28,6 +29,7 @@ class Remote:
     table: str
     source: str
     names: list[str]
+    is_temporary: bool
 
     def spelled(self, name: str) -> str | None:
         """The engine's own spelling of a column's name, if it has the column."""
@@ -79,7 +81,7 @@ def _count_rows(path: Any) -> int:
 @contextmanager
 def remote_table(data: Any, options: dict[str, Any], writes: bool = False) -> Iterator[Remote]:
     """Takes `db` and `table` out of the options."""
-    from rulegen.database.connecting import connected
+    from rulegen.database.connecting import connected, is_in_memory
     from rulegen.export.sql import qualified
     from rulegen.export.sql_literals import result
 
@@ -92,13 +94,21 @@ def remote_table(data: Any, options: dict[str, Any], writes: bool = False) -> It
         data.createTempView(view)
     elif data is not None and not (_is_parquet(data) and str(db or "duckdb").startswith("duckdb")):
         raise OptionError("With --db, DATA must be Parquet, and the database duckdb.")
-    with connected("duckdb" if db is None else db, writes) as database:
+    db = "duckdb" if db is None else db
+    if writes and is_in_memory(db):
+        raise OptionError(
+            "A table --into a database in memory would be lost. Name one with --db, such as "
+            "duckdb:///scores.duckdb, or write a file with -o."
+        )
+    with connected(db, writes) as database:
         if data is not None and not is_spark_frame(data):
-            path = result(parquet_parts(data) or str(data), database.dialect)
-            database.run(f"CREATE TEMPORARY VIEW {view} AS SELECT * FROM read_parquet({path})")
+            path = result(parquet_parts(data) or glob.escape(str(data)), database.dialect)
+            # By name, or else the first file's types would round the values of the others.
+            files = f"read_parquet({path}, union_by_name = true)"
+            database.run(f"CREATE TEMPORARY VIEW {view} AS SELECT * FROM {files}")
         try:
             source = qualified(table or view, database.dialect)
-            yield Remote(database, table or view, source, database.names_in(source))
+            yield Remote(database, table or view, source, database.names_in(source), not table)
         finally:
             if data is not None:
                 database.run(f"DROP VIEW {view}")

@@ -35,7 +35,9 @@ DATE_ORDERS = ("dmy", "mdy", "ymd")
 # How rule text shows each decimal mark.
 NUMBER_FORMS = {".": "1,234.5", ",": "1.234,5"}
 
-_NUMBER = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf(inity)?)", re.I | re.A)
+PLAIN_NUMBER = re.compile(
+    r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf(inity)?)", re.I | re.A
+)
 
 
 class Kind(Enum):
@@ -105,7 +107,7 @@ class Column:
         """The markers that stand for a number, however it is written: -999 covers -999.0."""
         if self.kind not in (Kind.NUMBER, Kind.INTEGER):
             return {}
-        return {text: float(text) for text in self.missing_markers if _NUMBER.fullmatch(text)}
+        return {text: float(text) for text in self.missing_markers if PLAIN_NUMBER.fullmatch(text)}
 
     @property
     def marker_days(self) -> list[date]:

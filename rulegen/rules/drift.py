@@ -49,7 +49,8 @@ def drift(rule_set: RuleSet, counts: Tally) -> list[RuleDrift]:
         precision = trained_precision = None
         if rule_set.classes:
             precision = Rate.of(line[SUMS + rule_set.classes.index(rule.outcome)], line[LABELLED])
-        if before and (was := rule_set.precision(rule)) is not None:
+        # A weighted precision cannot be set beside one of plain rows.
+        if before and not before.is_weighted and (was := rule_set.precision(rule)) is not None:
             trained_precision = Rate.of(was * before.rows, before.rows)
         pairs = {"share": (share, trained_share), "precision": (precision, trained_precision)}
         moved = [

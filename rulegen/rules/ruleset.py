@@ -40,6 +40,10 @@ class Statistics:
     deviation: float | None = None
     out_of: int | None = None
 
+    @property
+    def is_weighted(self) -> bool:
+        return bool(self.class_weights) and sum(self.class_weights) != self.rows
+
 
 @dataclass(frozen=True)
 class Rule:

@@ -83,8 +83,10 @@ def measured(rule_set: RuleSet, counts: Tally) -> RuleSet:
             # What is left of a constant target is rounding.
             deviation = variance**0.5 if variance > 1e-12 * shift**2 else 0.0
             mean = float(rule.outcome) + shift
+            # A narrow spread far from zero needs more digits.
+            digits = min(max(6, len(f"{abs(mean) / deviation:.0f}") + 3), 15) if deviation else 12
             statistics = replace(
-                statistics, mean=float(f"{mean:.6g}"), deviation=float(f"{deviation:.4g}")
+                statistics, mean=float(f"{mean:.{digits}g}"), deviation=float(f"{deviation:.4g}")
             )
         rules.append(replace(rule, statistics=statistics))
     return replace(rule_set, rules=tuple(rules[:-1]), default=rules[-1])

@@ -4,18 +4,28 @@ from dataclasses import replace
 
 import numpy as np
 
+from rulegen.arrays import Bits, sums_by
 from rulegen.sampling import row_hashes
 from rulegen.threads import in_parallel
 from rulegen.tree.cases import Cases
 
 _MOST_COPIES = 100_000
+_FEWEST_ROWS_TO_JUDGE = 100
 
 
 def canonical(cases: Cases, repeats: bool) -> Cases:
     """Columns by name and rows by a hash. If it `repeats`, a row of weight 3 becomes three rows."""
     features = sorted(range(len(cases.features)), key=lambda i: cases.features[i].column.name)
+    inputs = row_hashes([np.zeros_like(cases.labels), *(cases.codes[index] for index in features)])
+    cases_hashes = row_hashes([inputs, cases.outcomes])
     rows, weights = np.arange(len(cases.weights)), cases.weights
-    if repeats and weights.max() > 1 and not (weights % 1).any():
+    n_distinct = _count_distinct(cases_hashes)
+    if _are_copies(cases, n_distinct, inputs):
+        if repeats:
+            _, rows, group_of = np.unique(cases_hashes, return_index=True, return_inverse=True)
+            weights = sums_by(group_of, weights)[group_of]
+        weights = weights * (n_distinct / cases.total_weight)
+    elif repeats and weights.max() > 1 and not (weights % 1).any():
         copies = np.ceil(weights * min(_MOST_COPIES / weights.sum(), 1)).astype(np.int64)
         rows, weights = rows.repeat(copies), weights / copies
     hashes = row_hashes([weights, cases.outcomes, *(cases.codes[index] for index in features)])
@@ -33,3 +43,20 @@ def canonical(cases: Cases, repeats: bool) -> Cases:
         amounts=cases.amounts[rows] if cases.is_regression else cases.amounts,
         weights=weights[rows],
     )
+
+
+def _are_copies(cases: Cases, n_distinct: int, inputs: Bits) -> bool:
+    """Whether repeats, or weights, multiply single observations and so are no further evidence.
+
+    Cases that were observed apart would seldom coincide among so many possible ones, and would
+    sometimes differ in their outcome.
+    """
+    return bool(
+        _FEWEST_ROWS_TO_JUDGE <= n_distinct <= cases.total_weight / 1.5
+        and np.log(cases.n_codes.clip(1)).sum() > np.log(100 * cases.total_weight)
+        and _count_distinct(inputs) > 0.95 * n_distinct
+    )
+
+
+def _count_distinct(hashes: Bits) -> int:
+    return 1 + int(np.count_nonzero(np.diff(np.sort(hashes))))

@@ -55,7 +55,9 @@ class Selection:
         """The best default is not always the commonest class, so small tables try two."""
         objective, n_rows = self._problem.objective, self._problem.grid.n_rows
         default = objective.best_outcome(np.arange(n_rows))
-        if not isinstance(default, int) or n_rows > _MOST_ROWS_FOR_RESTARTS:
+        # Where each rule must be large, the rare class may fit only into the default.
+        must_be_large = self._problem.least_rows > n_rows / 100
+        if not isinstance(default, int) or (n_rows > _MOST_ROWS_FOR_RESTARTS and not must_be_large):
             return [RuleList((), default)]
         cheapest = np.argsort(objective.table.sum(axis=1), kind="stable")[:2]
         return [RuleList((), label) for label in cheapest.tolist()]

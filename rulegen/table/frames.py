@@ -28,6 +28,8 @@ def frame_cells(data: Any) -> Cells:
         return cells if data.shape[1] else _without_columns(len(data))
     if isinstance(data, Mapping):
         return _from_columns(data.items(), len(data))
+    if hasattr(data, "sparkSession"):
+        return _from_arrow(data.toArrow())
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
         return _from_arrow(data)
     if isinstance(data, Sequence) and all(isinstance(row, Mapping) for row in data):

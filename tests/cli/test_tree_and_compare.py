@@ -68,3 +68,8 @@ def test_compare_scores_only_rows_that_were_not_learned_from():
     noise = {name: random.random(600) for name in "abcdef"} | {"y": random.integers(2, size=600)}
     assert rulegen.fit(noise, "y", algorithm="id3").evaluate(noise).accuracy > 0.95
     assert all(0.4 < result.error < 0.6 for result in rulegen.compare(noise, "y", folds=3).methods)
+
+
+def test_a_balanced_tree_counts_the_real_rows(run):
+    drawn = run("tree", PENGUINS, "--target", "species", "--balance").out
+    assert '344 rows: "Adelie" 152, "Chinstrap" 68, "Gentoo" 124' in drawn

@@ -7,6 +7,7 @@ from random import Random
 import numpy as np
 import pytest
 
+import rulegen
 from rulegen.logic.checking import check
 from rulegen.logic.differences import difference
 from rulegen.logic.explaining import explain
@@ -111,6 +112,14 @@ def test_diff(policy):
         if found.complete:
             pairs = set(zip(before.rule[differs], after.rule[differs], strict=True))
             assert {(region.old_rule, region.new_rule) for region in found.regions} == pairs
+        for region in found.regions if policy is Policy.FIRST and seed < 60 else ():
+            where = " AND ".join(region.where) or "TRUE"
+            inside = decide(rulegen.parse(f"IF {where} THEN 1 ELSE 0"), EVERY_ROW).rule > 0
+            for rule_set, ids in (old, region.unless_old), (new, region.unless_new):
+                for rule in rule_set.rules:
+                    inside &= ~matches(rule, EVERY_ROW) | (rule.id not in ids)
+            actual = (before.rule == region.old_rule) & (after.rule == region.new_rule)
+            assert (inside == actual).all(), seed
         for region in found.regions:
             row = Rows.of(COLUMNS, [dict.fromkeys(DOMAIN) | region.example])
             assert [decide(own, row).rule[0] for own in (old, new)] == [

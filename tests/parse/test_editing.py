@@ -1,5 +1,6 @@
 """Rule text as people type it."""
 
+import re
 import sqlite3
 from contextlib import closing
 from itertools import product
@@ -138,3 +139,37 @@ def test_a_misspelt_category_is_refused_and_a_new_one_is_a_finding():
 def test_text_past_a_limit_is_refused(text, limit):
     with pytest.raises(rulegen.RulegenError, match=limit):
         rulegen.parse(text())
+
+
+def test_our_figures_never_become_a_plain_comment():
+    rules = rulegen.parse("IF x > 1 THEN 1 ELSE 0").refresh({"x": [0, 2], "y": [0, 1]}, "y")
+    remarked = re.sub(r"\n +(# 1 row.*\])", r"  \1 ok Ann", str(rules), count=1)
+    (rule,) = rulegen.parse(remarked).rules
+    assert (rule.statistics, rule.comments) == (rules.rules[0].statistics, ("ok Ann",))
+    for text in remarked, re.sub(r" \[\w{8}\]", "", str(rules)):
+        assert "precision" not in str(rulegen.parse(text.replace("x > 1", "x > 5")))
+
+
+def test_weighted_statistics_say_so_and_are_not_taken_for_drift(caplog):
+    rows = {"x": [2] * 200, "y": [0, 1] * 100, "w": [1, 9] * 100}
+    rules = rulegen.parse(str(rulegen.parse("IF x > 1 THEN 1 ELSE 0").refresh(rows, "y", "w")))
+    assert "200 rows, weighted precision 90.0%" in str(rules)
+    assert rules.evaluate(rows).drift[0].moved == []
+    rules.refresh(rows)
+    assert "were weighted" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("IF x > 13,000 THEN 1 ELSE 0", "without grouping"),
+        ('IF "years employed" < 2 THEN 1 ELSE 0', "`backticks`, not in quotes"),
+        ("IF x > 1 THEN 1 ELSE IF x > 0 THEN 2 ELSE 0", "without ELSE"),
+        ("IF amount > income THEN 1 ELSE 0", "not with another column"),
+        ("-- note\nELSE 0", "starts with #"),
+        ("// note\nELSE 0", "starts with #"),
+    ],
+)
+def test_habits_from_other_languages_get_a_hint(text, hint):
+    with pytest.raises(rulegen.RulegenError, match=hint):
+        rulegen.parse(text)
