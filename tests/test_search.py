@@ -11,7 +11,7 @@ import rulegen
 from rulegen import sampling
 from rulegen.rules.conditions import Membership, Missing
 from rulegen.settings import CHOICES
-from tests.tables import mixed_table, repeated, rule_lines
+from tests.tables import LOANS, mixed_table, repeated, rule_lines
 
 TABLE = mixed_table(0, n_rows=1_500)
 CLASSES, AMOUNTS = {"target": "y", "ignore": "amount"}, {"target": "amount", "ignore": "y"}
