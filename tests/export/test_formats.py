@@ -153,7 +153,9 @@ def test_a_users_template(tmp_path):
     (tmp_path / "own.j2").write_text(
         "{% for r in rules %}{{ r.id }}{{ r.outcome | literal }}{% endfor %}"
     )
-    assert HAND_WRITTEN.export(template=tmp_path / "own.j2") == '1"review"2"bad"3"review"4"vip"'
+    assert (
+        HAND_WRITTEN.export(template=tmp_path / "own.j2") == '1"review"2"bad"3"review"4"vip"5"bad"'
+    )
 
 
 @pytest.mark.parametrize(
