@@ -1,6 +1,9 @@
 """Settings for every test."""
 
+import gc
 import logging
+import os
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -19,10 +22,17 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Spark takes long to start, so one worker runs all of its tests."""
+    seen = Counter()
     for item in items:
+        # Spark takes long to start, so one worker runs all of its tests.
         if "spark" in item.name:
             item.add_marker(pytest.mark.xdist_group("spark"))
+        if item.get_closest_marker("exhaustive") and not os.environ.get("CI"):
+            if seen[item.function] % 5:
+                item.add_marker(pytest.mark.skip("set CI=true to run every case"))
+            seen[item.function] += 1
+    # The collector would otherwise walk the imported libraries again and again.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

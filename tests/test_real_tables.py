@@ -14,6 +14,7 @@ def learned(name):
     return rules, open_table(path).rows(rules.used_columns)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", TABLES)
 def test_outputs_agree(name):
     rules, rows = learned(name)

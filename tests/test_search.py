@@ -71,6 +71,7 @@ METHODS = [
 ]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("method", METHODS, ids=str)
 @pytest.mark.parametrize(
     "limits",

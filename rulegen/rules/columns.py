@@ -160,6 +160,13 @@ class Values:
         filled = [0 if cell is None else cell for cell in cells]
         return cls(np.array(filled, dtype=_DTYPES.get(column.kind)), missing)
 
+    @cached_property
+    def codes_by_label(self) -> dict[Value, list[int]]:
+        codes: dict[Value, list[int]] = {}
+        for code, label in enumerate(self.labels):
+            codes.setdefault(label, []).append(code)
+        return codes
+
     def tolist(self) -> list[Any]:
         """Python values, with None for a missing one."""
         pairs = zip(self.data.tolist(), self.missing.tolist(), strict=True)

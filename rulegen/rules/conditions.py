@@ -58,8 +58,9 @@ class Membership:
     def matches(self, values: Values) -> Mask:
         found = np.zeros(len(values.data), dtype=np.bool_)
         if values.labels:
-            wanted = set(self.values)
-            found = np.array([label in wanted for label in values.labels])[values.data]
+            wanted, codes = np.zeros(len(values.labels), dtype=np.bool_), values.codes_by_label
+            wanted[[code for value in self.values for code in codes.get(value, ())]] = True
+            found = wanted[values.data]
         elif not isinstance(self.values[0], str):
             for value in self.values:
                 found |= values.data == _scalar(value)

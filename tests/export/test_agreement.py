@@ -46,6 +46,7 @@ def test_every_awkward_text_as_name_value_and_label(engine, policy):
     assert_outputs_agree(rule_set, typed_rows(columns, cells), engine)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("policy", "n_rules", "n_classes"),
     [(Policy.FIRST, 1200, 2), (Policy.VOTE, 1050, 1), (Policy.VOTE, 45, 45)],
@@ -76,6 +77,7 @@ def large_tree():
     return rulegen.fit(table, "y", ignore="amount", algorithm="cart", prune="none"), table
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_tree_of_2000_leaves_runs_everywhere(engine):
     rules, table = large_tree()

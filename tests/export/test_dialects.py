@@ -42,6 +42,7 @@ def test_sqlglot_parses_the_dialects_that_are_not_run(dialect, rule_set):
         assert query.named_selects[-3:] == ["o_prediction", "o_confidence", "o_rule"]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("table", [None, "t"])
 @pytest.mark.parametrize("dialect", DIALECTS)
 @settings(max_examples=15)

@@ -62,6 +62,7 @@ def assert_exports_agree(rules, data, engines=("text", "sqlite")):
     assert_outputs_agree(rules, open_table(data).rows(rules.used_columns), engines)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("options", CLASSIFIERS + REGRESSORS, ids=named)
 def test_the_paths_predict_as_the_tree_does_in_every_export(options):
     rules = rulegen.fit(TABLE, **roles(options), simplify="none")
@@ -111,6 +112,7 @@ def test_an_id_column_is_never_tested(options):
     assert rules == rulegen.fit(TABLE, **roles(options))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("options", EACH_PART, ids=named)
 def test_a_category_with_5000_values(options):
     shops = np.arange(20_000) % 5_000
@@ -128,6 +130,7 @@ def staircase(n_steps):
     return {"x": steps.tolist(), "y": (steps % 2).tolist()}
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("options", EACH_PART, ids=named)
 def test_a_staircase_of_2000_steps(options):
     table = staircase(2_001)
@@ -138,6 +141,7 @@ def test_a_staircase_of_2000_steps(options):
     assert_exports_agree(rulegen.fit(table, "y", **options, **few_folds), staircase(100))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("pruner", PRUNERS)
 def test_a_tree_2000_levels_deep(pruner):
     table, options = staircase(2_001), {"algorithm": "cart", "prune": pruner}
