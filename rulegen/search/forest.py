@@ -18,6 +18,8 @@ _MOST_ROWS_FOR_A_TREE = 0.7
 _COLUMNS_FOR_A_TREE = 0.7
 _COLUMNS_FOR_A_NODE = 0.4
 _MOST_DEPTH = 20
+# The joint opinion matters most on a small table, but a tiny one has few different trees.
+_TREES_BY_ROWS = ((100, 16), (5_000, 64), (100_000, 12), (math.inf, 16))
 _TREES_WITH_ALL_COLUMNS = 2
 _MOST_LEAVES_FOR_A_CLASS = 800
 
@@ -68,7 +70,7 @@ def grow_forest(cases: Cases, algorithm: Algorithm, emphasis: Floats) -> Forest:
         min_leaf=min_leaf,
         max_depth=_MOST_DEPTH if algorithm.max_depth is None else algorithm.max_depth,
     )
-    n_trees = 32 if n_rows < 5_000 else 12 if n_rows < 100_000 else 16
+    n_trees = next(count for limit, count in _TREES_BY_ROWS if n_rows < limit)
 
     def grow_one(index: int) -> Tree:
         random = np.random.default_rng([algorithm.seed, index])

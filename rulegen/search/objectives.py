@@ -62,6 +62,17 @@ def _costs(weights: Floats, costs: Floats | None) -> Floats:
     return found
 
 
+def squared_errors(actual: Floats, guessed: Floats) -> tuple[float, float]:
+    """Those of the guessed class shares, and those of the whole table's shares."""
+    weights = actual.sum(axis=1)
+    shares = actual / weights[:, np.newaxis]
+    left, whole = (
+        float(weights @ ((shares - guess) ** 2).sum(axis=1))
+        for guess in (guessed, actual.sum(axis=0) / weights.sum())
+    )
+    return left, whole
+
+
 def loss_per_bit(kind: int, actual: Floats, guessed: Floats, costs: Floats | None) -> float:
     """The loss that one bit of rule text must save. The noisier the rows, the more.
 
@@ -71,11 +82,7 @@ def loss_per_bit(kind: int, actual: Floats, guessed: Floats, costs: Floats | Non
     weights = actual.sum(axis=1)
     total = float(weights.sum())
     if kind != COST:
-        shares = actual / weights[:, np.newaxis]
-        left, whole = (
-            float(weights @ ((shares - guess) ** 2).sum(axis=1))
-            for guess in (guessed, actual.sum(axis=0) / total)
-        )
+        left, whole = squared_errors(actual, guessed)
         # Where the trees hardly beat a constant, the price rises until chance cannot pay it.
         evidence = total * (1 - left / (whole or 1))
         doubt = _CLEAR_EVIDENCE / min(max(evidence, 1), _CLEAR_EVIDENCE)

@@ -92,6 +92,8 @@ class Search:
         grown = grow_forest(cases, algorithm, emphasis)
         rows = smoothed(grown, cases, algorithm.seed)
         unit = loss_per_bit(kind, cases.by_class(), rows.guessed, goal.matrix)
+        # Squared error gains from every small step, so its lists would only grow.
+        unit *= 1 if kind == SQUARES else rows.price_factor
         forest = [
             Paths(_pruned(tree, kind, unit, cases)) for tree in grown.trees[:_PROPOSING_TREES]
         ]

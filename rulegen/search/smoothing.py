@@ -7,13 +7,15 @@ import numpy as np
 
 from rulegen.arrays import Codes, Floats
 from rulegen.search.forest import Forest
+from rulegen.search.objectives import squared_errors
 from rulegen.threads import in_parallel
 from rulegen.tree.cases import Cases
 from rulegen.tree.held_out import leaves_of
 from rulegen.tree.tree import Tree
 
 _TRUST = 0.55
-_TRUST_IN_BLENDS = 0.7
+_LEAST_TRUST_IN_BLENDS, _MOST_TRUST_IN_BLENDS = 0.6, 0.97
+_DISCOUNT_FOR_NOISE = 0.6
 _SHRINKAGES = (0, 4, 16, 64, 512)
 _POWERS = (1, 1.25, 1.5, 2, 3)
 _ROWS_TO_CHOOSE_BY = 5_000
@@ -24,11 +26,15 @@ _SWAPPED_SHARE = 0.35
 
 
 class Smoothed(NamedTuple):
-    """The codes to search on, with their weights by class. `guessed` is for the real rows."""
+    """The codes to search on, with their weights by class. `guessed` is for the real rows.
+
+    `price_factor` is below 1 where so much noise is smoothed away that a rule needs less proof.
+    """
 
     cases: Cases
     weights: Floats
     guessed: Floats
+    price_factor: float = 1.0
 
 
 def smoothed(forest: Forest, cases: Cases, seed: int) -> Smoothed:
@@ -53,9 +59,12 @@ def smoothed(forest: Forest, cases: Cases, seed: int) -> Smoothed:
         )
     codes = _blends(forest, cases, n_each, seed)
     made_up = opinion.of(codes) * np.tile(cases.weights / n_each, n_each)[:, np.newaxis]
-    weights = np.vstack([(1 - _TRUST_IN_BLENDS) * actual, _TRUST_IN_BLENDS * made_up])
+    left, whole = squared_errors(actual, guessed)
+    noise = min(left / (whole or 1), 1)
+    trust = min(_LEAST_TRUST_IN_BLENDS + noise / 2, _MOST_TRUST_IN_BLENDS)
+    weights = np.vstack([(1 - trust) * actual, trust * made_up])
     both = replace(cases, codes=np.hstack([cases.codes, codes]), weights=weights.sum(axis=1))
-    return Smoothed(both, weights, guessed)
+    return Smoothed(both, weights, guessed, 1 - _DISCOUNT_FOR_NOISE * noise)
 
 
 class _Opinion:
