@@ -80,7 +80,7 @@ def pruned_trees() -> None:
     frame = main_table(200_000)
     theirs = c50(frame, "tree")[0]
     for name in ("c45", "c50"):
-        ours = seconds(lambda name=name: rulegen.grow(frame, "y", algorithm=name), 3)  # type: ignore[misc]
+        ours = seconds(lambda name=name: rulegen.grow(frame, "y", algorithm=name))  # type: ignore[misc]
         beside(f"Pruned `{name}` tree, 200,000 rows", ours, "C5.0 tree", theirs)
 
 
@@ -101,7 +101,8 @@ def default_fit() -> None:
 def other_tables() -> None:
     random, mixed = np.random.default_rng(0), main_table(50_000)
     cut = [
-        pl.col(name).qcut(8, labels=list("abcdefgh")).cast(pl.String) for name in mixed.columns[:8]
+        pl.format("band {}", (pl.col(name).rank("min") - 1) * 8 // mixed.height).alias(name)
+        for name in mixed.columns[:8]
     ]
     mixed = mixed.with_columns(cut).with_columns(
         pl.when(pl.Series(random.random(mixed.height) > 0.1)).then(name).alias(name)
@@ -113,7 +114,7 @@ def other_tables() -> None:
         "50,000 rows with categories and gaps": mixed,
     }
     for name, frame in tables.items():
-        ours = seconds(lambda frame=frame: rulegen.fit(frame, frame.columns[-1]), 3)  # type: ignore[misc]
+        ours = seconds(lambda frame=frame: rulegen.fit(frame, frame.columns[-1]))  # type: ignore[misc]
         beside(f"`fit`, {name}", ours, "C5.0 rules", c50(frame, "rules")[0])
 
 
@@ -152,13 +153,12 @@ def starting() -> None:
             "A later one",
             process_seconds(fit, 3, fresh),
         )
-        theirs = process_seconds([sys.executable, "-c", "import numpy, jinja2, lark"])
-        beside(
-            "`rulegen export`",
-            process_seconds([command, "export", rules, "--to", "sql"]),
-            "Importing numpy, jinja2 and lark",
-            theirs,
-        )
+        export = [command, "export", rules, "--to", "sql"]
+        importing = [sys.executable, "-c", "import numpy, jinja2, lark"]
+        # In turns, so that a slow spell of the machine falls on both.
+        turns = [[process_seconds(own, 1) for own in (export, importing)] for _ in range(15)]
+        ours, theirs = np.median(turns, axis=0).tolist()
+        beside("`rulegen export`", ours, "Importing numpy, jinja2 and lark", theirs)
 
 
 SECTIONS = {

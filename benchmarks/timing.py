@@ -34,7 +34,7 @@ def seconds(work: Callable[[], object], repeats: int = 5) -> float:
 
 
 def process_seconds(
-    command: Sequence[str], repeats: int = 9, environment: Mapping[str, str] | None = None
+    command: Sequence[str], repeats: int, environment: Mapping[str, str] | None = None
 ) -> float:
     return seconds(
         lambda: subprocess.run(command, env=environment, check=True, capture_output=True), repeats
