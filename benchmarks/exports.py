@@ -1,12 +1,11 @@
 """How fast the exports run, and the tools that review rules. Name sections, or none for all."""
 
 from collections import deque
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import rulegen
-from benchmarks.timing import beside, main_table, run_sections, seconds, timed
+from benchmarks.timing import beside, in_turns, main_table, run_sections, seconds, timed
 from rulegen.rules.conditions import Range
 from rulegen.rules.notation import comparisons
 
@@ -57,25 +56,23 @@ def sql() -> None:
     beside("DuckDB query, a tree of 500 leaves", ours, "Its flat `CASE`", plain)
 
 
-def python() -> None:
+def python(n_leaves: int) -> None:
     import m2cgen
 
     rows = main_table(50_000).drop("y").to_dicts()
     names, lists = list(rows[0]), [list(row.values()) for row in rows]
-    for n_leaves in (50, 500):
-        model, rules = _tree(n_leaves)
-        predict, score = (
-            _defined(rules.export("python"), "predict"),
-            _defined(m2cgen.export_to_python(model), "score"),
-        )
-
-        def per_row(function: Callable[[Any], Any], inputs: list[Any]) -> float:
-            return 1e6 * seconds(lambda: deque(map(function, inputs), maxlen=0)) / len(inputs)
-
-        ours, work = per_row(predict, rows), f"Python, a tree of {n_leaves} leaves"
-        from_mapping = per_row(lambda row, score=score: score([row[name] for name in names]), rows)  # type: ignore[misc]
-        beside(work, ours, "m2cgen, from the same mapping", from_mapping, "µs")
-        beside(work, ours, "m2cgen, from a ready list", per_row(score, lists), "µs")
+    model, rules = _tree(n_leaves)
+    predict = _defined(rules.export("python"), "predict")
+    score = _defined(m2cgen.export_to_python(model), "score")
+    spent = in_turns(
+        lambda: deque(map(predict, rows), maxlen=0),
+        lambda: deque((score([row[name] for name in names]) for row in rows), maxlen=0),
+        lambda: deque(map(score, lists), maxlen=0),
+    )
+    ours, from_mapping, from_list = (1e6 * own / len(rows) for own in spent)
+    work = f"Python, a tree of {n_leaves} leaves"
+    beside(work, ours, "m2cgen, from the same mapping", from_mapping, "µs")
+    beside(work, ours, "m2cgen, from a ready list", from_list, "µs")
 
 
 def _defined(source: str, name: str) -> Any:
@@ -104,7 +101,12 @@ def reviewing() -> None:
         )
 
 
-SECTIONS = {"sql": sql, "python": python, "reviewing": reviewing}
+SECTIONS = {
+    "sql": sql,
+    "python": lambda: python(50),
+    "python-500": lambda: python(500),
+    "reviewing": reviewing,
+}
 
 if __name__ == "__main__":
     run_sections(SECTIONS)

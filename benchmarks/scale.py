@@ -9,7 +9,7 @@ import polars as pl
 import rulegen
 from benchmarks.exports import plain_case
 from benchmarks.suite import print_row
-from benchmarks.timing import beside, main_table, peak_megabytes, run_sections, seconds
+from benchmarks.timing import beside, in_turns, main_table, peak_megabytes, run_sections
 from rulegen.api import prepare
 from rulegen.threads import using_threads
 
@@ -59,13 +59,8 @@ def reading() -> None:
         frame.write_csv(large)
         frame.head(100_000).write_csv(small)
         with using_threads():
-            ours = seconds(lambda: prepare(large, "y", {}))
-        beside(
-            "Reading and typing a CSV, 1M × 20",
-            ours,
-            "polars' `read_csv`",
-            seconds(lambda: pl.read_csv(large)),
-        )
+            ours, theirs = in_turns(lambda: prepare(large, "y", {}), lambda: pl.read_csv(large))
+        beside("Reading and typing a CSV, 1M × 20", ours, "polars' `read_csv`", theirs)
         rulegen.fit(frame.head(5_000), "y").save(rules)
         peaks = [
             peak_megabytes(_PREDICT.format(rules=rules, rows=rows, scored=scored))[0]

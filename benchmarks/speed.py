@@ -14,7 +14,7 @@ import polars as pl
 
 import rulegen
 from benchmarks import suite
-from benchmarks.timing import beside, main_table, process_seconds, run_sections, seconds, timed
+from benchmarks.timing import beside, in_turns, main_table, run_sections, running, seconds, timed
 
 _C50_SCRIPT = """
 library(C50)
@@ -144,20 +144,15 @@ def starting() -> None:
     command = str(Path(sys.executable).with_name("rulegen"))
     with tempfile.TemporaryDirectory() as folder:
         rules = str(Path(folder, "penguins.rules"))
-        fit = [command, "fit", str(_PENGUINS), "--target", "species", "-o", rules]
         fresh = os.environ | {"NUMBA_CACHE_DIR": folder}
-        _, first = timed(lambda: subprocess.run(fit, env=fresh, check=True, capture_output=True))
-        beside(
-            "The first `rulegen fit`, penguins",
-            first,
-            "A later one",
-            process_seconds(fit, 3, fresh),
+        fit = running(
+            command, "fit", str(_PENGUINS), "--target", "species", "-o", rules, environment=fresh
         )
-        export = [command, "export", rules, "--to", "sql"]
-        importing = [sys.executable, "-c", "import numpy, jinja2, lark"]
-        # In turns, so that a slow spell of the machine falls on both.
-        turns = [[process_seconds(own, 1) for own in (export, importing)] for _ in range(15)]
-        ours, theirs = np.median(turns, axis=0).tolist()
+        beside("The first `rulegen fit`, penguins", timed(fit)[1], "A later one", seconds(fit, 3))
+        ours, theirs = in_turns(
+            running(command, "export", rules, "--to", "sql"),
+            running(sys.executable, "-c", "import numpy, jinja2, lark"),
+        )
         beside("`rulegen export`", ours, "Importing numpy, jinja2 and lark", theirs)
 
 

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from statistics import median
 from typing import TypeVar
 
@@ -33,12 +33,14 @@ def seconds(work: Callable[[], object], repeats: int = 5) -> float:
     return median(timed(work)[1] for _ in range(repeats))
 
 
-def process_seconds(
-    command: Sequence[str], repeats: int, environment: Mapping[str, str] | None = None
-) -> float:
-    return seconds(
-        lambda: subprocess.run(command, env=environment, check=True, capture_output=True), repeats
-    )
+def in_turns(*works: Callable[[], object], repeats: int = 15) -> list[float]:
+    """Each one's median. Taking turns lets a slow spell of the machine fall on all alike."""
+    rounds = [[timed(work)[1] for work in works] for _ in range(repeats)]
+    return [median(own) for own in zip(*rounds, strict=True)]
+
+
+def running(*command: str, environment: Mapping[str, str] | None = None) -> Callable[[], object]:
+    return lambda: subprocess.run(command, env=environment, check=True, capture_output=True)
 
 
 def peak_megabytes(script: str) -> tuple[float, list[str]]:

@@ -58,3 +58,12 @@ print(error_bound(0.0, 1.0, Confidence.at()))
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert (done.stdout, done.stderr.count("Compiling")) == ("0.75\n", 1)
+
+
+def test_duckdb_draws_no_progress_bar_among_the_results():
+    # It takes a script without a file for an interactive session.
+    script = """
+from rulegen.database.connecting import connect
+print(connect("duckdb").run("SELECT current_setting('enable_progress_bar')").rows[0][0])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -55,6 +55,8 @@ class DuckDB(Database):
         with self.reporting():
             read_only = bool(path) and not writes
             self._connection = duckdb.connect(path or ":memory:", read_only=read_only)
+        # DuckDB may draw its own progress bar on standard output, where our results go.
+        self.run("SET enable_progress_bar = false")
         self._spill = tempfile.TemporaryDirectory()
         if not path:
             folder = result(self._spill.name, self.dialect)

@@ -22,7 +22,7 @@ _READERS = {
     Kind.DATE: "date",
     Kind.TIMESTAMP: "timestamp",
 }
-_READY = {Kind.NUMBER: "is float", Kind.INTEGER: "is int", Kind.TEXT: "is str and cell"}
+_READY = {Kind.NUMBER: "float", Kind.INTEGER: "int", Kind.TEXT: "str"}
 _MOST_DEPTH = 20
 # A missing number is NaN, which fails every bound by itself. Other kinds use None.
 _NUMERIC = (Kind.NUMBER, Kind.INTEGER)
@@ -39,7 +39,7 @@ class Input:
     variable: str
     reader: str
     arguments: list[str]
-    # The test of a cell that needs no reading.
+    # The type of a cell that needs no reading.
     ready: str
 
 

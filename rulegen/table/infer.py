@@ -135,7 +135,7 @@ def _numbers_or_codes(cells: ColumnCells, numbers: pl.Series, options: ColumnOpt
         texts.filter(numbers == numbers.floor()) if numbers.dtype.is_float() else texts
     ):
         return as_text(cells)
-    if numbers.dtype.is_float():
+    if numbers.dtype.is_float() and not _is_ordinary(numbers):
         numbers = numbers.fill_nan(None)
         large = (numbers.abs() >= LARGEST_EXACT) & numbers.is_finite()
         if large.any() and texts.str.contains(r"^[+-]?[0-9]+$").all():
@@ -155,6 +155,12 @@ def _numbers_or_codes(cells: ColumnCells, numbers: pl.Series, options: ColumnOpt
         note = f"Column {cells.name!r} holds percentages, read as fractions: 12% is 0.12."
         return replace(typed, notes=(note,))
     return typed
+
+
+def _is_ordinary(numbers: pl.Series) -> bool:
+    """Whether there is no NaN, and no number too large to be exact."""
+    ends = numbers.nan_min(), numbers.nan_max()
+    return all(isinstance(end, float) and abs(end) < LARGEST_EXACT for end in ends)
 
 
 def _numbers(cells: ColumnCells, numbers: pl.Series, options: ColumnOptions) -> Typed:
