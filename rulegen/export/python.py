@@ -85,6 +85,11 @@ def render_python(rule_set: RuleSet) -> str:
         readers={one.reader for one in inputs},
         marked=any(column.missing_markers for column in columns.values()),
         respelled=any(column.truth_spelling for column in columns.values()),
+        encodings=[
+            (quote(name), _escaped(other), _escaped(own))
+            for name, column in columns.items()
+            for other, own in column.other_encodings.items()
+        ],
         infinite_class=any(label in (math.inf, -math.inf) for label in rule_set.classes),
         no_value=_listed(sorted(MISSING_MARKERS)),
         falses=_listed(false for false, _ in TRUTH_SPELLINGS),
@@ -129,6 +134,11 @@ def _membership(condition: Membership, column: Column, variable: str) -> str:
     if column.kind is Kind.BOOLEAN:
         return f"{variable} {'is not' if condition.negated else 'is'} {values[0]}"
     return f"{variable} {'!=' if condition.negated else '=='} {python_literal(values[0])}"
+
+
+def _escaped(text: str) -> str:
+    """In ASCII, so that texts that look alike can be told apart."""
+    return quote(text).encode("ascii", "backslashreplace").decode()
 
 
 def _listed(values: Iterable[Value]) -> str:

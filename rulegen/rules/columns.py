@@ -8,6 +8,7 @@ from datetime import date, datetime
 from enum import Enum
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,6 +85,13 @@ class Column:
     @cached_property
     def category_set(self) -> frozenset[Label]:
         return frozenset(self.categories)
+
+    @cached_property
+    def other_encodings(self) -> dict[str, str]:
+        """Its categories by the other ways to encode their accents, which a saved file may use."""
+        texts = (own for own in self.categories if isinstance(own, str))
+        forms = ((normalize(form, own), own) for own in texts for form in ("NFC", "NFD"))
+        return {other: own for other, own in forms if other not in self.category_set}
 
     @property
     def is_moment(self) -> bool:

@@ -138,7 +138,10 @@ def _texts(cells: ColumnCells, column: Column) -> pl.Series:
         return series.replace_strict([False, True], spelling, return_dtype=pl.String)
     if series.dtype.is_numeric():
         return _respelled_numbers(cells, known)
-    return as_texts(series)
+    texts = as_texts(series)
+    if cells.source.hand_written and column.other_encodings:
+        return texts.str.strip_chars().replace_strict(column.other_encodings, default=texts)
+    return texts
 
 
 def _spelling_among(by_folded: dict[str, str]) -> tuple[str, str]:

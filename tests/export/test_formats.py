@@ -133,6 +133,20 @@ def test_the_python_module_scores_csv_from_standard_input(tmp_path):
     assert pl.read_csv(scored)["rule"].to_list() == rules.decide(LOANS).rule.tolist()
 
 
+@pytest.mark.parametrize("trained", ["K\u00f6ln", "Ko\u0308ln"])
+def test_a_file_may_encode_accents_either_way(trained, tmp_path):
+    rules = rulegen.parse(f'IF city = "{trained}" THEN 1 ELSE 0 COLUMN city CATEGORY ("{trained}")')
+    cities = ["K\u00f6ln", "Ko\u0308ln", " Ko\u0308ln", "Koln"]
+    rows, scorer = tmp_path / "rows.csv", tmp_path / "scorer.py"
+    rows.write_text("city,n\n" + "".join(f"{city},1\n" for city in cities), encoding="utf-8")
+    scorer.write_text(rules.export("python"), encoding="utf-8")
+    scored = subprocess.check_output([sys.executable, "-I", "-S", scorer], input=rows.read_bytes())
+    assert rules.predict(rows).tolist() == [1, 1, 1, 0]
+    assert pl.read_csv(scored)["prediction"].to_list() == [1, 1, 1, 0]
+    # Outside a file, text compares exactly.
+    assert rules.predict({"city": cities}).tolist() == [int(own == trained) for own in cities]
+
+
 def test_json_that_was_edited_loses_its_statistics():
     document = json.loads(with_label("a").export("json"))
     document["rules"][1]["conditions"][0]["values"] = ["zzz"]
