@@ -28,9 +28,9 @@ def pytest_collection_modifyitems(items):
         if "spark" in item.name:
             item.add_marker(pytest.mark.xdist_group("spark"))
         if item.get_closest_marker("exhaustive") and not os.environ.get("CI"):
+            seen[item.function] += 1
             if seen[item.function] % 5:
                 item.add_marker(pytest.mark.skip("set CI=true to run every case"))
-            seen[item.function] += 1
     # The collector would otherwise walk the imported libraries again and again.
     gc.freeze()
 

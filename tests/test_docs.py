@@ -4,9 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.shared_data import ROOT
 
 
+@pytest.mark.exhaustive
 def test_the_walk_through_runs_as_written(tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     page = (ROOT / "docs" / "review.md").read_text(encoding="utf-8")

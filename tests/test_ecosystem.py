@@ -19,11 +19,13 @@ FRAME = pd.DataFrame(TABLE)
 INPUTS, LABELS = FRAME.drop(columns=["y", "amount"]), FRAME["y"]
 
 
+@pytest.mark.exhaustive
 @parametrize_with_checks([RuleClassifier(), RuleRegressor()])
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     "make",
     [

@@ -47,6 +47,7 @@ def there(engine):
     return {"db": connect(engine), "table": TABLE}
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("goal", GOALS)
 def test_fit_evaluate_and_refresh_count_every_row(engine, goal):
     rules = rulegen.fit(**there(engine), **GOALS[goal])

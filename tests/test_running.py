@@ -20,6 +20,7 @@ def test_any_number_of_threads_gives_the_same_rules(algorithm):
     assert rulegen.fit(table, **options, jobs=1) == rulegen.fit(table, **options, jobs=3)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("backend", ["loky", "threading"])
 def test_under_joblib(backend):
     table = mixed_table(0, n_rows=500)
@@ -27,6 +28,7 @@ def test_under_joblib(backend):
     assert found == [rulegen.fit(table, **OPTIONS)] * 2
 
 
+@pytest.mark.exhaustive
 def test_after_a_fork():
     script = """
 import multiprocessing, rulegen

@@ -29,6 +29,7 @@ def test_planted_rules_are_found_under_label_noise():
     assert (len(rules.rules), rules.n_conditions) == (2, 4)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("goal", ["classes", "rare class", "three classes", "score", "number"])
 @pytest.mark.parametrize("n_rows", [300, 2_000, 12_000])
 def test_pure_noise_gives_at_most_one_rule(n_rows, goal):
@@ -43,6 +44,7 @@ def test_pure_noise_gives_at_most_one_rule(n_rows, goal):
     assert len(rules.rules) <= 1
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("goal", GOALS, ids=str)
 @pytest.mark.parametrize("missing", [0, 0.15])
 def test_rules_read_well(goal, missing):

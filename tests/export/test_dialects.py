@@ -25,6 +25,7 @@ def exported(rule_set, **options):
         assume(False)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("dialect", NEVER_RUN)
 @settings(max_examples=30)
 @given(rule_sets())
@@ -58,6 +59,7 @@ def tree():
     return rulegen.fit(LOANS, "status", algorithm="cart", prune="none", min_leaf=12)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("table", [None, "t"])
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_a_nested_tree_imports_back_equal_without_naming_its_dialect(tree, dialect, table):

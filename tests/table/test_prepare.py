@@ -114,6 +114,7 @@ FOLDERS = ("classification", "regression", "textbook")
 NAMES = sorted(path.stem for folder in FOLDERS for path in DATA.glob(f"{folder}/*.csv"))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", NAMES or ["adult"])
 def test_benchmark_tables_keep_every_feature(name):
     path, target = shared_table(name)

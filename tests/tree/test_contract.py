@@ -73,6 +73,7 @@ def test_the_paths_predict_as_the_tree_does_in_every_export(options):
     assert_exports_agree(rules, NEW_ROWS, ("text", "numpy", "sqlite"))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("engine", ["python", "duckdb", "postgres"])
 @pytest.mark.parametrize("options", EACH_PART, ids=named)
 def test_the_methods_own_rules_agree_in_every_export(options, engine):
@@ -91,6 +92,7 @@ BARREN = {
 }
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("options", CLASSIFIERS + REGRESSORS + EACH_PART, ids=named)
 def test_tables_with_nothing_to_learn_give_one_answer(options):
     for name, table in BARREN.items():
@@ -104,6 +106,7 @@ def test_tables_with_nothing_to_learn_give_one_answer(options):
             assert_exports_agree(rules, table)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("options", EACH_PART, ids=named)
 def test_an_id_column_is_never_tested(options):
     table = TABLE | {"id": [f"C{number:04}" for number in range(len(TABLE["y"]))]}

@@ -76,6 +76,7 @@ def test_p_values_beyond_the_range_of_a_double():
     assert f_test_log_p(0.5, 1, 3, 10_003) == pytest.approx(5_000 * np.log(0.5), rel=1e-6)
 
 
+@pytest.mark.exhaustive
 def test_only_significance_is_free_of_the_bias_toward_many_values():
     random, n_trials = np.random.default_rng(0), 400
     wins = {"gain": Counter(), "significance": Counter()}
