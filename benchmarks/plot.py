@@ -5,16 +5,16 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.ticker import LogLocator
 
 from benchmarks import suite
 
 DOCS = Path(__file__).parents[1] / "docs"
+# Those that were measured on every table.
 PEERS = {
     "c50_rules": "C5.0 rules",
     "c50_tree": "C5.0 tree",
     "j48": "J48",
-    "jrip": "JRip",
-    "part": "PART",
     "rpart": "rpart",
     "sklearn": "scikit-learn",
 }
@@ -31,19 +31,19 @@ def main() -> None:
         size = suite.geometric_mean([row["conditions"] for row in rows])
         theirs[name] = size, float(np.mean([row["error_pct"] for row in rows]))
     figure, axes = plt.subplots(figsize=(8, 5), layout="constrained")
-    for label, points, colour, side in (
-        ("rulegen", ours, "#0072b2", -1),
-        ("peers", theirs, "#d55e00", 1),
+    for label, points, colour, marker, offset in (
+        ("peers", theirs, "#d55e00", "s", (0, -14)),
+        ("rulegen", ours, "#0072b2", "o", (0, 6)),
     ):
         sizes, errors = zip(*points.values(), strict=True)
-        axes.scatter(sizes, errors, color=colour, label=label, marker="o" if side < 0 else "s")
+        axes.scatter(sizes, errors, color=colour, label=label, marker=marker)
         for name, point in points.items():
-            offset = (0, 6) if side > 0 else (0, -13)
             axes.annotate(
                 name, point, offset, textcoords="offset points", ha="center", color=colour
             )
     axes.set(xscale="log", xlabel="Conditions (geometric mean)", ylabel="Mean error, %")
     axes.set_title("27 tables, ten folds each. Lower left is better.")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.margins(0.08)
     axes.legend()
