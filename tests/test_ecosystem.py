@@ -59,6 +59,7 @@ def test_rows_of_mixed_values_keep_their_types():
     assert model.predict([[3, "a"], [3, "b"], [0.1, "a"]]).tolist() == [True, False, False]
 
 
+@pytest.mark.exhaustive
 def test_model_selection_on_raw_strings_and_gaps():
     frame = pd.read_csv(PENGUINS)
     inputs, species = frame.drop(columns="species"), frame["species"]

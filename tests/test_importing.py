@@ -124,6 +124,7 @@ PIECES = [re.findall(r"\w+ ?|'[^']*' ?|\s+|.", sample) for sample in SAMPLES]
 WORDS = sorted({piece for sample in PIECES for piece in sample})
 
 
+@pytest.mark.exhaustive
 @settings(max_examples=1_500)
 @given(
     st.sampled_from(PIECES),

@@ -95,6 +95,7 @@ def test_the_sample_keeps_a_rare_class_whole_weighs_it_back_and_repeats(engine):
     assert np.array_equal(first.outcomes, again.outcomes)
 
 
+@pytest.mark.exhaustive
 def test_limits_hold_on_all_rows(engine):
     rules = rulegen.fit(**there(engine), **GOALS["classes"], max_rules=4, min_rows=900)
     assert 1 < len(rules.rules) <= 4

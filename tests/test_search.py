@@ -99,6 +99,7 @@ def test_a_limit_that_is_already_met_changes_nothing():
     assert rulegen.fit(TABLE, **options, max_rules=500) == rulegen.fit(TABLE, **options)
 
 
+@pytest.mark.exhaustive
 def test_a_budget_gets_a_better_list_than_the_start_of_a_long_one():
     full, gains = rulegen.fit(TABLE, **CLASSES), []
     for limit in (1, 2, 3):

@@ -41,6 +41,7 @@ def test_the_readme_shows_what_its_first_command_prints(run, monkeypatch):
     assert set(shown) - {"…"} <= set((out + err).splitlines())
 
 
+@pytest.mark.exhaustive
 def test_the_same_input_gives_the_same_bytes():
     command = [sys.executable, "-m", "rulegen", "fit", LOANS, "--target", "status"]
     first, second = (

@@ -63,6 +63,7 @@ def test_compare_prints_every_method(run):
     assert "RMSE" in run("compare", PENGUINS, "--target", "bill_depth_mm", "--folds", 2).out
 
 
+@pytest.mark.exhaustive
 def test_compare_scores_only_rows_that_were_not_learned_from():
     random = np.random.default_rng(0)
     noise = {name: random.random(600) for name in "abcdef"} | {"y": random.integers(2, size=600)}

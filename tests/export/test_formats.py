@@ -14,7 +14,6 @@ from xml.etree import ElementTree
 import jinja2
 import pandas as pd
 import polars as pl
-import pyDMNrules
 import pytest
 from markdown_it import MarkdownIt
 
@@ -57,7 +56,12 @@ def test_pmml_runs_in_pypmml(probed):
         assert confidence is None or found["rulegen_confidence"] == confidence
 
 
+@pytest.mark.exhaustive
+@pytest.mark.xdist_group("dmn")
 def test_dmn_runs_in_pydmnrules(probed):
+    # It builds its parser on import, for half a minute, so only one worker imports it.
+    import pyDMNrules
+
     engine = pyDMNrules.DMN()
     rules, records, expected = probed
     assert engine.useXML(rules.export("dmn")) == {}

@@ -77,6 +77,7 @@ def test_messages(text, message):
         parse_rules(text)
 
 
+@pytest.mark.exhaustive
 @settings(max_examples=1_000)
 @given(st.integers(0, len(WORDS)), st.integers(0, 4), st.lists(st.sampled_from(WORDS), max_size=2))
 def test_damaged_text_is_a_rule_set_or_a_located_error(start, removed, inserted):
