@@ -30,7 +30,7 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
 
 def seconds(work: Callable[[], object], repeats: int = 5) -> float:
     """The median, so that a first run that loads compiled code does not count."""
-    return median(timed(work)[1] for _ in range(repeats))
+    return in_turns(work, repeats=repeats)[0]
 
 
 def in_turns(*works: Callable[[], object], repeats: int = 15) -> list[float]:
