@@ -4,7 +4,9 @@ What a method needs is imported when it is called, so that each command starts q
 """
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, Unpack, overload
 
@@ -30,6 +32,7 @@ from rulegen.export.formats import render
 from rulegen.export.options import ExportSettings
 from rulegen.learn.summary import Summary
 from rulegen.measure.evaluation import Evaluation, evaluate
+from rulegen.measure.one_row import OneRowScorer
 from rulegen.measure.tables import read_raw_rows, read_rows
 from rulegen.measure.tallies import measured
 from rulegen.rules.importance import importances
@@ -70,7 +73,7 @@ class Rules(RuleSet):
     @described
     def decide(self, data: Data, **options: Unpack[ReadOptions]) -> Decisions:
         """Each row's `prediction`, `confidence`, `probabilities` and deciding `rule`."""
-        return self._decide(data, filled(FileOptions, options))
+        return (not options and self._one_row.decide(data)) or self._decide_table(data, options)
 
     @overload
     def predict(
@@ -90,6 +93,8 @@ class Rules(RuleSet):
         Spark data frame or table gives a Spark data frame. Both have the rows' own columns, and
         then `prediction`, `confidence` and `rule`.
         """
+        if not options and (decisions := self._one_row.decide(data)):
+            return decisions.prediction
         destination = filled(Destination, options)
         if data is None or destination.into is not None or is_spark_frame(data):
             from rulegen.engines.scoring import score_remote
@@ -100,7 +105,7 @@ class Rules(RuleSet):
             refuse_given(
                 group, "is for predictions that an engine writes. Name a table with --into"
             )
-        return self._decide(data, filled(FileOptions, options)).prediction
+        return self._decide_table(data, options).prediction
 
     @described
     def predict_proba(self, data: Data, **options: Unpack[ReadOptions]) -> NDArray[np.float64]:
@@ -308,9 +313,13 @@ class Rules(RuleSet):
         """Write the rules as text, which `rulegen.load` reads back."""
         write_text(path, self.export("text"))
 
-    def _decide(self, data: object, file_options: FileOptions) -> Decisions:
+    @cached_property
+    def _one_row(self) -> OneRowScorer:
+        return OneRowScorer(self)
+
+    def _decide_table(self, data: object, options: Mapping[str, object]) -> Decisions:
         with using_threads():
-            return decide(self, read_rows(self, data, file_options))
+            return decide(self, read_rows(self, data, filled(FileOptions, options)))
 
     def _repr_html_(self) -> str:
         from rulegen.export.documents.rule_table import render_html_table

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from rulegen.measure.tallies import Counted, tally
-from rulegen.rules.columns import Kind
+from rulegen.rules.columns import Column, Kind, Value
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows
 from rulegen.support.errors import DataError
@@ -34,6 +34,13 @@ def opened(data: object, file_options: FileOptions) -> "Table":
 @uses_polars
 def read_rows(rule_set: RuleSet, data: object, file_options: FileOptions | None = None) -> Rows:
     return opened(data, file_options or FileOptions()).rows(rule_set.used_columns)
+
+
+@uses_polars
+def read_cell(column: Column, cell: object) -> Value | None:
+    rows = opened({column.name: [cell]}, FileOptions()).rows([column])
+    value: Value | None = rows.columns[column.name].tolist()[0]
+    return value
 
 
 @uses_polars

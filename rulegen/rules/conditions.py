@@ -46,6 +46,15 @@ class Range:
             passed &= below(values.data, _scalar(self.high.value))
         return passed | values.missing if self.or_missing else passed
 
+    def passes(self, value: Any) -> bool:
+        """Like `matches`, for one value or None."""
+        low, high = self.low, self.high
+        if value is None:
+            return self.or_missing
+        if low and (value < low.value if low.inclusive else value <= low.value):
+            return False
+        return not high or (value <= high.value if high.inclusive else value < high.value)
+
 
 @dataclass(frozen=True)
 class Membership:
@@ -76,6 +85,9 @@ class Membership:
         passed: Mask = (found != self.negated) & ~values.missing
         return passed | values.missing if self.or_missing else passed
 
+    def passes(self, value: Any) -> bool:
+        return self.or_missing if value is None else (value in self.values) != self.negated
+
 
 @dataclass(frozen=True)
 class Missing:
@@ -90,6 +102,9 @@ class Missing:
 
     def matches(self, values: Values) -> Mask:
         return ~values.missing if self.negated else values.missing
+
+    def passes(self, value: Any) -> bool:
+        return (value is None) != self.negated
 
 
 Condition = Range | Membership | Missing

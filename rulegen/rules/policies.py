@@ -46,6 +46,12 @@ class Policy(ABC):
         """The rule that decides each row. `matches` gives the rows that a rule matches."""
 
     @abstractmethod
+    def deciding_one(
+        self, rules: Sequence[Rule], classes: Sequence[Label], matches: Callable[[Rule], bool]
+    ) -> int:
+        """The same for a single row."""
+
+    @abstractmethod
     def counted(self, matching: Sequence[int]) -> Sequence[int]:
         """Those of a row's matching rules that have a say in its answer."""
 
@@ -103,6 +109,11 @@ class FirstMatch(Policy):
             np.greater(undecided, matches(rule), out=undecided)
             positions += undecided.view(np.uint8)
         return positions.astype(np.intp)
+
+    def deciding_one(
+        self, rules: Sequence[Rule], classes: Sequence[Label], matches: Callable[[Rule], bool]
+    ) -> int:
+        return next((position for position, rule in enumerate(rules) if matches(rule)), len(rules))
 
     def counted(self, matching: Sequence[int]) -> Sequence[int]:
         return matching[:1]
@@ -162,6 +173,13 @@ class Vote(Policy):
             most_votes[ahead] = votes[ahead]
             positions[ahead] = strongest[ahead]
         return positions
+
+    def deciding_one(
+        self, rules: Sequence[Rule], classes: Sequence[Label], matches: Callable[[Rule], bool]
+    ) -> int:
+        matching = [position for position, rule in enumerate(rules) if matches(rule)]
+        voters, matched = [rules[position] for position in matching], np.ones(1, dtype=np.bool_)
+        return [*matching, len(rules)][int(self.deciding(voters, classes, lambda _: matched, 1)[0])]
 
     def counted(self, matching: Sequence[int]) -> Sequence[int]:
         return matching

@@ -1,6 +1,6 @@
 """Scoring in memory: the meaning that every export must reproduce."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from rulegen.rules.ruleset import RuleSet
 from rulegen.support.threads import in_parallel
 
 # So many rows stay in the processor's cache.
-_BLOCK = 131_072
+_BLOCK = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,21 +57,23 @@ class Decisions:
     @property
     def confidence(self) -> NDArray[np.float64]:
         """NaN in regression, and where the deciding rule has no statistics."""
-        by_rule = [self.rule_set.confidence(rule) for rule in self.rule_set.with_default]
-        return np.array(by_rule, dtype=np.float64)[self.positions]
+        return self._by_row(self.rule_set.confidence, np.float64)
 
     @property
     def probabilities(self) -> NDArray[np.float64]:
         """One column for each class. NaN where the deciding rule has no statistics."""
-        rule_set = self.rule_set
-        unknown = (np.nan,) * len(rule_set.classes)
-        by_rule = [rule_set.probabilities(rule) or unknown for rule in rule_set.with_default]
-        return np.array(by_rule, dtype=np.float64)[self.positions]
+        unknown = (np.nan,) * len(self.rule_set.classes)
+        return self._by_row(lambda rule: self.rule_set.probabilities(rule) or unknown, np.float64)
 
     @property
     def rule(self) -> NDArray[np.int64]:
-        ids = [rule.id for rule in self.rule_set.with_default]
-        return np.array(ids, dtype=np.int64)[self.positions]
+        return self._by_row(lambda rule: rule.id, np.int64)
+
+    def _by_row(self, figure: Callable[[Rule], object], dtype: type) -> NDArray[Any]:
+        rules = self.rule_set.with_default
+        if len(self.positions) == 1:
+            return np.array([figure(rules[self.positions[0]])], dtype=dtype)
+        return np.array([figure(rule) for rule in rules], dtype=dtype)[self.positions]
 
 
 def matches(rule: Rule, rows: Rows) -> Mask:
