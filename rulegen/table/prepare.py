@@ -31,6 +31,10 @@ from rulegen.table.types.screening import (
 )
 from rulegen.table.types.totals import check_no_sums
 
+# Each column takes some time in the interpreter, so threads help only where a few columns alone
+# are much work.
+_COLUMNS_AT_ONCE = 2
+
 
 @uses_polars
 def read_training_set(data: object, written: FileOptions, options: ColumnOptions) -> TrainingSet:
@@ -70,20 +74,15 @@ def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
     results = in_parallel(
         lambda name: _feature(table, replace(options, missing=markers[name]), name),
         names,
-        table.n_rows * len(names),
+        table.n_rows * min(len(names), _COLUMNS_AT_ONCE),
     )
     features = [result for result in results if isinstance(result, TypedColumn)]
     if target.may_be_amounts:
         outcomes, classes, note = _amounts_or_classes(options.target, outcomes, classes, features)
         notes += note
-    gives_away = in_parallel(
-        lambda typed: gives_target_away(typed.column, typed.values, outcomes),
-        features,
-        table.n_rows * len(features),
-    )
-    for feature, is_given_away in zip(features, gives_away, strict=True):
+    for feature in features:
         notes += feature.notes
-        if is_given_away:
+        if gives_target_away(feature.column, feature.values, outcomes):
             notes.append(
                 f"Column {feature.column.name!r} alone gives the target away. If it is not known "
                 "at the time of prediction, leave it out with --ignore."

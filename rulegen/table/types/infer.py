@@ -15,7 +15,7 @@ from rulegen.table.types import convert
 from rulegen.table.types.dates import date_like, iso_dates
 from rulegen.table.types.notes import marker_notes, twin_notes, unit_notes
 from rulegen.table.types.numbers import has_leading_zeros, number_like
-from rulegen.table.types.reader import NotationReader, tidied
+from rulegen.table.types.reader import ACCOUNTING_ZERO, NotationReader, tidied
 
 _SAMPLE_SIZE = 300
 # A column repeats as codes do if, in its first 20,000 rows, each value occurs 4 times on average.
@@ -23,6 +23,8 @@ _CODE_ROWS, _ROWS_OF_A_CODE = 20_000, 4
 # An IP address. 192.168.100.200 could be a number with grouped digits, but a column in which every
 # cell has this form is text.
 _ADDRESS = r"^(?:[12]?[0-9]?[0-9]\.){3}[12]?[0-9]?[0-9]$"
+# A column with no such cell holds no numbers, dates or truths.
+_MORE_THAN_WORDS = rf"[0-9０-９]|(?i:true|false)|{ACCOUNTING_ZERO}"
 _WHOLE = r"^(?:0|-?[1-9][0-9]*)(?:\.0+)?$"
 
 
@@ -67,6 +69,8 @@ def _guess(cells: ColumnCells, options: ColumnOptions, reader: NotationReader) -
     if iso is not None:
         return _moments(cells, iso, options)
     spellings = series.unique()
+    if not spellings.str.contains(_MORE_THAN_WORDS).any():
+        return _words(cells, options)
     distinct = tidied(spellings).drop_nulls()
     if distinct.is_empty() or distinct.str.contains(_ADDRESS).all():
         return as_text(cells)
@@ -87,6 +91,10 @@ def _guess(cells: ColumnCells, options: ColumnOptions, reader: NotationReader) -
         readable = tidy.series.filter(moments.is_not_null())
         if len(readable) == tidy.series.count() or _is_all(tidy, date_like, distinct, "a date"):
             return _moments(cells, moments, options)
+    return _words(cells, options)
+
+
+def _words(cells: ColumnCells, options: ColumnOptions) -> TypedColumn:
     typed = as_text(cells)
     twins = twin_notes(cells, typed.values, is_target=cells.name == options.target)
     return replace(typed, notes=(*typed.notes, *twins, *unit_notes(cells, typed.values)))

@@ -5,7 +5,7 @@ import shlex
 import numpy as np
 import polars as pl
 
-from rulegen.rules.columns import TRUTH_SPELLINGS, Column, Kind, Values
+from rulegen.rules.columns import MISSING_MARKERS, TRUTH_SPELLINGS, Column, Kind, Values
 from rulegen.table.cells import ColumnCells, shown
 from rulegen.table.types.numbers import has_either_mark
 from rulegen.table.types.reader import is_marker
@@ -19,8 +19,7 @@ def marker_notes(cells: ColumnCells, values: Values) -> tuple[str, ...]:
     labels = values.labels
     # "none" is an everyday category, and "-" beside "+" is a sign.
     everyday = {"", "none", "-", "--"} if "+" in labels else {"", "none"}
-    texts = pl.Series(labels, dtype=pl.String)
-    likely = [label for label in texts.filter(is_marker(texts)) if label not in everyday]
+    likely = [text for text in labels if text.lower() in MISSING_MARKERS and text not in everyday]
     if not likely:
         return ()
     row, _ = cells.locate((values.data == labels.index(likely[0])) & ~values.missing)
@@ -33,8 +32,10 @@ def marker_notes(cells: ColumnCells, values: Values) -> tuple[str, ...]:
 
 def unit_notes(cells: ColumnCells, values: Values) -> tuple[str, ...]:
     """For measurements such as 39.1 mm, which are no numbers to any output."""
+    if len(values.labels) < _FEWEST_MEASUREMENTS:
+        return ()
     units = pl.Series(values.labels, dtype=pl.String).str.extract(_MEASUREMENT)
-    if len(units) < _FEWEST_MEASUREMENTS or units.has_nulls() or units.n_unique() > 1:
+    if units.has_nulls() or units.n_unique() > 1:
         return ()
     return (
         f"Column {cells.name!r} has a unit in each cell, as in {shown(values.labels[0])}, so it is "
@@ -49,6 +50,8 @@ def twin_notes(cells: ColumnCells, values: Values, *, is_target: bool) -> tuple[
     target (Good beside good). Elsewhere the difference may be meant, so it gets a note.
     """
     folded = _folded(pl.Series(values.labels, dtype=pl.String))
+    if folded.n_unique() == len(folded):
+        return ()
     twins = folded.filter(folded.is_duplicated() & (folded != ""))
     if twins.is_empty():
         return ()
@@ -114,9 +117,11 @@ def undeclared_note(cells: ColumnCells, column: Column, mark: str | None) -> str
 
 def _folded(texts: pl.Series) -> pl.Series:
     """Without what a reader overlooks: case, width, spacing, curly quotes and a final full stop."""
-    return (
-        texts.str.normalize("NFKC")
+    folded = (
+        pl.first()
+        .str.normalize("NFKC")
         .str.to_lowercase()
         .str.replace_many({"’": "'", "‘": "'", "“": '"', "”": '"', "–": "-"})
         .str.replace_all(r"[\s\p{Cc}\p{Cf}]|\.$", "")
     )
+    return texts.to_frame().select_seq(folded).to_series()

@@ -50,7 +50,7 @@ def _is_plain(texts: pl.Series, mark: str | None) -> bool:
 
 def _shows_three_decimals(texts: pl.Series, column: Column) -> bool:
     if column.kind is Kind.INTEGER:
-        return bool(texts.str.ends_with(".000").any())
+        return not texts.is_empty() and bool(texts.str.ends_with(".000").any())
     return numbers.may_group_with_points(texts)
 
 

@@ -21,7 +21,9 @@ _DATE_NAME = re.compile(
 _E_MAIL = re.compile(r"[^\s@]@[\w-]+\.[\w.-]*[^\W\d]")
 # The days that a spreadsheet counts for 1930 and 2060.
 _SERIAL_DATES = 10_959, 58_441
-_SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS, _FIRST_LOOK_ROWS = 20_000, 1_000
+# A column gives the target away if it leaves at most this share of the errors.
+_ERRORS_LEFT = 0.01
 
 
 def why_empty(values: Values) -> str | None:
@@ -89,21 +91,39 @@ def gives_target_away(column: Column, values: Values, outcomes: NDArray[Any]) ->
     if outcomes.dtype.kind == "f":
         is_amount = not column.is_categorical and data.dtype.kind in "if"
         return is_amount and missing.mean() < 0.5 and _in_step(data[~missing], outcomes[~missing])
-    n_classes = int(outcomes.max()) + 1
+    sizes = np.bincount(outcomes)
+    n_classes, allowed = len(sizes), _ERRORS_LEFT * (len(outcomes) - sizes.max())
+    # Most columns already make too many errors on a few of the rows.
+    few = slice(None, None, len(outcomes) // _FIRST_LOOK_ROWS + 1)
+    return all(
+        _errors_left(column, data[rows], missing[rows], outcomes[rows], n_classes, len(outcomes))
+        <= allowed
+        for rows in (few, slice(None))
+    )
+
+
+def _errors_left(
+    column: Column,
+    data: NDArray[Any],
+    missing: NDArray[Any],
+    outcomes: NDArray[Any],
+    n_classes: int,
+    n_rows: int,
+) -> float:
+    """On these of the table's `n_rows`. It is infinite if the column is no simple guide."""
     ranks = np.where(missing, 0, np.unique(data, return_inverse=True)[1] + 1)
     if not column.is_categorical and ranks.max() > 2 * n_classes:
         # An amount gives the class away if sorting by it puts each class in one run.
         order = np.lexsort((outcomes, ranks))
         changes = np.flatnonzero(np.diff(outcomes[order]))
         is_between_values = np.diff(ranks[order])[changes] > 0
-        return len(changes) < len(np.unique(outcomes)) and bool(is_between_values.all())
-    if 5 * ranks.max() > len(outcomes):
-        return False
+        return 0 if len(changes) < len(np.unique(outcomes)) and is_between_values.all() else np.inf
+    if 5 * ranks.max() > n_rows:
+        return np.inf
     pairs, counts = np.unique(ranks * n_classes + outcomes, return_counts=True)
     right = np.zeros(ranks.max() + 1, dtype=np.int64)
     np.maximum.at(right, pairs // n_classes, counts)
-    errors_without = len(outcomes) - np.bincount(outcomes).max()
-    return bool(len(outcomes) - right.sum() <= 0.01 * errors_without)
+    return int(len(outcomes) - right.sum())
 
 
 def _in_step(amounts: NDArray[Any], outcomes: NDArray[np.float64]) -> bool:
