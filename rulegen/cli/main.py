@@ -1,5 +1,6 @@
 """The entry point: the list of commands, and how each kind of ending is reported."""
 
+import gc
 import io
 import os
 import sys
@@ -16,6 +17,9 @@ from rulegen.support.errors import RulegenError
 
 BAD_INPUT = 2
 CLOSED_PIPE = 141
+# Loading numba and polars makes a million lasting objects. At Python's usual 700, looking for
+# garbage among them takes a fifth of a short run.
+_NEW_OBJECTS_PER_COLLECTION = 200_000
 
 
 class _Commands(TyperGroup):
@@ -60,6 +64,7 @@ def before_any(
 
 
 def main() -> None:
+    gc.set_threshold(_NEW_OBJECTS_PER_COLLECTION)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
@@ -68,3 +73,6 @@ def main() -> None:
     except RulegenError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+    finally:
+        # This spares the last collection, on the way out.
+        gc.freeze()

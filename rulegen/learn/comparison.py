@@ -10,6 +10,7 @@ from rulegen.learn.folds import deal_folds
 from rulegen.learn.pipeline import learn_within
 from rulegen.learn.settings import Settings
 from rulegen.learn.tree.algorithms import ALGORITHMS, REGRESSION_ALGORITHMS
+from rulegen.learn.tree.cases import Encoding
 from rulegen.learn.validation import Trial, cross_validate, scores_of
 from rulegen.support.errors import DataError
 from rulegen.support.progress import tracked
@@ -57,12 +58,12 @@ def compare_methods(training: TrainingSet, settings: Settings) -> Comparison:
     folds = deal_folds(training.outcomes, n_folds, settings.seed)
     parts, common = [folds == fold for fold in range(n_folds)], replace(settings, folds=None)
     costs = Costs.of(training, settings) if settings.cost else None
-    methods, budgets = [], []
+    rows, methods, budgets = Encoding(training), [], []
     names = ALGORITHMS if training.classes else REGRESSION_ALGORITHMS
     for name in tracked([None, *names], "Methods"):
         limits = () if name else _BUDGETS
         whole, *limited = cross_validate(
-            training, replace(common, algorithm=name), learn_within, parts, limits
+            rows, replace(common, algorithm=name), learn_within, parts, limits
         )
         methods.append(_result(name or "search", whole, costs))
         budgets += [

@@ -5,22 +5,54 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar, cast
 
-from numba import njit
+import numpy as np
+from numba import njit, types
 from numba.core import event
+from numba.extending import intrinsic
+
+from rulegen.learn.compiled_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Without reference counting it compiles faster, and passes arrays to other kernels for free.
-_OPTIONS = {"_nrt": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    # Without reference counting it compiles faster, and passes arrays to other kernels for free.
+    "_nrt": False,
+    "nogil": True,
+    "error_model": "numpy",
+    # These loops need neither, and both take time to compile.
+    "no_cfunc_wrapper": True,
+    "no_rewrites": True,
+}
+
+# In a kernel, an ordinary integer. A function that is passed a bare 0 is compiled again for it.
+plain_int = cast(Callable[[Any], int], np.int64)
 
 
 def kernel(function: Function) -> Function:
-    """Compile a loop. It cannot allocate arrays, so its caller provides them all."""
-    try:
-        return cast(Function, njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
-        # Neither the package's folder nor the user's cache folder can be written to.
-        return cast(Function, njit(**_OPTIONS)(function))
+    """Compile a loop when it is first called. It cannot allocate arrays, so its caller must."""
+    compiled = njit(**_OPTIONS)(function)
+    compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
+
+
+def part(function: Function) -> Function:
+    """Compile a function that only kernels call. It is stored as a part of each of them."""
+    return cast(Function, njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def count_bits(_: Any, word: Any) -> Any:
+    return types.int64(word), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The position of the lowest bit that is set."""
+
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(types.boolean, False))
+
+    return types.int64(word), build
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
@@ -34,7 +66,10 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 @cache
 def _announce() -> None:
-    logging.getLogger("rulegen").warning("Compiling rulegen's inner loops. Later runs reuse them.")
+    logging.getLogger("rulegen").warning(
+        "Compiling rulegen's inner loops, which takes some seconds. Later runs reuse them, if they "
+        "can be saved."
+    )
 
 
 event.register("numba:compile", _Announcer())

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulegen.learn.derive.bitsets import pack
-from rulegen.learn.search.bank import Bank
+from rulegen.learn.search.grid import PASSES, Grid
 from rulegen.learn.search.insertion import Pool
-from rulegen.learn.search.lists import Entry, Problem, RuleList
+from rulegen.learn.search.lists import Problem
 from rulegen.learn.search.objectives import Objective
+from rulegen.learn.search.paths import Paths
 from rulegen.learn.search.search import Shortlist
 from rulegen.learn.search.selection import Selection
 from rulegen.learn.sources import RULES_IN_A_WORD, Patterns, TableSource
@@ -19,6 +19,8 @@ from rulegen.table.training import TrainingSet
 # The choice holds a weight for each pattern and class. These limits keep that within 320 MB.
 MOST_PATTERNS = 2_000_000
 _MOST_WEIGHTS = 40_000_000
+# Counts of so many rows hold less noise, so a rule need save only this share as much on each.
+_PRICE_ON_ALL_ROWS = 0.5
 
 
 def chosen_on_all_rows(
@@ -36,27 +38,25 @@ def chosen_on_all_rows(
     if patterns is None:
         return drafts._replace(rules=drafts.rules[: shortlist.n_listed]).finish(), False
     words, weights = _weights_by_class(patterns, sample)
-    # Counts of so many rows hold less noise, so a rule need save only half as much on each.
-    scale = weights.sum() / goal.cases.total_weight / 2
-    bank = Bank(len(weights), scale * shortlist.rule_price, capacity=len(rule_set.rules))
-    for index, price in enumerate(shortlist.prices):
-        word, bit = divmod(index, RULES_IN_A_WORD)
-        bank.add(bank.store(pack(words[word] >> bit & 1 == 1)), scale * price)
-    problem = Problem(
-        bank, Objective.of(goal.kind, weights, goal.matrix), most_tests=1, least_rows=1
+    scale = _PRICE_ON_ALL_ROWS * weights.sum() / goal.cases.total_weight
+    grid = Grid.of_tests(
+        lambda rule: words[rule // RULES_IN_A_WORD] >> rule % RULES_IN_A_WORD & 1 == 1,
+        [scale * price for price in shortlist.prices],
+        scale * shortlist.rule_price,
+        len(weights),
     )
+    objective = Objective.of(goal.kind, weights, goal.matrix)
+    problem = Problem(grid, objective, most_tests=1, least_rows=1, n_real=len(weights))
     labels = [
         rule_set.classes.index(rule.outcome) if rule_set.classes else 0 for rule in rule_set.rules
     ]
-    pool = Pool.of([((index,), label) for index, label in enumerate(labels)], bank)
-    start = RuleList(
-        tuple(Entry((index,), 0) for index in range(shortlist.n_listed)),
-        problem.objective.best_outcome(np.arange(len(weights))),
-    )
-    best = Selection(problem, pool, invents=False).continued(start, most_rules)
+    # Each rule of the shortlist is a single test here.
+    candidates = tuple(((index, PASSES),) for index in range(len(labels)))
+    selection = Selection(problem, Pool.of(Paths.of_rules(candidates, labels), problem))
+    best = selection.continued(problem.listed(candidates[: shortlist.n_listed]), most_rules)
     rules = (
-        replace(rule_set.rules[entry.tests[0]], id=number)
-        for number, entry in enumerate(best.entries, 1)
+        replace(rule_set.rules[index], id=number)
+        for number, ((index, _),) in enumerate(best.rules, 1)
     )
     return replace(rule_set, rules=tuple(rules)), True
 

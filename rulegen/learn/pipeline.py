@@ -12,67 +12,76 @@ from rulegen.learn.classic import classic_rules, emphasised
 from rulegen.learn.costs import Costs
 from rulegen.learn.patterns import chosen_on_all_rows
 from rulegen.learn.sampling import for_sample, with_best_outcomes, without_small_rules
-from rulegen.learn.search.search import Goal, Search
+from rulegen.learn.search.goal import Goal
+from rulegen.learn.search.search import Search
 from rulegen.learn.settings import Settings
 from rulegen.learn.sources import MemorySource, TableSource
 from rulegen.learn.summary import Summary, sampling_note
-from rulegen.learn.tree.cases import Cases
+from rulegen.learn.tree.cases import Encoding
 from rulegen.learn.validation import estimate_error
 from rulegen.learn.withholding import without_private_values
-from rulegen.measure.tallies import measured
+from rulegen.measure.tallies import Tally, measured
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import OptionError
 from rulegen.table.training import TrainingSet
 
 
 class Learned(NamedTuple):
-    """If the rules came from a sample, `note` tells the user which parts of them did."""
+    """If the rules came from a sample, `note` tells the user which parts of them did.
+
+    `counts` are on all the rows, if learning has counted those already.
+    """
 
     rule_set: RuleSet
     note: str | None = None
+    counts: Tally | None = None
 
 
 def fit_rules(source: TableSource, settings: Settings, estimate: bool) -> tuple[RuleSet, Summary]:
     """Learn the rules, measure them, and take out what a saved file should not show."""
-    training = source.training
-    rule_set, note = next(_learn(source, settings, [settings.max_rules]))
+    training, rows = source.training, Encoding(source.training)
+    rule_set, note, counts = next(_learn(source, rows, settings, [settings.max_rules]))
     on_rows_in_memory = settings if source.holds_all_rows else for_sample(settings, source.n_rows)
-    held_out = estimate_error(training, on_rows_in_memory, learn_within) if estimate else None
-    summary = Summary.of(rule_set, training, source.count(rule_set).tally, settings, held_out, note)
+    held_out = estimate_error(rows, on_rows_in_memory, learn_within) if estimate else None
+    summary = Summary.of(
+        rule_set, training, counts or source.count(rule_set).tally, settings, held_out, note
+    )
     return without_private_values(rule_set, training.rows), summary
 
 
 def learn_within(
-    training: TrainingSet, settings: Settings, budgets: Iterable[int | None]
+    rows: Encoding, settings: Settings, budgets: Iterable[int | None]
 ) -> Iterator[RuleSet]:
     """A rule set for each limit on the number of rules. They share the work on trees."""
-    return (learned.rule_set for learned in _learn(MemorySource(training), settings, budgets))
+    learned = _learn(MemorySource(rows.training), rows, settings, budgets)
+    return (found.rule_set for found in learned)
 
 
 def _learn(
-    source: TableSource, settings: Settings, budgets: Iterable[int | None]
+    source: TableSource, rows: Encoding, settings: Settings, budgets: Iterable[int | None]
 ) -> Iterator[Learned]:
     sample = source.sample(settings)
     if sample is None:
-        yield from map(Learned, _from_rows(source.training, settings, budgets))
+        yield from _from_rows(rows, settings, budgets)
         return
     on_sample = for_sample(settings, source.n_rows)
     if settings.searches:
         # The sample proposes rules, and the counts of all rows choose among them.
-        search = Search.of_forest(_goal(sample, on_sample))
+        search = Search.of_forest(_goal(Encoding(sample), on_sample))
         found = (chosen_on_all_rows(search.shortlist(most), most, source) for most in budgets)
     else:
-        found = ((rule_set, False) for rule_set in _from_rows(sample, on_sample, budgets))
+        classic = _from_rows(Encoding(sample), on_sample, budgets)
+        found = ((learned.rule_set, False) for learned in classic)
     for rule_set, was_chosen_on_all in found:
         note = sampling_note(rule_set, sample.rows.count, source.n_rows, was_chosen_on_all)
         yield Learned(_settled_on_all_rows(rule_set, source, settings), note)
 
 
 def _from_rows(
-    training: TrainingSet, settings: Settings, budgets: Iterable[int | None]
-) -> Iterator[RuleSet]:
+    rows: Encoding, settings: Settings, budgets: Iterable[int | None]
+) -> Iterator[Learned]:
     """By the search, or by a classic method whose rules the search cuts down to the limits."""
-    goal = _goal(training, settings)
+    goal = _goal(rows, settings)
     costs = goal.costs
     classic = None if settings.searches else classic_rules(emphasised(goal.cases, costs), settings)
 
@@ -81,11 +90,12 @@ def _from_rows(
         return Search.of_rules(goal, classic) if classic else Search.of_forest(goal)
 
     for most_rules in budgets:
-        rule_set = classic.finish() if classic else None
+        rule_set, counts = classic.finish() if classic else None, None
         limits = replace(settings, max_rules=most_rules)
-        if rule_set is None or not _is_within(rule_set, limits, training):
-            rule_set = search().drafts(most_rules).finish()
-        yield costs.applied_to(rule_set) if costs else rule_set
+        if rule_set is None or not _is_within(rule_set, limits, rows.training):
+            rule_set, counts = search().drafts(most_rules).counted()
+        # In a first-match list, the class of a rule changes no count.
+        yield Learned(costs.applied_to(rule_set) if costs else rule_set, counts=counts)
 
 
 def _settled_on_all_rows(rule_set: RuleSet, source: TableSource, settings: Settings) -> RuleSet:
@@ -103,13 +113,14 @@ def _settled_on_all_rows(rule_set: RuleSet, source: TableSource, settings: Setti
     return measure(rule_set) if rule_set.is_regression else rule_set
 
 
-def _goal(training: TrainingSet, settings: Settings) -> Goal:
+def _goal(rows: Encoding, settings: Settings) -> Goal:
+    training = rows.training
     if settings.objective == "score" and not training.classes:
         raise OptionError(
             f"--objective score ranks by probability, but the target {training.target!r} is taken "
             "as a number. If it holds classes, use --task classification."
         )
-    return Goal(Cases.encode(training), settings, Costs.of(training, settings))
+    return Goal(rows.cases, settings, Costs.of(training, settings))
 
 
 def _is_within(rule_set: RuleSet, limits: Settings, training: TrainingSet) -> bool:

@@ -9,10 +9,10 @@ import numpy as np
 
 from rulegen.learn.costs import Costs
 from rulegen.learn.derive.drafts import Drafts
-from rulegen.learn.folds import deal_folds, hold_out
+from rulegen.learn.folds import deal_folds
 from rulegen.learn.settings import Settings
 from rulegen.learn.summary import Estimate, Scores
-from rulegen.learn.tree.cases import Cases
+from rulegen.learn.tree.cases import Cases, Encoding
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows, decide
 from rulegen.support.arrays import Flags, Floats, Ints, sums_by
@@ -20,11 +20,12 @@ from rulegen.support.progress import tracked
 from rulegen.table.training import TrainingSet
 
 _FEWEST_ROWS = 10
-_MOST_ROWS_TO_CROSS_VALIDATE = 10_000
+# So many held-out rows measure an error well enough, so a large table leaves some folds untried.
+_ENOUGH_HELD_OUT = 10_000
 _N_FOLDS = 5
 
 # Gives a rule set for each limit on the number of rules.
-Learner = Callable[[TrainingSet, Settings, Iterable[int | None]], Iterator[RuleSet]]
+Learner = Callable[[Encoding, Settings, Iterable[int | None]], Iterator[RuleSet]]
 
 
 class Trial(NamedTuple):
@@ -53,7 +54,7 @@ class Trial(NamedTuple):
 
 
 def cross_validate(
-    training: TrainingSet,
+    rows: Encoding,
     settings: Settings,
     learn: Learner,
     parts: list[Flags],
@@ -62,7 +63,8 @@ def cross_validate(
     """A trial on each part: for the settings as they are, and then for each `--max-rules`."""
     trials: list[list[Trial]] = [[] for _ in range(1 + len(budgets))]
     for part in tracked(parts, "Folds"):
-        learning, held_out = (training.take(np.flatnonzero(rows)) for rows in (~part, part))
+        learning = rows.take(np.flatnonzero(~part))
+        held_out = rows.training.take(np.flatnonzero(part))
         start = time.perf_counter()
         rule_sets = learn(learning, settings, [settings.max_rules, *budgets])
         for budget_trials, rule_set in zip(trials, rule_sets, strict=True):
@@ -91,20 +93,19 @@ def scores_of(trials: list[Trial], costs: Costs | None) -> Scores:
     )
 
 
-def estimate_error(training: TrainingSet, settings: Settings, learn: Learner) -> Estimate | None:
+def estimate_error(rows: Encoding, settings: Settings, learn: Learner) -> Estimate | None:
     """None if there are too few rows to spare any."""
-    outcomes = training.outcomes
+    training, outcomes = rows.training, rows.training.outcomes
     if len(outcomes) < _FEWEST_ROWS:
         return None
-    if len(outcomes) > _MOST_ROWS_TO_CROSS_VALIDATE:
-        parts = [hold_out(outcomes, 1 / _N_FOLDS, settings.seed)]
-        method = f"{parts[0].sum():,} held-out rows"
-    else:
-        folds = deal_folds(outcomes, _N_FOLDS, settings.seed)
-        parts = [folds == fold for fold in range(_N_FOLDS)]
-        method = f"{_N_FOLDS}-fold cross-validation"
+    folds = deal_folds(outcomes, _N_FOLDS, settings.seed)
+    n_tried = min(max(round(_N_FOLDS * _ENOUGH_HELD_OUT / len(outcomes)), 1), _N_FOLDS)
+    parts = [folds == fold for fold in range(n_tried)]
+    method = f"{_N_FOLDS}-fold cross-validation"
+    if n_tried < _N_FOLDS:
+        method = f"{np.count_nonzero(folds < n_tried):,} held-out rows"
     costs = Costs.of(training, settings)
-    (trials,) = cross_validate(training, settings, learn, parts)
+    (trials,) = cross_validate(rows, settings, learn, parts)
     plain = [_without_rules(training, part) for part in parts]
     baseline = scores_of(plain, costs)
     if costs:

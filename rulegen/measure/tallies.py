@@ -77,12 +77,6 @@ def tally(
     )
 
 
-def with_statistics(
-    rule_set: RuleSet, rows: Rows, outcomes: NDArray[Any], weights: Floats
-) -> RuleSet:
-    return measured(rule_set, tally(rule_set, rows, outcomes, weights, len(rule_set.classes)))
-
-
 def measured(rule_set: RuleSet, counts: Tally) -> RuleSet:
     """The same logic, with these statistics."""
     out_of = counts.n_labelled if rule_set.policy.shares_rows else None

@@ -1,4 +1,4 @@
-"""The search holds the class shares of one tree at a time."""
+"""With many classes, the search holds the class shares of only a few trees at a time."""
 
 import tracemalloc
 
@@ -9,11 +9,12 @@ import rulegen
 
 def test_memory_does_not_grow_with_trees_times_classes():
     random = np.random.default_rng(0)
-    table = {"a": random.random(120), "b": random.random(120), "y": np.arange(120) % 60}
+    table = {"a": random.random(1_500), "b": random.random(1_500), "y": np.arange(1_500) % 300}
     # The first fit loads the compiled loops, which are not what is counted.
     rulegen.fit({name: values[:20] for name, values in table.items()}, "y", task="classification")
     tracemalloc.start()
     rulegen.fit(table, "y", task="classification")
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < 15_000_000
+    # The counts of 64 such trees alone would take 300 MB.
+    assert peak < 120_000_000

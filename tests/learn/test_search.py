@@ -240,6 +240,11 @@ def test_weights_and_copies_of_single_cases_are_not_taken_for_evidence():
 
 
 def test_large_rules_may_leave_the_rare_class_to_the_default():
-    rules = rulegen.fit(LOANS, "status", min_rows=300)
+    fits = [rulegen.fit(LOANS, "status", min_rows=300, seed=seed) for seed in range(6)]
+    assert all(rules.rules for rules in fits)
     classic = rulegen.fit(LOANS, "status", min_rows=300, algorithm="c50")
-    assert rules.summary.training_error <= classic.summary.training_error < 0.2
+    assert (
+        np.mean([rules.summary.training_error for rules in fits])
+        <= classic.summary.training_error
+        < 0.2
+    )

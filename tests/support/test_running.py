@@ -1,4 +1,4 @@
-"""Threads, forks and compiled code, as the process around rulegen meets them."""
+"""Threads and forks, as the process around rulegen meets them."""
 
 import subprocess
 import sys
@@ -46,21 +46,6 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     assert pool.map_async(work, [0]).get(30) == [first]
 """
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True, timeout=200)
-
-
-def test_compiling_is_announced_and_needs_no_folder_to_write_in():
-    script = """
-from numba.core import caching
-# As if no folder could be written to, which file modes cannot arrange for root.
-def refuse(self): raise PermissionError
-caching._CacheLocator.ensure_cache_path = refuse
-from rulegen.learn.tree.error_bound import Confidence, error_bound
-print(error_bound(0.0, 1.0, Confidence.at()))
-"""
-    done = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
-    )
-    assert (done.stdout, done.stderr.count("Compiling")) == ("0.75\n", 1)
 
 
 def test_duckdb_draws_no_progress_bar_among_the_results():

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
-from rulegen.learn.compiled import kernel
+from rulegen.learn.compiled import count_bits, kernel, lowest_bit, plain_int
 from rulegen.learn.tree.cases import Cases
 from rulegen.learn.tree.constraints import Constraint
 from rulegen.support.arrays import Bits, Flags, Floats, Ints
@@ -24,7 +22,7 @@ def pack(flags: Flags) -> Bits:
 
 def members(bits: Bits) -> Ints:
     rows = np.empty(int(np.bitwise_count(bits).sum()), dtype=np.int64)
-    _list_members(bits, rows)
+    list_both(bits, bits, rows)
     return rows
 
 
@@ -69,16 +67,6 @@ class Coverage:
         return totals
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def count_bits(_: Any, word: Any) -> Any:
-    return types.int64(word), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
-
-
-@kernel
-def lowest_bit(word: np.uint64) -> int:
-    return int(count_bits(~word & (word - np.uint64(1))))
-
-
 @kernel
 def weigh_both(first: Bits, second: Bits, weights: Floats) -> float:
     """The weight of the rows that are in both sets."""
@@ -103,11 +91,16 @@ def _weigh(sets: Bits, weights: Floats, totals: Floats) -> None:
 
 
 @kernel
-def _list_members(bits: Bits, rows: Ints) -> None:
-    count = 0
-    for index in range(len(bits)):
-        word = bits[index]
+def list_both(first: Bits, second: Bits, rows: Ints) -> int:
+    """Put the rows that are in both sets into `rows`, and give their number.
+
+    A loop over such a list lets the processor wait for many rows' data at once.
+    """
+    count = np.uint64(0)
+    for index in range(len(first)):
+        word = first[index] & second[index]
         while word:
             rows[count] = 64 * index + lowest_bit(word)
             word &= word - np.uint64(1)
-            count += 1
+            count += np.uint64(1)
+    return plain_int(count)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rulegen.learn.tree.cases import Cases
 from rulegen.learn.tree.constraints import Constraint, conditions
-from rulegen.measure.tallies import with_statistics
+from rulegen.measure.tallies import Tally, measured, tally
 from rulegen.rules.columns import Label
 from rulegen.rules.policies import FIRST, Policy
 from rulegen.rules.rule import DEFAULT_ID, Rule
@@ -28,6 +28,9 @@ class Drafts(NamedTuple):
     policy: Policy = FIRST
 
     def finish(self) -> RuleSet:
+        return self.counted()[0]
+
+    def counted(self) -> tuple[RuleSet, Tally]:
         """Give the rules real values and ids, and measure them on the training rows."""
         features, training = self.cases.features, self.cases.training
         rules = tuple(
@@ -44,4 +47,6 @@ class Drafts(NamedTuple):
             self.policy,
             target_markers=training.target_markers,
         )
-        return with_statistics(rule_set, training.rows, training.outcomes, training.weights)
+        rows, outcomes, weights = training.rows, training.outcomes, training.weights
+        counts = tally(rule_set, rows, outcomes, weights, len(training.classes))
+        return measured(rule_set, counts), counts

@@ -9,8 +9,16 @@ from rulegen.learn.tree.cases import Cases
 from rulegen.support.arrays import Bits, sums_by
 from rulegen.support.threads import in_parallel
 
+# Whole weights become at most about so many rows, which bounds the time.
 _MOST_COPIES = 100_000
+# A handful of different rows may well be separate observations.
 _FEWEST_ROWS_TO_JUDGE = 100
+# On average, copies occur at least so often.
+_FEWEST_REPEATS = 1.5
+# With so many possible rows for each real one, separate observations are seldom equal.
+_COMBINATIONS_PER_ROW = 100
+# Of the different rows, this share must differ in their inputs and not only in their outcome.
+_SHARE_WITH_OWN_INPUTS = 0.95
 
 
 def canonical(cases: Cases, repeats: bool) -> Cases:
@@ -25,10 +33,12 @@ def canonical(cases: Cases, repeats: bool) -> Cases:
     rows, weights = np.arange(len(cases.weights)), cases.weights
     n_distinct = _count_distinct(cases_hashes)
     if _are_copies(cases, n_distinct, inputs):
+        _, firsts, group_of = np.unique(cases_hashes, return_index=True, return_inverse=True)
+        totals = sums_by(group_of, weights)
         if repeats:
-            _, rows, group_of = np.unique(cases_hashes, return_index=True, return_inverse=True)
-            weights = sums_by(group_of, weights)[group_of]
-        weights = weights * (n_distinct / cases.total_weight)
+            rows, weights = firsts, totals[group_of]
+        # They now sum to Kish's effective sample size: uneven weights are less evidence.
+        weights = weights * (totals.sum() / (totals @ totals))
     elif repeats and weights.max() > 1 and not (weights % 1).any():
         copies = np.ceil(weights * min(_MOST_COPIES / weights.sum(), 1)).astype(np.int64)
         rows, weights = rows.repeat(copies), weights / copies
@@ -58,9 +68,9 @@ def _are_copies(cases: Cases, n_distinct: int, inputs: Bits) -> bool:
     observations would sometimes differ.
     """
     return bool(
-        _FEWEST_ROWS_TO_JUDGE <= n_distinct <= cases.total_weight / 1.5
-        and np.log(cases.n_codes.clip(1)).sum() > np.log(100 * cases.total_weight)
-        and _count_distinct(inputs) > 0.95 * n_distinct
+        _FEWEST_ROWS_TO_JUDGE <= n_distinct <= cases.total_weight / _FEWEST_REPEATS
+        and np.log(cases.n_codes.clip(1)).sum() > np.log(_COMBINATIONS_PER_ROW * cases.total_weight)
+        and _count_distinct(inputs) > _SHARE_WITH_OWN_INPUTS * n_distinct
     )
 
 

@@ -1,111 +1,68 @@
-"""The trees that propose rules. Each sees some of the rows and columns."""
+"""The trees that propose rules and give an opinion. Each sees some of the rows and columns."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from rulegen.learn.search.paths import Paths
 from rulegen.learn.tree.cases import Cases
-from rulegen.learn.tree.frontier import Frontier
-from rulegen.learn.tree.grower import learn
-from rulegen.learn.tree.parts import Algorithm, Candidates, Criterion, Figure
-from rulegen.learn.tree.tree import Tree
-from rulegen.support.arrays import Floats, Ints
-from rulegen.support.threads import in_parallel
+from rulegen.learn.tree.grower import grow_together, learn
+from rulegen.learn.tree.halves import RandomHalves
+from rulegen.learn.tree.parts import Algorithm
+from rulegen.support.arrays import Flags, Floats, Ints
 
-_MOST_ROWS_FOR_A_TREE = 0.7
-_COLUMNS_FOR_A_TREE = 0.7
-_COLUMNS_FOR_A_NODE = 0.4
-_MOST_DEPTH = 20
-# The joint opinion matters most on a small table, but a tiny one has few different trees.
-_TREES_BY_ROWS = ((100, 16), (5_000, 64), (100_000, 12), (math.inf, 16))
-_TREES_WITH_ALL_COLUMNS = 2
-_MOST_LEAVES_FOR_A_CLASS = 800
-
-
-@dataclass(frozen=True)
-class _AmongSome:
-    """A criterion that sees a random part of the columns at each node."""
-
-    criterion: Criterion
-    random: np.random.Generator
-
-    @property
-    def measure(self) -> int:
-        return self.criterion.measure
-
-    def merits(self, candidates: Candidates, frontier: Frontier) -> Floats:
-        return self.criterion.merits(candidates, frontier)
-
-    def rank(self, candidates: Candidates, frontier: Frontier) -> Floats:
-        merits = self.criterion.rank(candidates, frontier)
-        some = np.where(self.random.random(merits.shape) < _COLUMNS_FOR_A_NODE, merits, -np.inf)
-        return np.where(some.max(axis=0) > 0, some, merits)
-
-    def figure(self, merit: float, weight: float) -> Figure:
-        return self.criterion.figure(merit, weight)
+# The other rows are left for a tree to give an unbiased opinion of.
+MOST_OF_THE_ROWS = 0.7
+# A tree's sample is this many times the square root of rows times classes. It only saves time.
+ROWS_PER_ROOT = 30
+# The samples of all trees add up to this many rows, so a small table gets more trees.
+ROWS_IN_ALL_TREES = 100_000
+# With fewer trees, a row may be seen by all of them. More no longer change the opinion.
+FEWEST_TREES, MOST_TREES = 12, 128
+# This only saves time too: a list of rules has no use for finer trees.
+MOST_LEAVES_FOR_A_CLASS = 3_000
+# Each depth takes a step of the interpreter, and hardly any tree needs more.
+MOST_DEPTH = 32
+# Trees are grown together while their samples, times the classes, stay within this.
+MOST_CELLS_AT_ONCE = 1_500_000
+# A wide table needs memory too: so many features take about as much as one class.
+_FEATURES_FOR_A_CLASS = 8
 
 
-class PackedTree(NamedTuple):
-    """A tree that stores only its nonzero counts. With many classes, most counts are zero."""
+class Grove(NamedTuple):
+    """Some of a forest's trees. `counts` is (nodes, classes), and `seen` is (trees, rows)."""
 
-    outline: Tree
-    positions: Ints
+    paths: Paths
     counts: Floats
-
-    @classmethod
-    def of(cls, tree: Tree) -> "PackedTree":
-        positions = np.flatnonzero(tree.counts)
-        return cls(tree.outline(), positions, tree.counts.take(positions))
-
-    def unpacked(self) -> Tree:
-        counts = np.zeros((len(self.outline.counts), self.outline.cases.n_classes))
-        counts.put(self.positions, self.counts)
-        return replace(self.outline, counts=counts)
+    seen: Flags
 
 
-class Forest(NamedTuple):
-    """`emphasis` is how much each class counts in the trees, beside its real weight."""
-
-    trees: list[PackedTree]
-    emphasis: Floats
-
-
-def grow_forest(cases: Cases, algorithm: Algorithm, emphasis: Floats) -> Forest:
-    """Grow each tree on a random sample, which keeps a larger share of the rare classes.
-
-    The sample's size grows with the square root of the number of rows.
-    """
-    n_rows, n_features = len(cases.weights), len(cases.features)
-    size = min(_MOST_ROWS_FOR_A_TREE * n_rows, 42 * math.sqrt(n_rows * cases.n_classes))
-    class_rows = np.bincount(cases.labels, minlength=cases.n_classes).clip(1)
-    chances = (size / 10 / len(class_rows) / class_rows).clip(size / n_rows, _MOST_ROWS_FOR_A_TREE)
-    weights = cases.weights * (emphasis * (size / n_rows / chances))[cases.labels]
-    min_leaf = max(
-        algorithm.min_leaf * size / n_rows,
-        min(size // (_MOST_LEAVES_FOR_A_CLASS * cases.n_classes), 8),
-    )
+def grow_forest(cases: Cases, algorithm: Algorithm, possible: Ints) -> Iterator[Grove]:
+    """Grow each tree on a random sample. `possible` is each feature's set of bins."""
+    n_rows, n_classes = len(cases.weights), cases.n_classes
+    size = min(MOST_OF_THE_ROWS * n_rows, ROWS_PER_ROOT * math.sqrt(n_rows * n_classes))
     algorithm = replace(
         algorithm,
-        min_leaf=min_leaf,
-        max_depth=_MOST_DEPTH if algorithm.max_depth is None else algorithm.max_depth,
+        min_leaf=size * max(algorithm.min_leaf / n_rows, 1 / MOST_LEAVES_FOR_A_CLASS / n_classes),
+        max_depth=MOST_DEPTH if algorithm.max_depth is None else algorithm.max_depth,
     )
-    n_trees = next(count for limit, count in _TREES_BY_ROWS if n_rows < limit)
-
-    def grow_one(index: int) -> PackedTree:
-        random = np.random.default_rng([algorithm.seed, index])
-        drawn = random.random(n_rows) < chances[cases.labels]
-        drawn[random.integers(n_rows)] = True
-        tree_algorithm = algorithm
-        if index >= _TREES_WITH_ALL_COLUMNS:
-            unseen = random.permutation(n_features)[math.ceil(_COLUMNS_FOR_A_TREE * n_features) :]
-            excluded = tree_algorithm.excluded | frozenset(unseen.tolist())
-            tree_algorithm = replace(
-                tree_algorithm,
-                criterion=_AmongSome(tree_algorithm.criterion, random),
-                excluded=excluded,
-            )
-        return PackedTree.of(learn(cases.weighted(weights * drawn), tree_algorithm))
-
-    return Forest(in_parallel(grow_one, range(n_trees), int(size) * n_features), emphasis)
+    n_trees = int(min(max(ROWS_IN_ALL_TREES / size, FEWEST_TREES), MOST_TREES))
+    # The parts of the classic methods look at a whole table, so their trees grow one by one.
+    is_classic = not isinstance(algorithm.numeric, RandomHalves)
+    cells = size * max(n_classes, len(cases.features) / _FEATURES_FOR_A_CLASS)
+    together = 1 if is_classic else max(int(MOST_CELLS_AT_ONCE / cells), 1)
+    random = np.random.default_rng(algorithm.seed)
+    for first in range(0, n_trees, together):
+        seen = random.random((min(together, n_trees - first), n_rows), np.float32) < size / n_rows
+        seen[:, random.integers(n_rows)] |= ~seen.any(axis=1)
+        if is_classic:
+            trees = learn(cases.weighted(cases.weights * seen[0]), algorithm)
+        else:
+            trees = grow_together(cases, algorithm, seen)
+        paths, nodes = Paths.of_trees(trees, possible)
+        grove = Grove(paths, trees.counts[nodes], seen)
+        del trees
+        yield grove

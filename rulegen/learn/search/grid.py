@@ -1,123 +1,209 @@
-"""The tests that a search may use, with the rows that pass each and the price of stating it."""
+"""The rows of a search, stored so that those which pass any test are found at once.
 
-import math
-from collections.abc import Iterable, Sequence
+A test is a feature and a set of its bins, held as the bits of one word. Bin 0 is for missing
+values. A set of rows is an array of words too, with a bit for each row.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from rulegen.learn.compiled import kernel, lowest_bit, part
 from rulegen.learn.derive.bitsets import pack
-from rulegen.learn.search.bank import Bank, BinnedRows, Tests
-from rulegen.learn.tree.cases import Cases
-from rulegen.learn.tree.constraints import UNBOUNDED, Constraint, Span, Subset
-from rulegen.learn.tree.features import ScaleFeature, is_nominal
-from rulegen.support.arrays import Flags, Ints, starts_of
+from rulegen.learn.search.binning import Binning
+from rulegen.learn.search.prices import Prices
+from rulegen.learn.tree.features import is_nominal
+from rulegen.support.arrays import Bits, Codes, Flags, Floats, Ints, starts_of
+from rulegen.support.threads import in_parallel, in_slices
 
-_RULE_BITS = 4
-_OR_MISSING_BITS = 2
-_EVEN_CUTS = 64
+Test = tuple[int, int]
+# A rule's tests, in order. Each is one condition: a range with two bounds is two tests.
+Tests = tuple[Test, ...]
+# On a grid of fixed tests, the set that holds the rows which pass.
+PASSES = 0b10
 
 
-class Grid(Bank):
-    """A bank that can make new tests, with their bounds at a fixed set of places.
+class RowSets(NamedTuple):
+    """Feature f has the slots from `starts[f]`, one for each bin.
 
-    `cuts` gives, for each feature, codes after which a bound may lie. `unit` is the price of a bit.
+    `up_to[slot - f]` holds the rows of that bin and of those before it. A feature's last bin needs
+    none, as that is `everyone`. `possible` is each feature's set of all bins, less bin 0 if no row
+    is in it.
     """
 
-    def __init__(self, cases: Cases, cuts: Sequence[Ints], unit: float) -> None:
-        n_cuts = min(sum(len(feature_cuts) + _EVEN_CUTS for feature_cuts in cuts), 10_000)
-        super().__init__(len(cases.weights), unit * _RULE_BITS, capacity=n_cuts + 256)
-        self.cases, self.unit = cases, unit
-        self.tests: list[Constraint] = []
-        self._stored: dict[Constraint, int] = {}
-        self._has_missing = [codes.min(initial=0) < 0 for codes in cases.codes]
-        self._positions: dict[Constraint, int] = {}
-        # The last code of each bin but the last.
-        self.edges = [_edges(cases, index, feature_cuts) for index, feature_cuts in enumerate(cuts)]
-        bin_type = np.min_scalar_type(max(map(len, self.edges), default=0) + 1)
-        self._columns = np.empty((len(cuts), self.n_rows), dtype=bin_type)
-        for index, edges in enumerate(self.edges):
-            widths = np.diff([-1, *edges, max(cases.n_codes[index] - 1, 0)])
-            # The code of a missing value is -1, which reaches the bin at the end.
-            bin_of = np.append(np.repeat(np.arange(1, len(widths) + 1), widths), 0)
-            bin_of.astype(bin_type).take(cases.codes[index], out=self._columns[index], mode="wrap")
-        nominal = np.array([is_nominal(feature) for feature in cases.features], dtype=np.bool_)
-        choices = np.log2(cases.n_codes.clip(2))
-        listing = nominal * choices / 2
-        bits = math.log2(max(len(cuts), 2)) + np.where(
-            nominal, choices, 1 + choices.clip(0, 10) / 2
-        )
-        self.binned = BinnedRows(
-            np.ascontiguousarray(self._columns.T),
-            starts_of(np.array([len(edges) + 2 for edges in self.edges], dtype=np.int64)),
-            nominal,
-            unit * (bits - listing),
-            unit * listing,
-            unit * _OR_MISSING_BITS,
-        )
+    up_to: Bits
+    everyone: Bits
+    starts: Ints
+    possible: Ints
 
-    def position(self, test: Constraint) -> int:
-        """A bound that is not on the grid moves to the nearest cut above it."""
-        if (position := self._positions.get(test)) is None:
-            snapped = self._snapped(test)
-            position = self._positions[test] = self._positions.setdefault(snapped, len(self.tests))
-            if position == len(self.tests):
-                self.add(self._slot(snapped), self._price(snapped))
-                self.tests.append(snapped)
-        return position
+    @classmethod
+    def of(cls, codes: Codes, n_codes: Ints) -> "RowSets":
+        everyone, starts = pack(np.ones(codes.shape[1], dtype=np.bool_)), starts_of(n_codes + 1)
+        up_to = np.zeros((n_codes.sum(), len(everyone)), dtype=np.uint64)
 
-    def _slot(self, test: Constraint) -> int:
-        """The slot of the rows that pass. `x > 5` is stored as the complement of `x <= 5`."""
-        is_opposite = isinstance(test, Span) and 0 < test.low <= test.high == UNBOUNDED
-        if isinstance(test, Span) and is_opposite:
-            test = Span(test.feature, 0, test.low - 1, not test.missing)
-        test = test._replace(missing=test.missing and bool(self._has_missing[test.feature]))
-        if test not in self._stored:
-            self._stored[test] = self.store(pack(self._passes(test)))
-        return self._stored[test] + is_opposite
+        def fill(feature: int) -> None:
+            limits = np.arange(-1, n_codes[feature] - 1, dtype=np.int8)[:, np.newaxis]
+            packed = np.packbits(codes[feature].astype(np.int8) <= limits, 1, "little")
+            first = starts[feature] - feature
+            up_to.view(np.uint8)[first : first + len(packed), : packed.shape[1]] = packed
 
-    def _snapped(self, test: Constraint) -> Constraint:
-        edges = self.edges[test.feature]
-        if isinstance(test, Subset) or test.low > test.high or not len(edges):
-            return test
-        low, high = edges.take(edges.searchsorted((test.low - 1, test.high)), mode="clip").tolist()
-        return test._replace(
-            low=test.low and low + 1, high=UNBOUNDED if test.high == UNBOUNDED else high
-        )
-
-    def positions(self, constraints: Iterable[Constraint]) -> Tests:
-        return tuple(sorted({self.position(s) for test in constraints for s in test.sides()}))
-
-    def _passes(self, test: Constraint) -> Flags:
-        column, edges = self._columns[test.feature], self.edges[test.feature]
-        if isinstance(test, Subset):
-            by_bin = test.passes(np.arange(-1, len(edges) + 1, dtype=np.int32))
-            return np.asarray(by_bin.take(column, mode="wrap"))
-        if test.low > test.high:
-            return np.asarray((column == 0) & test.missing)
-        first, last = (edges.searchsorted((test.low, test.high)) + 1).tolist()
-        passed: Flags = np.less_equal(column - first, last - first)
-        if test.missing:
-            passed |= column == 0
-        return passed
-
-    def _price(self, test: Constraint) -> float:
-        listed = 0
-        if isinstance(test, Subset):
-            listed = min(len(test.codes), self.cases.n_codes[test.feature] - len(test.codes))
-        binned = self.binned
-        naming = binned.price[test.feature] + binned.listing[test.feature] * max(listed, 1)
-        return float(naming + binned.or_missing * test.missing)
+        in_parallel(fill, range(len(codes)), codes.size)
+        has_missing = codes.min(axis=1, initial=0) < 0
+        return cls(up_to, everyone, starts, ((1 << n_codes) - 1) * 2 + has_missing)
 
 
-def _edges(cases: Cases, index: int, cuts: Ints) -> Ints:
-    """The codes after which a bound may lie.
+class Tariff(NamedTuple):
+    """A test costs its feature's `naming`, and `or_missing` more if missing values pass.
 
-    For a number with many values, they are the given cuts and some evenly spread ones. For any
-    other feature, they are all codes but the last.
+    By slot, `each` is the price of listing that bin or, if the feature is not `nominal`, of a
+    bound after it.
     """
-    n_codes = cases.n_codes[index]
-    if not isinstance(cases.features[index], ScaleFeature) or n_codes <= _EVEN_CUTS:
-        return np.arange(n_codes - 1)
-    codes = np.sort(cases.codes[index, :: len(cases.weights) // 4096 + 1])
-    edges: Ints = np.union1d(cuts, codes[:: len(codes) // _EVEN_CUTS + 1])
-    return edges[edges.searchsorted(0) : edges.searchsorted(n_codes - 1)]
+
+    nominal: Flags
+    naming: Floats
+    each: Floats
+    or_missing: float
+    rule: float
+
+
+class Grid(NamedTuple):
+    """`bins` has shape (rows, features). It is empty if the search may make up no tests.
+
+    Features with the same number in `sources` are made from one column.
+    """
+
+    rows: RowSets
+    tariff: Tariff
+    bins: NDArray[np.uint8]
+    sources: Ints
+
+    @classmethod
+    def of_bins(cls, binning: Binning, codes: Codes, rows: RowSets, prices: Prices) -> "Grid":
+        nominal = np.array([is_nominal(f) for f in binning.coarse.features], dtype=np.bool_)
+        each = prices.each[binning.sources].repeat(np.diff(rows.starts))
+        for feature in np.flatnonzero(nominal).tolist():
+            sizes = np.bincount(binning.bins_of[feature])
+            each[rows.starts[feature] + 1 : rows.starts[feature + 1]] *= sizes
+        bins = np.ascontiguousarray((codes.astype(np.uint8) + np.uint8(1)).T)
+        naming = prices.naming[binning.sources]
+        tariff = Tariff(nominal, naming, each, prices.or_missing, prices.rule)
+        return cls(rows, tariff, bins, np.array(binning.sources, dtype=np.int64))
+
+    @classmethod
+    def of_tests(
+        cls,
+        passing: Callable[[int], Flags],
+        prices: Sequence[float],
+        rule_price: float,
+        n_rows: int,
+    ) -> "Grid":
+        """Fixed tests, each as a feature whose bin 0 holds the rows that fail it."""
+        everyone, n_tests = pack(np.ones(n_rows, dtype=np.bool_)), len(prices)
+        up_to = np.empty((n_tests, len(everyone)), dtype=np.uint64)
+
+        def store(some: slice) -> None:
+            for test in range(n_tests)[some]:
+                up_to[test] = pack(passing(test)) ^ everyone
+
+        in_slices(store, n_tests, n_rows)
+        rows = RowSets(up_to, everyone, 2 * np.arange(n_tests + 1), np.full(n_tests, 0b11))
+        nominal, naming = np.zeros(n_tests, dtype=np.bool_), np.array(prices, dtype=np.float64)
+        tariff = Tariff(nominal, naming, np.zeros(2 * n_tests), 0.0, rule_price)
+        return cls(rows, tariff, np.empty((0, 0), dtype=np.uint8), np.arange(n_tests))
+
+    def cover(self, tests: Tests, within: Bits) -> Bits:
+        covered = np.empty((2, len(within)), dtype=np.uint64)
+        _cover(as_array(tests), self.rows, within, covered)
+        return covered[0, :]
+
+    def prices(self, tests: Ints) -> Floats:
+        """Of each of the (tests, 2)."""
+        prices = np.empty(len(tests))
+        _price_each(tests, self.rows, self.tariff, prices)
+        return prices
+
+    def kinds(self, tests: Ints) -> Ints:
+        """Two of the (tests, 2) get the same number if together they are one condition."""
+        features, values = tests.T
+        is_upper_bound = (values >> 1 & 1 == 1) & ~self.tariff.nominal[features]
+        kinds: Ints = 2 * self.sources[features] + is_upper_bound
+        return kinds
+
+    def merged(self, tests: Iterable[Test]) -> Tests:
+        """With one test for each nominal feature, and for each side of any other."""
+        by_feature: dict[int, int] = {}
+        for feature, values in tests:
+            by_feature[feature] = by_feature.get(feature, values) & values
+        return tuple(
+            (feature, side)
+            for feature, values in sorted(by_feature.items())
+            for side in self._sides(feature, values)
+        )
+
+    def _sides(self, feature: int, values: int) -> tuple[int, ...]:
+        possible, known = int(self.rows.possible[feature]), values & ~1
+        if self.tariff.nominal[feature] or not known:
+            return (values,)
+        at_least = possible & -(known & -known) | values
+        at_most = possible & ((1 << known.bit_length()) - 2) | values
+        return (values,) if values in (at_least, at_most) else (at_most, at_least)
+
+
+def as_array(tests: Iterable[Test]) -> Ints:
+    return np.array(tests, dtype=np.int64).reshape(-1, 2)
+
+
+@part
+def narrow(rows: RowSets, feature: int, values: int, within: Bits, passing: Bits) -> None:
+    """Put into `passing` the rows of `within` that pass a test.
+
+    A row is in `up_to` of its own bin and of each later one. So the rows of any set of bins are the
+    exclusive or of `up_to`, taken over the bins that differ from the next in belonging to the set.
+    """
+    first = rows.starts[feature]
+    last = rows.starts[feature + 1] - first - 1
+    edges = (values ^ values >> 1) & rows.possible[feature] & (1 << last) - 1
+    if_last = np.uint64(-(values >> last & 1))
+    for word in range(len(passing)):
+        passing[word] = within[word] & if_last
+    while edges:
+        up_to = rows.up_to[first - feature + lowest_bit(edges)]
+        for word in range(len(passing)):
+            passing[word] ^= up_to[word] & within[word]
+        edges &= edges - 1
+
+
+@part
+def price_of(rows: RowSets, tariff: Tariff, feature: int, values: int) -> float:
+    first, end = rows.starts[feature], rows.starts[feature + 1]
+    inside = outside = bounds = 0.0
+    for slot in range(first + 1, end):
+        pair = values >> slot - first
+        if pair & 1:
+            inside += tariff.each[slot]
+        else:
+            outside += tariff.each[slot]
+        if (pair ^ pair >> 1) & 1 and slot + 1 < end:
+            bounds += tariff.each[slot]
+    if tariff.nominal[feature]:
+        bounds = inside if inside < outside else outside
+    return np.float64(tariff.naming[feature] + bounds + tariff.or_missing * (values & 1))
+
+
+@kernel
+def _cover(tests: Ints, rows: RowSets, within: Bits, covered: Bits) -> None:
+    """The two rows of `covered` take turns, and the result ends in the first."""
+    n_tests = len(tests)
+    for word in range(len(within)):
+        covered[n_tests & 1, word] = within[word]
+    for index in range(n_tests):
+        turn = (n_tests - index) & 1
+        narrow(rows, tests[index, 0], tests[index, 1], covered[turn], covered[1 - turn])
+
+
+@kernel
+def _price_each(tests: Ints, rows: RowSets, tariff: Tariff, prices: Floats) -> None:
+    for index in range(len(tests)):
+        prices[index] = price_of(rows, tariff, tests[index, 0], tests[index, 1])

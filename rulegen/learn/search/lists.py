@@ -1,51 +1,54 @@
 """A first-match list while it is searched, and the problem that it must solve."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 from rulegen.learn.derive.bitsets import members
-from rulegen.learn.search.bank import Bank, Tests
+from rulegen.learn.search.grid import Grid, Tests, as_array
 from rulegen.learn.search.objectives import Objective, Outcome
 from rulegen.support.arrays import Bits, Ints
 
 
-class Entry(NamedTuple):
-    tests: Tests
-    outcome: Outcome
-
-
 class RuleList(NamedTuple):
-    entries: tuple[Entry, ...]
-    default: Outcome
+    """For each rule and then the default: the rows that reach it, those it decides, its outcome.
+
+    `value` is the list's loss plus its price.
+    """
+
+    rules: tuple[Tests, ...]
+    reaching: list[Bits]
+    decided: list[Ints]
+    outcomes: list[Outcome]
+    value: float
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Find the list with the least loss plus price, within the limits."""
+    """Find the list with the least loss plus price, within the limits.
 
-    bank: Bank
+    Only the first `n_real` rows count toward `least_rows`.
+    """
+
+    grid: Grid
     objective: Objective
     most_tests: int
     least_rows: int
+    n_real: int
 
-    def reaching(self, rules: RuleList) -> list[Bits]:
-        """For each rule and then the default, the rows that no earlier rule takes."""
-        reaching = [self.bank.everyone]
-        for entry in rules.entries:
-            reaching.append(reaching[-1] & ~self.bank.cover(entry.tests))
-        return reaching
-
-    def decided(self, rules: RuleList) -> list[Ints]:
-        """The rows of each rule, and then of the default."""
-        reaching = self.reaching(rules)
-        taken = (before & ~after for before, after in pairwise(reaching))
-        return [members(bits) for bits in (*taken, reaching[-1])]
-
-    def value(self, rules: RuleList) -> float:
-        outcomes = [*(entry.outcome for entry in rules.entries), rules.default]
-        loss = sum(
-            self.objective.losses(outcome)[rows].sum()
-            for outcome, rows in zip(outcomes, self.decided(rules), strict=True)
-        )
-        return float(loss + sum(self.bank.price(entry.tests) for entry in rules.entries))
+    def listed(self, rules: tuple[Tests, ...]) -> RuleList:
+        """The rules, each with the outcome that is best for the rows that it decides."""
+        reaching = [self.grid.rows.everyone]
+        decided: list[Ints] = []
+        for tests in rules:
+            taken = self.grid.cover(tests, reaching[-1])
+            if not (left := reaching[-1] ^ taken).any():
+                # A rule that leaves no row for the default takes its place.
+                rules = rules[: len(decided)]
+                break
+            reaching.append(left)
+            decided.append(members(taken))
+        decided.append(members(reaching[-1]))
+        outcomes, loss = self.objective.best_outcomes(decided)
+        prices = self.grid.prices(as_array([test for tests in rules for test in tests]))
+        price = prices.sum() + self.grid.tariff.rule * len(rules)
+        return RuleList(rules, reaching, decided, outcomes, float(loss + price))

@@ -1,181 +1,108 @@
-"""The forest's opinion of the training rows, and of made-up rows that lie between them."""
+"""Moving weight from each row's own outcome to a forest's opinion, which has less noise."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.learn.search.forest import Forest, PackedTree
+from rulegen.learn.search.binning import Binning
+from rulegen.learn.search.forest import grow_forest
+from rulegen.learn.search.grid import RowSets
 from rulegen.learn.search.objectives import squared_errors
+from rulegen.learn.search.opinion import Opinion, first_leaves
+from rulegen.learn.search.paths import Paths
 from rulegen.learn.tree.cases import Cases
-from rulegen.learn.tree.held_out import leaves_of
-from rulegen.learn.tree.tree import Tree
+from rulegen.learn.tree.parts import Algorithm
 from rulegen.support.arrays import Codes, Floats
-from rulegen.support.threads import in_parallel
 
-_TRUST = 0.55
-_LEAST_TRUST_IN_BLENDS, _MOST_TRUST_IN_BLENDS = 0.6, 0.97
-_DISCOUNT_FOR_NOISE = 0.6
-_SHRINKAGES = (0, 4, 16, 64, 512)
-_POWERS = (1, 1.25, 1.5, 2, 3)
-_ROWS_TO_CHOOSE_BY = 5_000
-_MOST_BLENDS = 12_000
-_MOST_BLENDS_OF_A_ROW = 20
-_NEIGHBOURHOOD = 200
-_SWAPPED_SHARE = 0.35
-# Class shares are worked on in blocks of this many, so that no step copies a large table whole.
-_BLOCK_CELLS = 1 << 18
+# The paths of more trees take longer to try, and give no better list.
+PROPOSING_TREES = 6
+# A small table gets this many made-up rows, or blends. A table that is larger than this gets fewer,
+# and one of twice the size none.
+MOST_BLENDS = 6_000
+# A blend takes this share of its values from another row, and so stays near its own.
+SWAPPED_SHARE = 0.35
+# The opinion gets this share of the weight where there is no noise, and all where all is noise.
+LEAST_TRUST = 0.6
+# Trees that each saw less than this share of the rows know less than the rows do.
+FULL_SIGHT = 0.3
 
 
 class Smoothed(NamedTuple):
-    """The codes to search on, with their weights by class. `guessed` is for the real rows.
+    """The real rows and then the made-up ones, with their `weights` as (rows, classes).
 
-    `price_factor` is below 1 where so much noise is smoothed away that a rule needs less proof.
+    `guessed` is the opinion of the real rows. `paths` are those of the trees that propose rules,
+    and `covered` is about how much weight passes each.
     """
 
-    cases: Cases
+    codes: Codes
+    rows: RowSets
     weights: Floats
     guessed: Floats
-    price_factor: float = 1.0
+    paths: Paths
+    covered: Floats
 
 
-def smoothed(forest: Forest, cases: Cases, seed: int) -> Smoothed:
-    """Move part of each row's weight from its own outcome to the forest's prediction.
+def smoothed(binning: Binning, algorithm: Algorithm, emphasis: Floats) -> Smoothed:
+    """`emphasis` is how much each class counts in the trees, beside its real weight."""
+    cases, n_rows = binning.coarse, len(binning.coarse.weights)
+    n_blends = min(MOST_BLENDS, max(2 * MOST_BLENDS - n_rows, 0))
+    codes = _with_blends(cases.codes, binning.sources, n_blends, algorithm.seed)
+    rows = RowSets.of(codes, cases.n_codes)
+    opinion = Opinion(cases, emphasis, rows, n_rows + n_blends)
+    proposing, covered, n_trees = [], [], 0
+    emphasised = cases.weighted(cases.weights * emphasis[cases.labels])
+    for grove in grow_forest(emphasised, algorithm, rows.possible):
+        opinion.hear(grove)
+        if len(nodes := np.flatnonzero(n_trees + grove.paths.tree_of < PROPOSING_TREES)):
+            proposing.append(grove.paths.take(nodes))
+            weights = grove.counts[nodes].sum(axis=1)
+            covered.append(weights * (cases.total_weight / weights[0]))
+        n_trees, seen = n_trees + len(grove.seen), float(grove.seen[0].mean())
+    shares = opinion.shares()
+    guessed = shares[:n_rows].copy()
+    paths = Paths.joined(proposing)
+    # With like rows side by side, a rule's rows are near each other in memory.
+    places = first_leaves(paths, rows, len(shares))
+    places[n_rows:] += len(paths.depths)
+    order = np.argsort(places.astype(np.min_scalar_type(2 * len(paths.depths))), kind="stable")
+    del opinion, grove, rows
+    codes, weights = codes.take(order, axis=1), _shared_out(cases, shares, seen).take(order, axis=0)
+    rows = RowSets.of(codes, cases.n_codes)
+    return Smoothed(codes, rows, weights, guessed, paths, np.concatenate(covered))
 
-    That prediction has less noise. On a large table the forest predicts the rows themselves. On a
-    small one it predicts made-up rows near them, which are added to the table.
+
+def _with_blends(codes: Codes, sources: list[int], n_blends: int, seed: int) -> Codes:
+    """The rows, and then copies of them in turn, each with some values from another row."""
+    if not n_blends:
+        return codes
+    random, n_rows = np.random.default_rng([seed, n_blends]), codes.shape[1]
+    originals = codes.take(np.arange(n_blends) % n_rows, axis=1)
+    others = codes.take(random.integers(n_rows, size=n_blends), axis=1)
+    # The features that are made from one column take their values from the same row.
+    swapped = (random.random(others.shape, np.float32) < SWAPPED_SHARE)[sources]
+    return np.hstack([codes, np.where(swapped, others, originals)])
+
+
+def _shared_out(cases: Cases, shares: Floats, seen: float) -> Floats:
+    """The weights by class, which replace the opinion's shares.
+
+    The opinion's part goes to the blends or, as far as those are fewer than the rows, to the rows.
+    `seen` is the share of the rows that a tree grew on.
     """
-    n_rows = len(cases.weights)
-    n_each = min(_MOST_BLENDS // n_rows, _MOST_BLENDS_OF_A_ROW)
-    codes = _blends(forest, cases, n_each, seed) if n_each else np.empty_like(cases.codes[:, :0])
-    opinion = _Opinion(forest, cases).of(codes)
-    actual, guessed = cases.by_class(), opinion[:n_rows]
-    if not n_each:
-        first = forest.trees[0].outline
-        # Trees that each saw a small part of the rows know less than the rows do.
-        trust = min(_TRUST, 2 * np.count_nonzero(first.cases.weights) / n_rows)
-        weights = (1 - trust) * actual + trust * guessed * cases.weights[:, np.newaxis]
-        # With like rows side by side, a rule's rows are near each other in memory.
-        order = np.argsort(first.places()[leaves_of(first, np.arange(n_rows))], kind="stable")
-        return Smoothed(
-            replace(cases, codes=cases.codes.take(order, axis=1), weights=cases.weights[order]),
-            weights[order],
-            guessed,
-        )
+    actual, n_rows = cases.by_class(), len(cases.weights)
+    real, blends = shares[:n_rows], shares[n_rows:]
+    trust = _trust(actual, real)
+    on_blends = trust * min(len(blends) / n_rows, 1)
+    # Of a real row, only the trees that did not see it give an opinion. That is trusted less.
+    on_real = (trust - on_blends) * trust * min(seen / FULL_SIGHT, 1)
+    real *= (on_real * cases.weights)[:, np.newaxis]
+    actual *= 1 - on_blends - on_real
+    real += actual
+    weights = np.resize(cases.weights, len(blends))
+    blends *= (weights * (on_blends * cases.total_weight / (weights.sum() or 1)))[:, np.newaxis]
+    return shares
+
+
+def _trust(actual: Floats, guessed: Floats) -> float:
     left, whole = squared_errors(actual, guessed)
-    noise = min(left / (whole or 1), 1)
-    trust = min(_LEAST_TRUST_IN_BLENDS + noise / 2, _MOST_TRUST_IN_BLENDS)
-    # The weights take over the opinion's memory.
-    weights, guessed = opinion, guessed.copy()
-    weights[:n_rows] = (1 - trust) * actual
-    weights[n_rows:] *= np.tile(cases.weights / n_each, n_each)[:, np.newaxis]
-    weights[n_rows:] *= trust
-    both = replace(cases, codes=np.hstack([cases.codes, codes]), weights=weights.sum(axis=1))
-    return Smoothed(both, weights, guessed, 1 - _DISCOUNT_FOR_NOISE * noise)
-
-
-class _Opinion:
-    """Class shares as (rows, classes), shrunk and sharpened to predict unseen rows best.
-
-    It holds the shares of one tree at a time: those of a whole forest can take gigabytes.
-    """
-
-    def __init__(self, forest: Forest, cases: Cases) -> None:
-        self._forest, self._cases = forest, cases
-        outlines = [tree.outline for tree in forest.trees]
-        self._leaves = in_parallel(_unseen_leaves, outlines, len(cases.weights) * len(outlines))
-        self._prior = cases.class_weights / cases.total_weight / 100
-        step = len(cases.weights) // _ROWS_TO_CHOOSE_BY + 1
-        actual = cases.by_class()[::step] / cases.weights[::step, np.newaxis]
-        choices = np.tile(self._prior, (len(_SHRINKAGES), len(actual), 1))
-        for tree, leaves in zip(forest.trees, self._leaves, strict=True):
-            shrunk = _shrunk_shares(tree, forest.emphasis, _SHRINKAGES)
-            for votes, shares in zip(choices, shrunk, strict=True):
-                _add_votes(votes, shares, leaves[::step])
-        lowest = np.inf
-        for shrinkage, votes in zip(_SHRINKAGES, choices, strict=True):
-            for power in _POWERS:
-                if (error := ((self._sharpened(votes, power) - actual) ** 2).sum()) < lowest:
-                    lowest, self._shrinkage, self._power = error, shrinkage, power
-
-    def of(self, codes: Codes) -> Floats:
-        """For each training row, from the trees that did not see it, and then for these rows."""
-        rows, cases = np.arange(codes.shape[1]), replace(self._cases, codes=codes)
-        votes = np.zeros((len(cases.weights) + len(rows), cases.n_classes))
-        votes[: len(cases.weights)] = self._prior
-        for tree, unseen in zip(self._forest.trees, self._leaves, strict=True):
-            leaves = leaves_of(replace(tree.outline, cases=cases), rows)
-            (shares,) = _shrunk_shares(tree, self._forest.emphasis, [self._shrinkage])
-            _add_votes(votes, shares, np.concatenate([unseen, leaves]))
-        for block in _blocks(*votes.shape):
-            votes[block] = self._sharpened(votes[block], self._power)
-        return votes
-
-    def _sharpened(self, votes: Floats, power: float) -> Floats:
-        """An average of trees leans toward the classes' overall shares. A power undoes that."""
-        overall = self._cases.class_weights.clip(1e-9)
-        sharpened: Floats = overall * (votes.clip(0) / overall) ** power
-        sharpened /= sharpened.sum(axis=1, keepdims=True)
-        return sharpened
-
-
-def _blocks(n_rows: int, n_classes: int) -> Iterator[slice]:
-    step = _BLOCK_CELLS // n_classes
-    return (slice(start, start + step) for start in range(0, n_rows, step))
-
-
-def _add_votes(votes: Floats, shares: Floats, leaves: Codes) -> None:
-    for block in _blocks(*votes.shape):
-        votes[block] += shares.take(leaves[block], axis=0)
-
-
-def _unseen_leaves(tree: Tree) -> Codes:
-    """Each row's leaf, or -1 if the tree saw it."""
-    leaves, unseen = (
-        np.full(len(tree.cases.weights), -1, dtype=np.int32),
-        np.flatnonzero(tree.cases.weights == 0),
-    )
-    leaves[unseen] = leaves_of(tree, unseen)
-    return leaves
-
-
-def _blends(forest: Forest, cases: Cases, n_each: int, seed: int) -> Codes:
-    """Copies of the rows, each with some values from a row that a tree put near it."""
-    random, n_rows, copies = np.random.default_rng(seed), len(cases.weights), []
-    for copy in range(n_each):
-        tree = forest.trees[copy % len(forest.trees)].outline
-        coarse = tree.collapsed(tree.weights < _NEIGHBOURHOOD)
-        leaves = leaves_of(coarse, np.arange(n_rows))
-        partners = np.empty(n_rows, dtype=np.int64)
-        partners[np.argsort(leaves, kind="stable")] = np.lexsort((random.random(n_rows), leaves))
-        swapped = random.random(cases.codes.shape) < _SWAPPED_SHARE
-        copies.append(np.where(swapped, cases.codes[:, partners], cases.codes))
-    return np.ascontiguousarray(np.hstack(copies))
-
-
-def _shrunk_shares(
-    packed: PackedTree, emphasis: Floats, shrinkages: Sequence[int]
-) -> Iterator[Floats]:
-    """The class shares of each node, as (nodes, classes), for each shrinkage in turn.
-
-    A child's shares are pulled toward its parent's: of the difference between them it keeps `n / (n
-    + shrinkage)`, where n is the parent's weight. Each result overwrites the one before.
-    """
-    tree, steps = packed.outline, packed.unpacked().shares / emphasis
-    steps /= steps.sum(axis=1, keepdims=True)
-    at_root = steps[0].copy()
-    steps -= steps[tree.parents]
-    weights = tree.weights[tree.parents, np.newaxis]
-    levels = [
-        (level_children, tree.parents[level_children])
-        for level_children in map(tree.children_of, tree.levels)
-    ]
-    # A last node with no shares is for the rows that get no vote.
-    shrunk = np.zeros((len(steps) + 1, len(emphasis)))
-    for shrinkage in shrinkages:
-        np.multiply(weights / (weights + shrinkage).clip(1e-300), steps, out=shrunk[:-1])
-        shrunk[0] = at_root
-        for children, parents in levels:
-            shrunk[children] += shrunk[parents]
-        yield shrunk
+    return LEAST_TRUST + (1 - LEAST_TRUST) * min(left / (whole or 1), 1)

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from rulegen.learn.settings import Settings
 from rulegen.learn.tree import measures
 from rulegen.learn.tree.binary_subsets import BinarySubset
@@ -22,6 +24,7 @@ from rulegen.learn.tree.criteria import (
 from rulegen.learn.tree.cuts import ChargedCut, Cut, GapChargedCut
 from rulegen.learn.tree.error_based import Collapse, ErrorBased
 from rulegen.learn.tree.groups import Multiway
+from rulegen.learn.tree.halves import RandomHalves
 from rulegen.learn.tree.merged_subsets import MergedSubsets
 from rulegen.learn.tree.parts import Algorithm, Criterion, MissingValues, Pruner
 from rulegen.learn.tree.pruners import ChiSquareStop, GainStop, ReducedError, ShortestDescription
@@ -143,11 +146,15 @@ _PRUNERS: dict[str, Callable[[Settings], Pruner]] = {
 def proposing(settings: Settings, cases: Cases) -> Algorithm:
     """For the trees of a search: the named algorithm or binary trees, unpruned unless asked."""
     settings = replace(settings, simplify="search", prune=settings.prune or ("none",))
-    if not settings.algorithm:
-        criterion = settings.criterion or ("variance" if cases.is_regression else "gain")
-        min_leaf = settings.min_leaf or (5 if cases.is_regression else 1)
-        settings = replace(settings, algorithm="cart", criterion=criterion, min_leaf=min_leaf)
-    return choose(settings, cases)
+    if settings.algorithm:
+        return choose(settings, cases)
+    criterion = settings.criterion or ("variance" if cases.is_regression else "gain")
+    algorithm = choose(replace(settings, algorithm="cart", criterion=criterion), cases)
+    if settings.criterion or algorithm.finishers or algorithm.pruners:
+        return algorithm
+    shape = RandomHalves(np.random.default_rng([settings.seed, len(cases.features)]))
+    gini = Highest(measures.GINI, "Gini gain")
+    return replace(algorithm, criterion=gini, numeric=shape, ordered=shape, nominal=shape)
 
 
 def choose(settings: Settings, cases: Cases) -> Algorithm:

@@ -1,6 +1,7 @@
 """CART's split of a nominal column into two sets."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -24,6 +25,8 @@ class BinarySubset:
     is sure to find the best. With more classes, it tries every set of up to ten categories. Beyond
     ten, it sorts and cuts once for each of the heaviest classes.
     """
+
+    reads_lists: ClassVar[bool] = True
 
     def search(
         self, frontier: Frontier, features: Ints, lists: Ints, terms: SearchTerms

@@ -1,12 +1,14 @@
 """Training rows, encoded once for every tree and rule that is learned from them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from rulegen.learn.tree.features import Feature, ScaleFeature, encode_column
+from rulegen.rules.columns import Column, Values
 from rulegen.support.arrays import Codes, Floats, Ints, sums_by
 from rulegen.support.threads import in_parallel
 from rulegen.table.training import TrainingSet
@@ -32,12 +34,28 @@ class Cases:
 
     @classmethod
     def encode(cls, training: TrainingSet) -> "Cases":
+        return cls._of(training, lambda _, column, values: encode_column(column, values))
+
+    def take(self, rows: Ints, training: TrainingSet) -> "Cases":
+        """The cases of `training`, which has these of the rows. No column is sorted again."""
+
+        def encode(index: int, column: Column, values: Values) -> tuple[Feature, Codes]:
+            if isinstance(feature := self.features[index], ScaleFeature):
+                return feature.among(self.codes[index].take(rows))
+            return encode_column(column, values)
+
+        return self._of(training, encode)
+
+    @classmethod
+    def _of(
+        cls, training: TrainingSet, encoder: Callable[[int, Column, Values], tuple[Feature, Codes]]
+    ) -> "Cases":
         n_rows = training.rows.count
         codes = np.empty((len(training.columns), n_rows), dtype=np.int32)
 
         def encode(index: int) -> Feature:
             column = training.columns[index]
-            feature, codes[index] = encode_column(column, training.rows.columns[column.name])
+            feature, codes[index] = encoder(index, column, training.rows.columns[column.name])
             return feature
 
         features = in_parallel(encode, range(len(codes)), codes.size)
@@ -92,11 +110,16 @@ class Cases:
 
     def by_class(self) -> Floats:
         """Each row's weight in each class, as (rows, classes)."""
+        return self.weights_in(np.arange(len(self.weights)), len(self.weights))
+
+    def weights_in(self, groups: Ints, n_groups: int, rows: Ints | slice = slice(None)) -> Floats:
+        """The weight by class in each group of these rows, as (groups, classes)."""
+        weights = self.weights[rows]
         if self.is_regression:
-            return np.column_stack([self.weights * (1 - self.amounts), self.weights * self.amounts])
-        weights = np.zeros((len(self.weights), self.n_classes))
-        weights[np.arange(len(weights)), self.labels] = self.weights
-        return weights
+            shares = 1 - self.amounts[rows], self.amounts[rows]
+            return np.column_stack([sums_by(groups, weights * s, n_groups) for s in shares])
+        cells = groups * self.n_classes + self.labels[rows]
+        return sums_by(cells, weights, n_groups * self.n_classes).reshape(n_groups, self.n_classes)
 
     def weighted(self, weights: Floats) -> "Cases":
         return replace(self, weights=weights)
@@ -112,3 +135,21 @@ class Cases:
                 features[index], bin_of = feature.binned(weights, n_bins)
                 codes[index] = np.where(codes[index] < 0, codes[index], bin_of[codes[index]])
         return replace(self, features=tuple(features), codes=codes)
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """Rows that are encoded when first needed. Their folds share the work of sorting."""
+
+    training: TrainingSet
+    part_of: "tuple[Encoding, Ints] | None" = None
+
+    def take(self, rows: Ints) -> "Encoding":
+        return Encoding(self.training.take(rows), (self, rows))
+
+    @cached_property
+    def cases(self) -> Cases:
+        if self.part_of is None:
+            return Cases.encode(self.training)
+        whole, rows = self.part_of
+        return whole.cases.take(rows, self.training)

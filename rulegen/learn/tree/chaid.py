@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -49,6 +49,7 @@ class ChiMerged:
     ordinal: bool
     level: float = 0.05
     exhaustive: bool = False
+    reads_lists: ClassVar[bool] = True
 
     def search(
         self, frontier: Frontier, features: Ints, lists: Ints, terms: SearchTerms

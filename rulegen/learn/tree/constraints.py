@@ -34,7 +34,9 @@ class Span(NamedTuple):
         return (self,)
 
     def passes(self, codes: Codes) -> Flags:
-        passed: Flags = (codes >= self.low) & (codes <= self.high)
+        passed: Flags = codes >= self.low
+        if self.high < UNBOUNDED:
+            passed &= codes <= self.high
         return passed | (codes < 0) if self.missing else passed
 
     def both(self, other: "Span") -> "Span":

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from rulegen.learn.compiled import kernel
+from rulegen.learn.compiled import kernel, part, plain_int
 from rulegen.learn.tree.frontier import ENTRY, Entries, Frontier
 from rulegen.learn.tree.measures import (
     GAIN,
@@ -50,6 +50,7 @@ class Cut:
     """Each side must hold `side_share` of the mean weight of a class, up to 25."""
 
     side_share: float = 0.0
+    reads_lists: ClassVar[bool] = True
 
     def search(
         self, frontier: Frontier, features: Ints, lists: Ints, terms: SearchTerms
@@ -60,17 +61,17 @@ class Cut:
         is_plain = np.logical_and.reduceat(entries.weights == 1, entries.starts[:-1])
         is_plain &= terms.measure in (GAIN, GINI)
 
-        def search(part: slice) -> None:
+        def search(some: slice) -> None:
             # The padding keeps two threads from sharing a line of the cache.
             room = _Room(
                 np.empty((20, n_classes))[8:12], np.empty((20, n_classes), dtype=np.int64)[8:10]
             )
             outputs = (
-                Candidates._make(field[part] for field in found),
-                Cuts._make(field[part] for field in cuts),
+                Candidates._make(field[some] for field in found),
+                Cuts._make(field[some] for field in cuts),
             )
             _search(
-                lists[part],
+                lists[some],
                 entries,
                 frontier.counts,
                 is_plain,
@@ -176,7 +177,9 @@ def _search(
             # Missing values sort first: skip them to put them right, or include them for left.
             for attempt in range(1 + learns):
                 scanned = items[0 if attempt else n_missing :]
-                if is_plain[node]:
+                if is_plain[node] and n_classes == 2 and terms.measure == GAIN:
+                    best = _scan_two_classes(scanned, entries.labels, terms, side, totals)
+                elif is_plain[node]:
                     best = _scan_unweighted(
                         scanned, entries.labels, terms, side, room.counts, totals
                     )
@@ -199,7 +202,7 @@ def _search(
                 cuts.missing_branch[feature, node] = 1 - attempt if learns else NONE
 
 
-@kernel
+@part
 def _scan(
     items: Ints, entries: Entries, terms: SearchTerms, side: float, table: Floats, totals: Floats
 ) -> tuple[float, int, float, int]:
@@ -226,7 +229,7 @@ def _scan(
     return best, best_position, best_left, n_tried
 
 
-@kernel
+@part
 def _scan_unweighted(
     items: Ints, labels: Codes, terms: SearchTerms, side: float, counts: Ints, totals: Floats
 ) -> tuple[float, int, float, int]:
@@ -271,3 +274,29 @@ def _scan_unweighted(
         # converts back to bits.
         score = (best - _ROUNDED_TERMS - unsplit + term[total]) / term[2] * 2
     return max(score, 0.0) / total, best_position, best_position + 1.0, n_tried
+
+
+@part
+def _scan_two_classes(
+    items: Ints, labels: Codes, terms: SearchTerms, side: float, totals: Floats
+) -> tuple[float, int, float, int]:
+    """The same for the gain in the commonest case, where the counts fit in registers."""
+    term, n_zeros, n_ones = (
+        terms.whole_terms,
+        np.uint64(totals[0] + 0.5),
+        np.uint64(totals[1] + 0.5),
+    )
+    total, least = plain_int(n_zeros + n_ones), max(math.ceil(side - WEIGHT_SLACK), 1)
+    best, best_position, n_tried, ones = -(2**62), 0, 0, np.uint64(0)
+    for size in range(1, min(len(items) - 1, total - least) + 1):
+        item = items[np.uint64(size - 1)]
+        ones += np.uint64(labels[np.uint64(item & ENTRY)])
+        zeros = np.uint64(size) - ones
+        gain = term[zeros] + term[ones] + term[n_zeros - zeros] + term[n_ones - ones]
+        gain -= term[np.uint64(size)] + term[np.uint64(total - size)]
+        is_cut = (item >> 32 != items[np.uint64(size)] >> 32) & (size >= least)
+        n_tried += is_cut
+        if (gain > best) & is_cut:
+            best, best_position = gain + _ROUNDED_TERMS, size - 1
+    gained = best - _ROUNDED_TERMS - term[n_zeros] - term[n_ones] + term[total]
+    return max(gained / term[2] * 2, 0.0) / total, best_position, best_position + 1.0, n_tried

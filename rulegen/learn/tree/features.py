@@ -78,8 +78,18 @@ class ScaleFeature:
         shares = np.cumsum(weights) / (weights.sum() or 1)
         indices = np.ceil((n_bins * shares).round(9)).clip(1)
         _, firsts, bin_of = np.unique(indices, return_index=True, return_inverse=True)
+        return self.merged(firsts), bin_of
+
+    def among(self, codes: Codes) -> tuple["ScaleFeature", Codes]:
+        """The feature that has only the values of these codes, and their codes in it."""
+        present = np.bincount(codes + 1, minlength=self.n_codes + 1)[1:] > 0
+        renumbered = np.append(present.cumsum() - 1, MISSING).astype(np.int32)
+        return replace(self, lows=self.lows[present], highs=self.highs[present]), renumbered[codes]
+
+    def merged(self, firsts: Ints) -> "ScaleFeature":
+        """The feature whose codes are the runs that begin at these codes."""
         lasts = np.append(firsts[1:], self.n_codes) - 1
-        return replace(self, lows=self.lows[firsts], highs=self.highs[lasts]), bin_of
+        return replace(self, lows=self.lows[firsts], highs=self.highs[lasts])
 
     @cached_property
     def positions(self) -> Floats:

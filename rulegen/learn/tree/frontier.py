@@ -5,6 +5,7 @@ code for each row. An *entry* is a row at a node: a row with a missing value may
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,10 @@ class Entries(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Frontier:
-    """`lists` has one (features, entries) array for each group of features, or a wider one."""
+    """`lists` has one (features, entries) array for each group of features, or a wider one.
+
+    It has no rows for a group whose shape reads no sorted lists.
+    """
 
     cases: Cases
     depth: int
@@ -44,22 +48,24 @@ class Frontier:
     lists: list[Ints]
 
     @classmethod
-    def root(cls, cases: Cases, groups: list[Ints]) -> "Frontier":
-        rows = np.flatnonzero(cases.weights).astype(np.int32)
+    def of_roots(cls, cases: Cases, samples: Flags, groups: list[Ints]) -> "Frontier":
+        """A root for each of the (samples, rows)."""
+        root_of, rows = samples.nonzero()
         amounts = cases.amounts[rows] if cases.is_regression else cases.amounts
-        starts = np.array([0, len(rows)])
-        entries = Entries(starts, rows, cases.labels[rows], amounts, cases.weights[rows])
-        lists = [np.empty((len(group), len(rows)), dtype=np.int64) for group in groups]
-        numbers, chosen = (
-            np.arange(len(rows)),
-            rows if len(rows) < len(cases.weights) else slice(None),
+        starts = root_of.searchsorted(np.arange(len(samples) + 1))
+        entries = Entries(
+            starts, rows.astype(np.int32), cases.labels[rows], amounts, cases.weights[rows]
         )
+        lists = [np.empty((len(group), len(rows)), dtype=np.int64) for group in groups]
+        numbers = np.arange(len(rows))
+        chosen = slice(None) if len(samples) == 1 and samples.all() else rows
 
         def fill(pair: tuple[int, Ints]) -> None:
             feature, items = pair
             np.left_shift(cases.codes[feature][chosen], 32, out=items, dtype=np.int64)
             items |= numbers
-            items.sort()
+            for first, end in pairwise(starts):
+                items[first:end].sort()
 
         pairs = [
             pair
@@ -67,9 +73,9 @@ class Frontier:
             for pair in zip(group, group_lists, strict=True)
         ]
         in_parallel(fill, pairs, len(rows) * len(pairs))
-        counts = cases.class_weights[np.newaxis]
-        squares = _squares(entries, np.zeros(len(rows), dtype=np.int64), counts)
-        return cls(cases, 0, np.zeros(1, dtype=np.int64), counts, squares, entries, lists)
+        counts = cases.weights_in(root_of, len(samples), chosen)
+        squares = _squares(entries, root_of, counts)
+        return cls(cases, 0, np.arange(len(samples)), counts, squares, entries, lists)
 
     @property
     def weights(self) -> Floats:
@@ -152,7 +158,8 @@ def descend(
                 new[part],
             )
 
-        in_slices(move, len(old), len(old) * len(moves))
+        if len(old):
+            in_slices(move, len(old), len(old) * len(moves))
         lists.append(new)
     counts, squares = routes.counts[children], routes.squares[children]
     depth = frontier.depth + 1

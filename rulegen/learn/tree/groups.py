@@ -1,7 +1,7 @@
 """Splits that give each category a branch, alone or grouped with others."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -42,6 +42,8 @@ def tally(frontier: Frontier, features: Ints, lists: Ints) -> Tallies:
 @dataclass(frozen=True)
 class Multiway:
     """One branch for every category of the column, even for those that the node lacks."""
+
+    reads_lists: ClassVar[bool] = True
 
     def search(
         self, frontier: Frontier, features: Ints, lists: Ints, terms: SearchTerms

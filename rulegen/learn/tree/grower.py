@@ -28,10 +28,15 @@ _NO_SPREAD = 1e-26
 
 def grow(cases: Cases, algorithm: Algorithm) -> Tree:
     """The finished tree, before any pruning."""
-    tree = _Grower(cases.binned(algorithm.bins), algorithm).grow()
+    tree = grow_together(cases.binned(algorithm.bins), algorithm, _everyone(cases))
     for finisher in algorithm.finishers:
         tree = finisher.prune(tree, algorithm)
     return tree
+
+
+def grow_together(cases: Cases, algorithm: Algorithm, samples: Flags) -> Tree:
+    """An unfinished tree for each of the (samples, rows), in as many steps as one tree takes."""
+    return _Grower(cases, algorithm).grow(samples)
 
 
 def prune(tree: Tree, algorithm: Algorithm) -> Tree:
@@ -49,7 +54,7 @@ def learn(cases: Cases, algorithm: Algorithm) -> Tree:
 def root_merits(cases: Cases, algorithm: Algorithm) -> Floats:
     """The merit of each feature's best split of all the rows."""
     grower = _Grower(cases.binned(algorithm.bins), algorithm)
-    root = Frontier.root(grower.cases, list(grower.groups.values()))
+    root = grower.roots(_everyone(cases))
     return algorithm.criterion.merits(grower.search(root)[0], root)[:, 0]
 
 
@@ -61,6 +66,10 @@ def features_by_shape(cases: Cases, algorithm: Algorithm) -> dict[Shape, Ints]:
         if index not in algorithm.excluded:
             groups.setdefault(shape, []).append(index)
     return {shape: np.array(features) for shape, features in groups.items()}
+
+
+def _everyone(cases: Cases) -> Flags:
+    return cases.weights[np.newaxis] > 0
 
 
 class _Grower:
@@ -77,13 +86,19 @@ class _Grower:
             whole_terms(algorithm.criterion.measure, logs),
         )
 
-    def grow(self) -> Tree:
-        root = Frontier.root(self.cases, list(self.groups.values()))
+    def roots(self, samples: Flags) -> Frontier:
+        listed = [group if shape.reads_lists else group[:0] for shape, group in self.groups.items()]
+        return Frontier.of_roots(self.cases, samples, listed)
+
+    def grow(self, samples: Flags) -> Tree:
+        root = self.roots(samples)
         counts, squares = [root.counts], [root.squares]
-        n_nodes = 1
+        n_nodes = len(samples)
+        most_entries = max(_ENTRIES_PER_ROW * len(root.entries.rows), _SMALLEST_BATCH)
         tests: list[tuple[Ints, Splits]] = []
         records: list[tuple[Ints, Ints, Floats]] = []
-        pending = [root] if self.groups and self._may_split(root.counts, root.squares, 0)[0] else []
+        may_split = self.groups and self._may_split(root.counts, root.squares, 0).any()
+        pending = [root] if may_split else []
         batches: list[Iterator[Frontier]] = [iter(pending)]
         del root, pending
         while batches:
@@ -97,7 +112,7 @@ class _Grower:
             records.append((frontier.nodes, n_nodes + routes.first_child[:-1], merits))
             counts.append(routes.counts)
             squares.append(routes.squares)
-            batches.append(self._children(frontier, routes, n_nodes))
+            batches.append(self._children(frontier, routes, n_nodes, most_entries))
             n_nodes += len(routes.counts)
         first_child, score = np.zeros(n_nodes, dtype=np.int64), np.zeros(n_nodes)
         for nodes, firsts, merits in records:
@@ -109,6 +124,7 @@ class _Grower:
             np.concatenate(counts),
             np.concatenate(squares),
             score,
+            len(samples),
         )
 
     def search(self, frontier: Frontier) -> tuple[Candidates, list[SplitBuilder]]:
@@ -146,12 +162,13 @@ class _Grower:
         may: Flags = mixed & (weights >= least - WEIGHT_SLACK)
         return may & (max_depth is None or depth < max_depth)
 
-    def _children(self, frontier: Frontier, routes: Routes, first_id: int) -> Iterator[Frontier]:
+    def _children(
+        self, frontier: Frontier, routes: Routes, first_id: int, most_entries: int
+    ) -> Iterator[Frontier]:
         kept = self._may_split(routes.counts, routes.squares, frontier.depth + 1)
         if not kept.any():
             return
-        limit = max(_ENTRIES_PER_ROW * len(self.cases.weights), _SMALLEST_BATCH)
-        batch_of = np.cumsum(routes.n_entries * kept) // limit
+        batch_of = np.cumsum(routes.n_entries * kept) // most_entries
         *earlier, last = np.unique(batch_of[kept])
         for batch in earlier:
             yield descend(frontier, routes, kept & (batch_of == batch), first_id)

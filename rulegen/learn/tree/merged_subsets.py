@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -42,6 +42,8 @@ class MergedSubsets:
 
     A stage's gain is charged the bits that name its grouping.
     """
+
+    reads_lists: ClassVar[bool] = True
 
     def search(
         self, frontier: Frontier, features: Ints, lists: Ints, terms: SearchTerms

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -56,6 +56,9 @@ SplitBuilder = Callable[[Ints, Ints], Splits]
 
 class Shape(Protocol):
     """A way to divide the values of a column into branches."""
+
+    # Whether it needs each node's entries sorted by each feature, which is costly to keep up.
+    reads_lists: ClassVar[bool]
 
     def search(
         self, frontier: Frontier, features: Ints, lists: Ints, terms: SearchTerms

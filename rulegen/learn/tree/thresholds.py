@@ -1,13 +1,15 @@
 """Choosing the value that stands for a gap between two neighbouring training values."""
 
 import math
-from fractions import Fraction
+from decimal import Context, Decimal, localcontext
 
 import numpy as np
 
 from rulegen.support.arrays import Floats
 
 _MOST_DECIMALS = 8
+# Enough digits for the sum of any two floats.
+_EXACT = Context(prec=700)
 # Microseconds in a day, an hour, a minute, a second and a millisecond.
 _CLOCK_STEPS = (86_400_000_000, 3_600_000_000, 60_000_000, 1_000_000, 1_000)
 
@@ -46,10 +48,10 @@ def decimal_threshold(low: float, high: float, decimals: int | None) -> float:
     For data in tenths it may be 2.45, but not 2.4. A later row could hold 2.4, and as a 4-byte
     float that is slightly more than 2.4, so it would take the other branch.
     """
-    first, last = Fraction(repr(low)), Fraction(repr(high))
-    middle = (first + last) / 2
     if decimals is None:
         decimals = 1 - math.floor(math.log10(min(high - low, 1e308)))
-    step = Fraction(10) ** -decimals
-    threshold = float((middle // step + Fraction(1, 2)) * step)
+    with localcontext(_EXACT):
+        middle = (Decimal(repr(low)) + Decimal(repr(high))) / 2
+        steps = math.floor(middle.scaleb(decimals))
+        threshold = float(Decimal(10 * steps + 5).scaleb(-decimals - 1))
     return threshold if low < threshold < high else float(middle)

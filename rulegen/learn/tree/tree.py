@@ -16,7 +16,8 @@ class Tree:
     """Node 0 is the root, and a node's children are consecutive from `first_child`.
 
     `counts` has shape (nodes, classes). `squares` are summed squared deviations, in regression.
-    `score` is the merit by which the criterion chose the node's test.
+    `score` is the merit by which the criterion chose the node's test. Trees that were grown
+    together are held as one, in which the first `n_roots` nodes are roots.
     """
 
     cases: Cases
@@ -25,6 +26,7 @@ class Tree:
     counts: Floats
     squares: Floats
     score: Floats
+    n_roots: int = 1
 
     @property
     def is_leaf(self) -> Flags:
@@ -59,7 +61,7 @@ class Tree:
     @cached_property
     def levels(self) -> list[Ints]:
         """The nodes that hold a test, for each depth from the root down."""
-        levels, nodes = [], np.zeros(1, dtype=np.int64)
+        levels, nodes = [], np.arange(self.n_roots)
         while len(nodes := nodes[self.splits.n_branches[nodes] > 0]):
             levels.append(nodes)
             nodes = self.children_of(nodes)
@@ -67,8 +69,8 @@ class Tree:
 
     @cached_property
     def parents(self) -> Ints:
-        """The root is its own parent."""
-        parents, tests = np.zeros_like(self.first_child), np.flatnonzero(~self.is_leaf)
+        """A root is its own parent."""
+        parents, tests = np.arange(len(self.first_child)), np.flatnonzero(~self.is_leaf)
         parents[self.children_of(tests)] = np.repeat(tests, self.splits.n_branches[tests])
         return parents
 
@@ -95,6 +97,7 @@ class Tree:
     def places(self) -> Floats:
         """For each node, how many leaves lie to the left of it."""
         sizes, places = self.over_leaves(self.is_leaf), np.zeros(len(self.counts))
+        places[1 : self.n_roots] = sizes[: self.n_roots - 1].cumsum()
         for nodes in self.levels:
             children, n_branches = self.children_of(nodes), self.splits.n_branches[nodes]
             before = np.cumsum(sizes[children]) - sizes[children]
@@ -123,20 +126,15 @@ class Tree:
         heaviest, missing = int(self.heaviest[node]), int(self.splits.missing_branch[node])
         return heaviest if missing == NONE else missing, heaviest
 
-    def outline(self) -> "Tree":
-        """The same tests and weights with every row in one class, which takes little memory."""
-        return replace(self, counts=self.weights[:, np.newaxis])
-
     def collapsed(self, nodes: Flags) -> "Tree":
         """A compact copy, in which the marked nodes are leaves."""
         n_branches = np.where(nodes, 0, self.splits.n_branches)
         cut = replace(self, splits=self.splits._replace(n_branches=n_branches))
-        kept = np.concatenate([[0], *(cut.children_of(level) for level in cut.levels)])
+        kept = np.concatenate([np.arange(self.n_roots), *map(cut.children_of, cut.levels)])
         splits = cut.splits.take(kept)
-        first_child = 1 + starts_of(splits.n_branches)[:-1]
-        return Tree(
-            self.cases, splits, first_child, self.counts[kept], self.squares[kept], self.score[kept]
-        )
+        first_child = self.n_roots + starts_of(splits.n_branches)[:-1]
+        figures = self.counts[kept], self.squares[kept], self.score[kept]
+        return Tree(self.cases, splits, first_child, *figures, self.n_roots)
 
     def cheapest(self, as_leaf: Floats, as_test: Floats | float = 0.0, slack: float = 0) -> "Tree":
         """The subtree of least cost. A test stays only if it saves more than `slack`."""

@@ -1,0 +1,81 @@
+"""The forest's trees: grown together by the one grower, with splits found from counts."""
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from rulegen.api.functions import prepare
+from rulegen.learn.search.grid import RowSets
+from rulegen.learn.search.opinion import first_leaves
+from rulegen.learn.search.paths import Paths
+from rulegen.learn.tree import halves
+from rulegen.learn.tree.algorithms import choose, proposing
+from rulegen.learn.tree.cases import Cases
+from rulegen.learn.tree.grower import grow, grow_together
+from rulegen.learn.tree.held_out import leaves_of
+from tests.helpers.tables import mixed_table
+
+
+def cases_of(table, target="y", **options):
+    training, settings = prepare(table, target, options)
+    return Cases.encode(training).binned(halves.MOST_CODES), settings
+
+
+def gini_loss(weights):
+    return weights.sum() - (weights.sum(axis=0) ** 2).sum() / weights.sum()
+
+
+def sets_of_codes(cases, feature):
+    """Every way to put some of its codes on the left. The code of a missing value is -1."""
+    codes = range(cases.n_codes[feature])
+    if cases.features[feature].column.is_categorical:
+        return [some for size in codes for some in combinations([-1, *codes], size + 1)]
+    return [range(first, end) for first in (-1, 0) for end in range(len(codes) + 1)]
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("target", ["y", "amount"])
+def test_a_split_among_all_features_is_the_best_there_is(seed, target, monkeypatch):
+    monkeypatch.setattr(halves, "FEATURES_PER_ROOT", 100)
+    table = mixed_table(seed, n_rows=60)
+    table["y"] = [label == "high" for label in table["y"]]
+    # Each seed leaves out other columns, so that each kind gets to win.
+    ignored = ["y", "amount", *["size", "count", "grade"][: seed % 4]]
+    ignored.remove(target)
+    cases, settings = cases_of(table, target, ignore=ignored, max_depth=1, min_leaf=1)
+    tree, weights = grow(cases, proposing(settings, cases)), cases.by_class()
+    lefts = [
+        np.isin(codes, some)
+        for feature, codes in enumerate(cases.codes)
+        for some in sets_of_codes(cases, feature)
+    ]
+    splitting = [left for left in lefts if left.any() and not left.all()]
+    least = min(gini_loss(weights[left]) + gini_loss(weights[~left]) for left in splitting)
+    assert gini_loss(tree.counts[1:2]) + gini_loss(tree.counts[2:]) == pytest.approx(least)
+
+
+@pytest.mark.parametrize("name", ["cart", "c45"])
+def test_trees_that_grow_together_are_those_that_grow_alone(name):
+    cases, settings = cases_of(mixed_table(0), ignore="amount", algorithm=name)
+    algorithm = replace(choose(settings, cases), finishers=())
+    samples = np.random.default_rng(0).random((3, len(cases.weights))) < 0.6
+    together = grow_together(cases, algorithm, samples)
+    paths, nodes = Paths.of_trees(together, RowSets.of(cases.codes, cases.n_codes).possible)
+    for index, sample in enumerate(samples):
+        alone = grow(cases.weighted(cases.weights * sample), algorithm)
+        in_order = alone.counts[np.argsort(alone.places(), kind="stable")]
+        assert together.counts[nodes[paths.tree_of == index]] == pytest.approx(in_order)
+
+
+@pytest.mark.parametrize("name", [None, "id3", "chaid", "c50"])
+def test_paths_send_each_row_where_the_tree_does(name):
+    cases, settings = cases_of(mixed_table(1, n_rows=300), ignore="amount", algorithm=name)
+    algorithm = proposing(settings, cases)
+    cases, everyone = cases.binned(algorithm.bins), np.arange(300)
+    tree = grow(cases.weighted(1.0 * (everyone % 2)), algorithm)
+    rows = RowSets.of(cases.codes, cases.n_codes)
+    paths, nodes = Paths.of_trees(tree, rows.possible)
+    assert tree.n_leaves > 3
+    assert (nodes[first_leaves(paths, rows, 300).astype(int)] == leaves_of(tree, everyone)).all()
