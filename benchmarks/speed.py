@@ -1,13 +1,13 @@
 """Time as a ratio to a peer in the same run. Name the sections to run, or none for all."""
 
 import compileall
-import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import polars as pl
@@ -55,16 +55,18 @@ def full_trees(n_rows: int) -> None:
     inputs, labels = frame.drop("y").to_numpy(order="c"), frame["y"].to_numpy()
     options: rulegen.GrowOptions = {"algorithm": "cart", "criterion": "gain", "prune": "none"}
     n_leaves = rulegen.grow(frame, "y", **options).n_leaves
-    ours, work = (
-        seconds(lambda: rulegen.grow(frame, "y", **options), 3),
-        f"Full tree, {n_rows:,} rows",
-    )
-    tree, theirs = timed(
-        lambda: DecisionTreeClassifier(criterion="entropy", random_state=0).fit(inputs, labels)
-    )
-    beside(work, ours, "scikit-learn", theirs)
+    tree, work = DecisionTreeClassifier(criterion="entropy", random_state=0), f"{n_rows:,} rows"
     booster = LGBMClassifier(n_estimators=1, num_leaves=n_leaves, min_child_samples=1, verbose=-1)
-    beside(work, ours, "LightGBM", timed(lambda: booster.fit(inputs, labels))[1])
+    grown, fitted, theirs, boosted = in_turns(
+        lambda: rulegen.grow(frame, "y", **options),
+        lambda: rulegen.fit(frame, "y"),
+        lambda: tree.fit(inputs, labels),
+        lambda: booster.fit(inputs, labels),
+        repeats=3 if n_rows < 1_000_000 else 1,
+    )
+    beside(f"Full tree, {work}", grown, "scikit-learn", theirs)
+    beside(f"Full tree, {work}", grown, "LightGBM", boosted)
+    beside(f"`fit`, {work}", fitted, "scikit-learn's full tree", theirs)
     if n_rows == 1_000_000:
         rules = rulegen.fit(frame.head(50_000), "y", max_rules=50)
         ours = seconds(lambda: rules.predict(frame))
@@ -115,7 +117,8 @@ def other_tables() -> None:
     }
     for name, frame in tables.items():
         ours = seconds(lambda frame=frame: rulegen.fit(frame, frame.columns[-1]))  # type: ignore[misc]
-        beside(f"`fit`, {name}", ours, "C5.0 rules", c50(frame, "rules")[0])
+        theirs = median(c50(frame, "rules")[0] for _ in range(3))
+        beside(f"`fit`, {name}", ours, "C5.0 rules", theirs)
 
 
 def c45_on_adult() -> None:
@@ -144,11 +147,7 @@ def starting() -> None:
     command = str(Path(sys.executable).with_name("rulegen"))
     with tempfile.TemporaryDirectory() as folder:
         rules = str(Path(folder, "penguins.rules"))
-        fresh = os.environ | {"NUMBA_CACHE_DIR": folder}
-        fit = running(
-            command, "fit", str(_PENGUINS), "--target", "species", "-o", rules, environment=fresh
-        )
-        beside("The first `rulegen fit`, penguins", timed(fit)[1], "A later one", seconds(fit, 3))
+        rulegen.fit(_PENGUINS, "species").save(rules)
         ours, theirs = in_turns(
             running(command, "export", rules, "--to", "sql"),
             running(sys.executable, "-c", "import numpy, jinja2, lark"),

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 import rulegen
 
 DATA = Path(os.environ.get("RULEGEN_DATA", Path(__file__).parents[2] / "shared" / "data"))
-N_FOLDS = 10
 
 
 def names(kind: str = "classification") -> list[str]:
@@ -25,6 +24,10 @@ def names(kind: str = "classification") -> list[str]:
     if not found:
         raise SystemExit(f"There are no tables in {DATA / kind}. Set RULEGEN_DATA.")
     return found
+
+
+def business_names() -> list[str]:
+    return sorted([*names("business"), "credit-g", "telco-churn"])
 
 
 @cache
@@ -78,7 +81,10 @@ class OutOfFold:
 def cross_validate(tables: Sequence[str], **options: Any) -> Iterator[OutOfFold]:
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         jobs = {
-            name: [pool.submit(_fit_fold, name, fold, options) for fold in range(N_FOLDS)]
+            name: [
+                pool.submit(_fit_fold, name, fold, options)
+                for fold in np.unique(fold_numbers(name))
+            ]
             for name in tables
         }
         for name, folds in jobs.items():

@@ -12,6 +12,7 @@ import polars as pl
 from benchmarks.suite import print_header, print_row
 
 T = TypeVar("T")
+Clock = Callable[[], float]
 
 _PEAK = "\nprint(next(line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line))"
 
@@ -23,9 +24,9 @@ def main_table(n_rows: int) -> pl.DataFrame:
     return pl.DataFrame(inputs.round(4)).with_columns(y=labels)
 
 
-def timed(work: Callable[[], T]) -> tuple[T, float]:
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
+def timed(work: Callable[[], T], clock: Clock = time.perf_counter) -> tuple[T, float]:
+    start = clock()
+    return work(), clock() - start
 
 
 def seconds(work: Callable[[], object], repeats: int = 5) -> float:
@@ -33,9 +34,11 @@ def seconds(work: Callable[[], object], repeats: int = 5) -> float:
     return in_turns(work, repeats=repeats)[0]
 
 
-def in_turns(*works: Callable[[], object], repeats: int = 15) -> list[float]:
+def in_turns(
+    *works: Callable[[], object], repeats: int = 15, clock: Clock = time.perf_counter
+) -> list[float]:
     """Each one's median. Taking turns lets a slow spell of the machine fall on all alike."""
-    rounds = [[timed(work)[1] for work in works] for _ in range(repeats)]
+    rounds = [[timed(work, clock)[1] for work in works] for _ in range(repeats)]
     return [median(durations) for durations in zip(*rounds, strict=True)]
 
 

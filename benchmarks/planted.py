@@ -1,0 +1,56 @@
+"""Generated tables, each with a pattern that the public ones lack. The target is last."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+
+def _amounts(n_rows: int) -> tuple[np.random.Generator, NDArray[np.float64]]:
+    random = np.random.default_rng(n_rows)
+    return random, random.random((6, n_rows)).round(5)
+
+
+def sharp_cuts() -> pl.DataFrame:
+    """A policy of three bounds, with no noise."""
+    _, x = _amounts(5_000)
+    return pl.DataFrame(x.T).with_columns(y=(x[0] > 0.4137) & ((x[1] < 0.2891) | (x[2] > 0.6523)))
+
+
+def narrow_band() -> pl.DataFrame:
+    """One row in 200 lies in a band where nearly all are positive."""
+    random, x = _amounts(20_000)
+    risks = np.where((x[0] > 0.694) & (x[0] < 0.699), 0.95, 0.01)
+    return pl.DataFrame(x.T).with_columns(y=random.random(len(risks)) < risks)
+
+
+def rare_codes() -> pl.DataFrame:
+    """Ten of 1,000 equally common codes are nearly always positive."""
+    random, x = _amounts(20_001)
+    codes = random.integers(1_000, size=len(x.T))
+    labels = random.random(len(codes)) < np.where(codes < 10, 0.95, 0.01)
+    return pl.DataFrame(x.T).with_columns(code=pl.Series([f"c{n}" for n in codes]), y=labels)
+
+
+def many_codes() -> pl.DataFrame:
+    """Each of 500 codes has about five rows, and decides their class."""
+    random, x = _amounts(2_500)
+    codes = random.integers(500, size=len(x.T))
+    return pl.DataFrame(x.T).with_columns(code=pl.Series([f"c{n}" for n in codes]), y=codes % 2)
+
+
+def noise() -> pl.DataFrame:
+    random, x = _amounts(800)
+    return pl.DataFrame(x.T).with_columns(y=random.random(x.shape[1]) < 0.5)
+
+
+def clouds() -> pl.DataFrame:
+    from sklearn.datasets import make_classification
+
+    inputs, labels = make_classification(150_000, 20, n_informative=8, flip_y=0.05, random_state=7)
+    return pl.DataFrame(inputs.round(4)).with_columns(y=labels)
+
+
+TABLES = {
+    table.__name__: table
+    for table in (sharp_cuts, narrow_band, rare_codes, many_codes, noise, clouds)
+}

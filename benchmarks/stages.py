@@ -1,0 +1,167 @@
+"""What each stage of the search is worth: the search with it, beside the search without it.
+
+The folds and generated tables are other than those of the reported figures. Name words of the
+stages to run, or none for all.
+"""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import ExitStack
+from functools import cache
+from multiprocessing import get_context
+from statistics import geometric_mean
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks import planted, suite
+from rulegen.api.functions import prepare
+from rulegen.learn.costs import Costs
+from rulegen.learn.folds import deal_folds
+from rulegen.learn.pipeline import learn_within
+from rulegen.learn.settings import Settings
+from rulegen.learn.tree.cases import Encoding
+from rulegen.learn.validation import Trial, scores_of
+from rulegen.table.training import TrainingSet
+
+_N_FOLDS = 10
+_FIRST_SEED = 1_000
+# A table gets as many fits as hold out about so many rows, within these bounds.
+_ROWS_HELD_OUT, _FEWEST_FITS, _MOST_FITS = 2_000, 2, 20
+
+
+class Trials(NamedTuple):
+    """Tables, the options to fit them with, and which of `Scores` is the loss."""
+
+    tables: Callable[[], list[str]]
+    options: Mapping[str, Any] = {}
+    loss: str = "error"
+
+
+TRIALS = {
+    "27 tables": Trials(suite.names),
+    "Large": Trials(lambda: ["adult", "bank-marketing", "letter", "clouds"]),
+    "Clouds": Trials(lambda: ["clouds"]),
+    "Numbers": Trials(lambda: suite.names("regression")),
+    "5 rules": Trials(lambda: ["car", "glass", "segment", "soybean", "vehicle"], {"max_rules": 5}),
+    "Costs": Trials(lambda: ["credit-g"], {"cost": {"bad:good": 5}}, "cost"),
+    "Noise": Trials(lambda: ["noise"], {"objective": "score"}, "log_loss"),
+    "Sharp cuts": Trials(lambda: ["sharp_cuts"]),
+    "Narrow band": Trials(lambda: ["narrow_band"]),
+    "Many codes": Trials(lambda: ["many_codes"]),
+    "Rare codes": Trials(lambda: ["rare_codes"]),
+}
+_WIDE = 10**9
+
+
+def _no_trust(*_: object) -> float:
+    return 0
+
+
+def _fixed_trust(*_: object) -> float:
+    return 0.8
+
+
+def _unchecked(_: object, rules: object) -> object:
+    return rules
+
+
+# What is taken out, where that is measured, and the constants or functions that take it out.
+STAGES: list[tuple[str, str, dict[str, object]]] = [
+    ("Cuts where the outcome changes", "Narrow band", {"binning.CLEAR_CHANGE": math.inf}),
+    ("Bins for rare codes that differ", "Rare codes", {"binning.FALSE_DISCOVERIES": 1e-300}),
+    ("Bins for all codes of a telling column", "Many codes", {"binning.TELLING_COLUMN": math.inf}),
+    ("More trees for a small table", "27 tables", {"forest.MOST_TREES": 12}),
+    ("Few columns for a node", "27 tables", {"halves.FEATURES_PER_ROOT": _WIDE}),
+    ("A smaller sample of a large table", "Clouds", {"forest.ROWS_PER_ROOT": _WIDE}),
+    ("A limit on its leaves", "Clouds", {"forest.MOST_LEAVES_FOR_A_CLASS": _WIDE}),
+    ("The forest's opinion", "27 tables", {"smoothing._trust": _no_trust}),
+    ("Shrinking it", "27 tables", {"opinion.SHRINKAGE": 0}),
+    ("Trusting it more under noise", "27 tables", {"smoothing._trust": _fixed_trust}),
+    ("Trusting small samples less", "Clouds", {"smoothing.FULL_SIGHT": 1e-9}),
+    ("Made-up rows", "27 tables", {"smoothing.MOST_BLENDS": 0}),
+    ("Only some trees proposing", "27 tables", {"smoothing.PROPOSING_TREES": 64}),
+    ("Leaving out small candidates", "27 tables", {"search.ROWS_PER_PRICE": 0}),
+    (
+        "A price that rises with the rows",
+        "27 tables",
+        {"prices.POWER_OF_SIZE": 0, "prices.CAUTION": 0.22},
+    ),
+    ("A price for a rule", "27 tables", {"prices.RULE_BITS": 0.01}),
+    ("A price for letting missing values pass", "27 tables", {"prices.OR_MISSING_BITS": 0}),
+    ("A lower price under costs", "Costs", {"prices.PRICE_UNDER_COSTS": 1}),
+    ("A higher price where all may be noise", "Noise", {"prices.CLEAR_EVIDENCE": 1}),
+    ("A candidate's discount", "27 tables", {"selection.DISCOUNT": 1}),
+    ("A second default to start from", "27 tables", {"selection.STARTS": 1}),
+    ("Only one on a large table", "Large", {"selection.MOST_ROWS_FOR_STARTS": _WIDE}),
+    ("A pass ahead of the rounds", "27 tables", {"selection.PASSES_AHEAD": 0}),
+    ("A second round", "Numbers", {"selection.MOST_ROUNDS": 1}),
+    ("No round for few new rules", "Clouds", {"selection.LEAST_GROWTH": 0}),
+    ("Building up to a limit in steps", "5 rules", {"selection.STEPS_TO_A_LIMIT": 1}),
+    ("Replacing and adding tests", "27 tables", {"tightening.LEAST_GAIN": _WIDE}),
+    ("A second sweep", "Large", {"tightening.MOST_SWEEPS": 1}),
+    ("Moving bounds inside their bins", "Sharp cuts", {"exact.CLEAR_GAIN": 1e150}),
+    ("The check on the real rows", "27 tables", {"search.settled": _unchecked}),
+]
+
+
+@cache
+def _training(name: str) -> TrainingSet:
+    frame = planted.TABLES[name]() if name in planted.TABLES else suite.table(name)
+    task = "regression" if name in suite.names("regression") else "classification"
+    return prepare(frame, frame.columns[-1], {"task": task})[0]
+
+
+def _fit(name: str, number: int, trials: str, changes: Mapping[str, object]) -> list[float]:
+    """The loss on a fold, the number of conditions, and the CPU time."""
+    training, (_, options, loss) = _training(name), TRIALS[trials]
+    folds = deal_folds(training.outcomes, _N_FOLDS, _FIRST_SEED + number // _N_FOLDS)
+    is_held = folds == number % _N_FOLDS
+    learning, held_out = (training.take(np.flatnonzero(rows)) for rows in (~is_held, is_held))
+    settings = Settings(seed=_FIRST_SEED + number, **options)
+    with ExitStack() as stack:
+        for target, value in changes.items():
+            package = "tree" if target.startswith("halves") else "search"
+            stack.enter_context(patch(f"rulegen.learn.{package}.{target}", value))
+        start = time.process_time()
+        (rules,) = learn_within(Encoding(learning), settings, [settings.max_rules])
+        seconds = time.process_time() - start
+    scores = scores_of([Trial.of(rules, held_out)], Costs.of(training, settings))
+    # An error is in percent: of the rows or, for a number, of its standard deviation.
+    whole = 1 if training.classes else float(training.outcomes.std())
+    scale = 100 / whole if loss == "error" else 1
+    return [getattr(scores, loss) * scale, rules.n_conditions, seconds]
+
+
+def measure(pool: Executor, trials: str, changes: Mapping[str, object]) -> list[float]:
+    """The mean loss over the tables, and the geometric means of their conditions and times."""
+    jobs = []
+    for name in TRIALS[trials].tables():
+        n_fits = _N_FOLDS * _ROWS_HELD_OUT // _training(name).rows.count
+        numbers = range(min(max(n_fits, _FEWEST_FITS), _MOST_FITS))
+        jobs.append([pool.submit(_fit, name, number, trials, changes) for number in numbers])
+    losses, sizes, times = np.array([np.mean([j.result() for j in fits], 0) for fits in jobs]).T
+    size = suite.geometric_mean(sizes) if len(sizes) > 1 else sizes[0]
+    return [float(losses.mean()), float(size), geometric_mean(times)]
+
+
+def main() -> None:
+    titles = "Loss", "Without", "Conditions", "Without", "Time without"
+    suite.print_header("Stage", "Measured on", *titles)
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        measure(pool, "Noise", {})
+        with_all = cache(lambda trials: measure(pool, trials, {}))
+        for stage, trials, changes in STAGES:
+            if any(word in stage for word in sys.argv[1:] or [""]):
+                ours, without = with_all(trials), measure(pool, trials, changes)
+                losses = (f"{figures[0]:#.4g}" for figures in (ours, without))
+                sizes = (f"{figures[1]:.1f}" for figures in (ours, without))
+                suite.print_row(stage, trials, *losses, *sizes, f"{without[2] / ours[2]:.1f}")
+
+
+if __name__ == "__main__":
+    main()
