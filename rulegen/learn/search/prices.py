@@ -76,7 +76,7 @@ def loss_per_bit(kind: int, actual: Floats, guessed: Floats, costs: Floats | Non
     not see them. Each formula turns bits into loss by what the loss would take to encode.
     """
     total = float(actual.sum())
-    for_size = math.log2(total + 2) ** POWER_OF_SIZE
+    for_size: float = math.log2(total + 2) ** POWER_OF_SIZE
     if kind != COST:
         left, whole = squared_errors(actual, guessed)
         # In doubt the price is raised, so that a rule which fits by chance does not save enough.

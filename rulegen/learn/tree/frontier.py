@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.learn.compiled import kernel
+from rulegen.learn.compiled import kernel, part
 from rulegen.learn.tree.cases import Cases
 from rulegen.learn.tree.measures import add_case, total_of
 from rulegen.learn.tree.splits import NONE, Splits, branch_of
@@ -113,8 +113,8 @@ def route(frontier: Frontier, splits: Splits, share_missing: bool) -> Routes:
     )
     entries, codes = frontier.entries, frontier.cases.codes
 
-    def route_some(part: slice) -> None:
-        first, end = entries.starts.searchsorted((part.start, part.stop)).tolist()
+    def route_some(some: slice) -> None:
+        first, end = entries.starts.searchsorted((some.start, some.stop)).tolist()
         _route(first, end, entries, codes, splits, share_missing, routes)
 
     in_slices(route_some, len(entries.rows), len(entries.rows))
@@ -144,18 +144,18 @@ def descend(
             old if is_last and size <= old.shape[1] else np.empty((len(old), size), dtype=np.int64)
         )
 
-        def move(part: slice, old: Ints = old, new: Ints = new) -> None:
+        def move(some: slice, old: Ints = old, new: Ints = new) -> None:
             # The extra slot takes the items of finished nodes, which saves the kernel a branch.
             room = np.empty(size + 1, dtype=np.int64), np.empty(len(starts) + 16, dtype=np.int64)
             _move_lists(
-                old[part],
+                old[some],
                 frontier.entries.starts,
                 routes,
                 node_of_child,
                 moves,
                 starts,
                 *room,
-                new[part],
+                new[some],
             )
 
         if len(old):
@@ -256,7 +256,7 @@ def _move_entries(
                 cursors[target] += 1
 
 
-@kernel
+@part
 def _copy_entry(old: Entries, entry: int, new: Entries, slot: int, share: float) -> None:
     new.rows[slot] = old.rows[entry]
     new.labels[slot] = old.labels[entry]

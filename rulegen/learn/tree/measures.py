@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rulegen.learn.compiled import kernel
+from rulegen.learn.compiled import kernel, part
 from rulegen.support.arrays import Codes, Floats, Ints
 
 GAIN, DISTANCE, GINI, TWOING, CHI_SQUARE, INTUITIVE, VARIANCE = range(7)
@@ -39,7 +39,7 @@ def n_log_n(weight: float, logs: Floats) -> float:
     return weight * math.log2(weight) if weight > 0 else 0.0
 
 
-@kernel
+@part
 def add_case(counts: Floats, case: int, labels: Codes, amounts: Floats, weight: float) -> None:
     if len(amounts):
         counts[0] += weight * (1 - amounts[case])
@@ -48,7 +48,7 @@ def add_case(counts: Floats, case: int, labels: Codes, amounts: Floats, weight: 
         counts[labels[case]] += weight
 
 
-@kernel
+@part
 def total_of(counts: Floats) -> float:
     total = 0.0
     for weight in counts:

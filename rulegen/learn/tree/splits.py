@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.learn.compiled import kernel
+from rulegen.learn.compiled import part, plain_int
 from rulegen.support.arrays import Codes, Ints, starts_of
 
 NONE = -1
@@ -35,21 +35,21 @@ class Splits(NamedTuple):
     def gather(cls, n_nodes: int, parts: list[tuple[Ints, "Splits"]]) -> "Splits":
         """Put each part's splits at the nodes given with it. The other nodes are leaves."""
         whole = cls.leaves(n_nodes)
-        offsets = starts_of(np.array([len(part.maps) for _, part in parts], dtype=np.int64))
-        for (nodes, part), offset in zip(parts, offsets, strict=False):
-            for field, values in zip(whole[:-1], part[:-1], strict=True):
+        offsets = starts_of(np.array([len(some.maps) for _, some in parts], dtype=np.int64))
+        for (nodes, some), offset in zip(parts, offsets, strict=False):
+            for field, values in zip(whole[:-1], some[:-1], strict=True):
                 field[nodes] = values
-            whole.map_start[nodes[part.map_start != NONE]] += offset
-        return whole._replace(maps=np.concatenate([whole.maps, *(part.maps for _, part in parts)]))
+            whole.map_start[nodes[some.map_start != NONE]] += offset
+        return whole._replace(maps=np.concatenate([whole.maps, *(some.maps for _, some in parts)]))
 
     def take(self, nodes: Ints) -> "Splits":
         return Splits._make([*(field[nodes] for field in self[:-1]), self.maps])
 
 
-@kernel
+@part
 def branch_of(splits: Splits, node: int, code: int) -> int:
     if code < 0:
-        return int(splits.missing_branch[node])
+        return plain_int(splits.missing_branch[node])
     if splits.map_start[node] == NONE:
-        return int(code > splits.cut[node])
-    return int(splits.maps[splits.map_start[node] + code])
+        return plain_int(code > splits.cut[node])
+    return plain_int(splits.maps[splits.map_start[node] + code])
