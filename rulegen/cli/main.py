@@ -17,8 +17,8 @@ from rulegen.support.errors import RulegenError
 
 BAD_INPUT = 2
 CLOSED_PIPE = 141
-# Loading numba and polars makes a million lasting objects. At Python's usual 700, looking for
-# garbage among them takes a fifth of a short run.
+# Loading numba and polars makes many lasting objects. At Python's usual 700, the collector would
+# look through them again and again for garbage.
 _NEW_OBJECTS_PER_COLLECTION = 200_000
 
 

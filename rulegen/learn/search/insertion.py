@@ -91,7 +91,7 @@ class _GrowingList:
     """A rule keeps the slot that it came with, wherever it stands. The default has one too."""
 
     def __init__(self, problem: Problem, start: RuleList, pool: Pool, most_added: int) -> None:
-        self._problem, self._start, self._pool = problem, start, pool
+        self._problem, self._pool = problem, pool
         self._by_slot: list[Tests] = [*start.rules, ()]
         self._n_slots = len(self._by_slot) + most_added
         n_classes, n_rows = problem.objective.table.shape
