@@ -23,6 +23,13 @@ def narrow_band() -> pl.DataFrame:
     return pl.DataFrame(x.T).with_columns(y=random.random(len(risks)) < risks)
 
 
+def window() -> pl.DataFrame:
+    """In a noisy table, one row in 30 lies in a band where all are positive."""
+    random, x = _amounts(3_000)
+    risks = np.where((x[0] >= 0.4) & (x[0] < 0.43), 1, 0.35)
+    return pl.DataFrame(x.T).with_columns(y=random.random(len(risks)) < risks)
+
+
 def rare_codes() -> pl.DataFrame:
     """Ten of 1,000 equally common codes are nearly always positive."""
     random, x = _amounts(20_001)
@@ -32,8 +39,8 @@ def rare_codes() -> pl.DataFrame:
 
 
 def many_codes() -> pl.DataFrame:
-    """Each of 500 codes has about five rows, and decides their class."""
-    random, x = _amounts(2_500)
+    """Each of 500 codes has about ten rows, and decides their class."""
+    random, x = _amounts(5_001)
     codes = random.integers(500, size=len(x.T))
     return pl.DataFrame(x.T).with_columns(code=pl.Series([f"c{n}" for n in codes]), y=codes % 2)
 
@@ -52,5 +59,5 @@ def clouds() -> pl.DataFrame:
 
 TABLES = {
     table.__name__: table
-    for table in (sharp_cuts, narrow_band, rare_codes, many_codes, noise, clouds)
+    for table in (sharp_cuts, narrow_band, window, rare_codes, many_codes, noise, clouds)
 }

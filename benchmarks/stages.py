@@ -52,6 +52,7 @@ TRIALS = {
     "Noise": Trials(lambda: ["noise"], {"objective": "score"}, "log_loss"),
     "Sharp cuts": Trials(lambda: ["sharp_cuts"]),
     "Narrow band": Trials(lambda: ["narrow_band"]),
+    "Window": Trials(lambda: ["window"]),
     "Many codes": Trials(lambda: ["many_codes"]),
     "Rare codes": Trials(lambda: ["rare_codes"]),
 }
@@ -76,36 +77,48 @@ STAGES: list[tuple[str, str, dict[str, object]]] = [
     ("Bins for rare codes that differ", "Rare codes", {"binning.FALSE_DISCOVERIES": 1e-300}),
     ("Bins for all codes of a telling column", "Many codes", {"binning.TELLING_COLUMN": math.inf}),
     ("More trees for a small table", "27 tables", {"forest.MOST_TREES": 12}),
-    ("Few columns for a node", "27 tables", {"halves.FEATURES_PER_ROOT": _WIDE}),
-    ("A smaller sample of a large table", "Clouds", {"forest.ROWS_PER_ROOT": _WIDE}),
-    ("A limit on its leaves", "Clouds", {"forest.MOST_LEAVES_FOR_A_CLASS": _WIDE}),
+    ("Few columns for a node", "27 tables", {"halves.FEATURES_PER_ROOT": (_WIDE, _WIDE)}),
+    (
+        "Allowing for luck in a split",
+        "27 tables",
+        {"halves.LUCK_OF_CUTS": 0, "halves.LUCK_OF_CATEGORIES": 0},
+    ),
+    ("Stopping where no split is clear", "27 tables", {"halves.FREE_DEPTHS": _WIDE}),
+    ("But not near the root", "Window", {"halves.FREE_DEPTHS": 0}),
+    ("Nor where a few rows split well", "27 tables", {"halves.CLEAR_SHARE": _WIDE}),
+    ("A smaller sample of a large table", "Clouds", {"forest.ROWS_FOR_A_CLASS": _WIDE}),
     ("The forest's opinion", "27 tables", {"smoothing._trust": _no_trust}),
     ("Shrinking it", "27 tables", {"opinion.SHRINKAGE": 0}),
     ("Trusting it more under noise", "27 tables", {"smoothing._trust": _fixed_trust}),
     ("Trusting small samples less", "Clouds", {"smoothing.FULL_SIGHT": 1e-9}),
-    ("Made-up rows", "27 tables", {"smoothing.MOST_BLENDS": 0}),
-    ("Only some trees proposing", "27 tables", {"smoothing.PROPOSING_TREES": 64}),
-    ("Leaving out small candidates", "27 tables", {"search.ROWS_PER_PRICE": 0}),
+    ("Made-up rows", "27 tables", {"smoothing.ROWS_WITH_BLENDS": 0}),
+    ("Only some trees proposing", "27 tables", {"smoothing.PROPOSING_NODES": _WIDE}),
+    ("Leaving out small candidates", "Large", {"search.ROWS_PER_PRICE": 0}),
     (
         "A price that rises with the rows",
         "27 tables",
-        {"prices.POWER_OF_SIZE": 0, "prices.CAUTION": 0.22},
+        {"prices.POWER_OF_SIZE": 0, "prices.CAUTION": 0.16},
     ),
     ("A price for a rule", "27 tables", {"prices.RULE_BITS": 0.01}),
     ("A price for letting missing values pass", "27 tables", {"prices.OR_MISSING_BITS": 0}),
+    ("A price for a bound that is not round", "27 tables", {"prices.ROUGH_BITS": (0,) * 6}),
+    (
+        "A price for a doubtful column",
+        "27 tables",
+        {"prices.DOUBT_BITS": 0, "prices.DOUBT_FACTOR": 1},
+    ),
     ("A lower price under costs", "Costs", {"prices.PRICE_UNDER_COSTS": 1}),
     ("A higher price where all may be noise", "Noise", {"prices.CLEAR_EVIDENCE": 1}),
     ("A candidate's discount", "27 tables", {"selection.DISCOUNT": 1}),
     ("A second default to start from", "27 tables", {"selection.STARTS": 1}),
     ("Only one on a large table", "Large", {"selection.MOST_ROWS_FOR_STARTS": _WIDE}),
-    ("A pass ahead of the rounds", "27 tables", {"selection.PASSES_AHEAD": 0}),
-    ("A second round", "Numbers", {"selection.MOST_ROUNDS": 1}),
+    ("A second round", "27 tables", {"selection.MOST_ROUNDS": 1}),
     ("No round for few new rules", "Clouds", {"selection.LEAST_GROWTH": 0}),
     ("Building up to a limit in steps", "5 rules", {"selection.STEPS_TO_A_LIMIT": 1}),
     ("Replacing and adding tests", "27 tables", {"tightening.LEAST_GAIN": _WIDE}),
-    ("A second sweep", "Large", {"tightening.MOST_SWEEPS": 1}),
+    ("A second sweep", "27 tables", {"tightening.MOST_SWEEPS": 1}),
     ("Moving bounds inside their bins", "Sharp cuts", {"exact.CLEAR_GAIN": 1e150}),
-    ("The check on the real rows", "27 tables", {"search.settled": _unchecked}),
+    ("The check on the real rows", "27 tables", {"exact.settled": _unchecked}),
 ]
 
 
@@ -117,7 +130,7 @@ def _training(name: str) -> TrainingSet:
 
 
 def _fit(name: str, number: int, trials: str, changes: Mapping[str, object]) -> list[float]:
-    """The loss on a fold, the number of conditions, and the CPU time."""
+    """The loss on a fold, the number of terms, and the CPU time."""
     training, (_, options, loss) = _training(name), TRIALS[trials]
     folds = deal_folds(training.outcomes, _N_FOLDS, _FIRST_SEED + number // _N_FOLDS)
     is_held = folds == number % _N_FOLDS
@@ -134,11 +147,11 @@ def _fit(name: str, number: int, trials: str, changes: Mapping[str, object]) -> 
     # An error is in percent: of the rows or, for a number, of its standard deviation.
     whole = 1 if training.classes else float(training.outcomes.std())
     scale = 100 / whole if loss == "error" else 1
-    return [getattr(scores, loss) * scale, rules.n_conditions, seconds]
+    return [getattr(scores, loss) * scale, rules.n_terms, seconds]
 
 
 def measure(pool: Executor, trials: str, changes: Mapping[str, object]) -> list[float]:
-    """The mean loss over the tables, and the geometric means of their conditions and times."""
+    """The mean loss over the tables, and the geometric means of their terms and times."""
     jobs = []
     for name in TRIALS[trials].tables():
         n_fits = _N_FOLDS * _ROWS_HELD_OUT // _training(name).rows.count
@@ -150,7 +163,7 @@ def measure(pool: Executor, trials: str, changes: Mapping[str, object]) -> list[
 
 
 def main() -> None:
-    titles = "Loss", "Without", "Conditions", "Without", "Time without"
+    titles = "Loss", "Without", "Terms", "Without", "Time without"
     suite.print_header("Stage", "Measured on", *titles)
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         measure(pool, "Noise", {})

@@ -63,6 +63,8 @@ if TYPE_CHECKING:
     from rulegen.rules.conditions import Missing as Missing
     from rulegen.rules.conditions import Range as Range
     from rulegen.rules.policies import Policy as Policy
+    from rulegen.rules.record import Origin as Origin
+    from rulegen.rules.record import Trend as Trend
     from rulegen.rules.rule import Rule as Rule
     from rulegen.rules.rule import Statistics as Statistics
     from rulegen.rules.ruleset import RuleSet as RuleSet
@@ -100,6 +102,7 @@ _NAMES = {
     "rules.columns": ("Column", "Kind"),
     "rules.conditions": ("Bound", "Condition", "Membership", "Missing", "Range"),
     "rules.policies": ("Policy",),
+    "rules.record": ("Origin", "Trend"),
     "rules.rule": ("Rule", "Statistics"),
     "rules.ruleset": ("RuleSet",),
     "rules.scoring": ("Decisions",),

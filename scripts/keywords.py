@@ -23,6 +23,7 @@ from os import PathLike
 from typing import Any, Literal, TypedDict
 
 from rulegen.engines.options import SparkSession
+from rulegen.rules.ruleset import RuleSet
 '''
 
 

@@ -1,5 +1,6 @@
 """The functions of the public surface. Learning and table reading load only when called."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
@@ -7,13 +8,11 @@ from rulegen.api.keywords import CompareOptions, Dialect, FitOptions, GrowOption
 from rulegen.api.parameters import TARGET, Data, DataOrNone, Strict
 from rulegen.api.rules import Rules
 from rulegen.api.signatures import described
-from rulegen.api.tables import in_engine
-from rulegen.engines.options import Location
-from rulegen.engines.remote_table import is_remote
 from rulegen.export.formats import render
 from rulegen.learn.settings import Settings
 from rulegen.load.text.document import read_document
 from rulegen.load.text.rule_text import parse_rules
+from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import OptionError
 from rulegen.support.files import PathLike, read_text
 from rulegen.support.options import About, filled
@@ -46,19 +45,13 @@ def fit(
     """
     if target is None:
         raise OptionError("Name the column to predict, as the target.")
-    settings = filled(Settings, options)
-    from rulegen.learn.pipeline import fit_rules
-    from rulegen.learn.sources import MemorySource
+    from rulegen.api.fitting import fit_table
 
-    with using_threads(settings.jobs):
-        if not is_remote(data, filled(Location, options)):
-            training = _training_set(data, target, options)
-            return Rules.of(*fit_rules(MemorySource(training), settings, estimate))
-        from rulegen.learn.engine_source import source_in
-
-        with in_engine(data, options, reads=("decimal", "date_order")) as remote:
-            source = source_in(remote, _column_options(target, options), settings.seed)
-            return Rules.of(*fit_rules(source, settings, estimate))
+    kept = options.get("keep")
+    if not (kept is None or isinstance(kept, RuleSet | str | os.PathLike)):
+        raise OptionError("keep takes rules, or the path of a file that holds them.")
+    kept = kept if kept is None or isinstance(kept, RuleSet) else load(kept)
+    return Rules.of(*fit_table(data, target, options, kept, estimate))
 
 
 @described
@@ -140,16 +133,11 @@ def prepare(
     data: object, target: str, options: Mapping[str, object]
 ) -> tuple[TrainingSet, Settings]:
     """Read a table into memory, ready to learn from."""
-    settings = filled(Settings, options)
-    with using_threads(settings.jobs):
-        return _training_set(data, target, options), settings
-
-
-def _training_set(data: object, target: str, options: Mapping[str, object]) -> TrainingSet:
     from rulegen.table.prepare import read_training_set
 
-    return read_training_set(data, filled(FileOptions, options), _column_options(target, options))
-
-
-def _column_options(target: str, options: Mapping[str, object]) -> ColumnOptions:
-    return filled(ColumnOptions, {**options, "target": target})
+    settings, columns = (
+        filled(Settings, options),
+        filled(ColumnOptions, {**options, "target": target}),
+    )
+    with using_threads(settings.jobs):
+        return read_training_set(data, filled(FileOptions, options), columns), settings

@@ -10,6 +10,7 @@ from os import PathLike
 from typing import Any, Literal, TypedDict
 
 from rulegen.engines.options import SparkSession
+from rulegen.rules.ruleset import RuleSet
 
 ExportFormat = Literal[
     "text", "python", "numpy", "sql", "dbt", "pmml", "dmn", "json", "markdown", "csv", "template"
@@ -31,7 +32,7 @@ Criterion = Literal[
     "f-test",
 ]
 Prune = Literal["none", "chi-square", "error-based", "cost-complexity", "reduced-error", "mdl"]
-Format = Literal["csv", "xlsx", "parquet", "jsonl", "c45"]
+Format = Literal["csv", "xlsx", "parquet", "jsonl", "c45", "arff", "spss", "sas", "stata"]
 Decimal = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 Percent = Literal["points", "fractions"]
@@ -57,8 +58,14 @@ class _Aims(TypedDict, total=False):
     """The most rules, not counting the default."""
     max_conditions: int | None
     """The most conditions in a rule. A range with two bounds is two."""
+    max_terms: int | None
+    """The most terms in all rules. Each bound, missing test and listed value is one."""
     min_rows: float | None
-    """The fewest training rows for a rule: a count, or a share below 1."""
+    """The fewest training rows for a rule: a count, or a share below 1. The search's default is 10, or fewer for a small table or class."""
+    monotone: Mapping[str, str] | None
+    """With up, a higher value never makes the rarer class less likely, or lowers a predicted number. With down, it never does the opposite. For example, `{"income": "down"}`."""
+    keep: str | PathLike[str] | RuleSet | None
+    """Rules that stay first, unchanged. New ones are learned from the rows that they leave."""
 
 
 class _Mistakes(TypedDict, total=False):
@@ -240,8 +247,14 @@ class RegressorOptions(TypedDict, total=False):
     """The most rules, not counting the default."""
     max_conditions: int | None
     """The most conditions in a rule. A range with two bounds is two."""
+    max_terms: int | None
+    """The most terms in all rules. Each bound, missing test and listed value is one."""
     min_rows: float | None
-    """The fewest training rows for a rule: a count, or a share below 1."""
+    """The fewest training rows for a rule: a count, or a share below 1. The search's default is 10, or fewer for a small table or class."""
+    monotone: Mapping[str, str] | None
+    """With up, a higher value never makes the rarer class less likely, or lowers a predicted number. With down, it never does the opposite. For example, `{"income": "down"}`."""
+    keep: str | PathLike[str] | RuleSet | None
+    """Rules that stay first, unchanged. New ones are learned from the rows that they leave."""
     simplify: Simplify | None
     """How trees become rules. none keeps a tree's paths. The default is search or, if an algorithm is named, that algorithm's own way."""
     algorithm: Algorithm | None

@@ -161,7 +161,10 @@ class Rules(RuleSet):
         ] = None,
         **options: Unpack[ReadOptions],
     ) -> "Check":
-        """Find rules and conditions that are impossible, shadowed, repeated or idle."""
+        """Find rules and conditions that are impossible, shadowed, repeated or idle.
+
+        It also proves each `MONOTONE` statement, or finds a row that breaks it.
+        """
         from rulegen.logic.checking import check
 
         rows = None if data is None else read_rows(self, data, filled(FileOptions, options))
@@ -330,6 +333,5 @@ class Rules(RuleSet):
         return self.export("text")
 
     def __repr__(self) -> str:
-        return (
-            f"<Rules for {self.target!r}: {len(self.rules)} rules, {self.n_conditions} conditions>"
-        )
+        size = f"{len(self.rules)} rules, {self.n_conditions} conditions, {self.n_terms} terms"
+        return f"<Rules for {self.target!r}: {size}>"

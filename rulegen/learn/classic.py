@@ -7,6 +7,7 @@ from rulegen.learn.costs import Costs
 from rulegen.learn.derive.c45_rules import c45_rules
 from rulegen.learn.derive.c50_rules import c50_rules
 from rulegen.learn.derive.drafts import Drafts
+from rulegen.learn.derive.joining import joined_rules
 from rulegen.learn.derive.paths import boosted_rules, tree_rules
 from rulegen.learn.settings import Settings
 from rulegen.learn.tree.algorithms import choose
@@ -29,7 +30,8 @@ def classic_rules(cases: Cases, settings: Settings) -> Drafts:
 
 
 def _paths(cases: Cases, settings: Settings) -> Drafts:
-    return tree_rules(learn(cases, choose(settings, cases)))
+    tree = learn(cases, choose(settings, cases))
+    return tree_rules(tree) if settings.simplify == "none" else joined_rules(tree)
 
 
 def _c45(cases: Cases, settings: Settings) -> Drafts:

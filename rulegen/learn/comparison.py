@@ -34,6 +34,7 @@ class MethodResult:
     cost: float | None
     rules: float
     conditions: float
+    terms: float
     seconds: float
 
 
@@ -84,6 +85,7 @@ def _result(method: str, trials: list[Trial], costs: Costs | None) -> MethodResu
         cost=scores.cost,
         rules=float(np.mean([len(trial.rule_set.rules) for trial in trials])),
         conditions=float(np.mean([trial.rule_set.n_conditions for trial in trials])),
+        terms=float(np.mean([trial.rule_set.n_terms for trial in trials])),
         # The median leaves out the fold that loads or compiles the method's code.
         seconds=float(np.median([trial.seconds for trial in trials])),
     )

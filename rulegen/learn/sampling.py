@@ -42,6 +42,14 @@ def row_hashes(columns: Sequence[NDArray[Any]]) -> Bits:
     return hashes
 
 
+def _scattered(values: NDArray[Any]) -> Bits:
+    """A hash of each value, in which all the bits depend on it."""
+    hashes = row_hashes([values]) * _MIXER
+    hashes ^= hashes >> np.uint64(32)
+    hashes *= _MIXER
+    return hashes
+
+
 def search_size(training: TrainingSet) -> int:
     return min(SEARCH_ROWS, _MOST_WEIGHTS_BY_CLASS // (len(training.classes) or 1))
 
@@ -54,8 +62,11 @@ def sample_of(training: TrainingSet) -> TrainingSet | None:
     size = search_size(training)
     if training.rows.count <= size:
         return None
-    columns = [values.data for _, values in sorted(training.rows.columns.items())]
-    order = np.argsort(row_hashes([training.weights, training.outcomes, *columns]))
+    # A sum of the columns' hashes depends on neither their names nor their order.
+    cells = np.zeros(training.rows.count, dtype=np.uint64)
+    for values in training.rows.columns.values():
+        cells += _scattered(values.data)
+    order = np.argsort(_scattered(row_hashes([training.weights, training.outcomes, cells])))
     labels = training.outcomes[order] if training.classes else np.zeros_like(order)
     rates = keep_rates(np.bincount(labels).astype(np.float64), size)[labels]
     kept = np.arange(len(rates)) * _GOLDEN_RATIO % 1 < rates

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Annotated, Any
 
+from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import OptionError
+from rulegen.support.files import PathLike
 from rulegen.support.options import About, Limit, OptionGroup, at_least, check_values, options_of
 
 MOST_ROUNDS = 100
@@ -45,12 +47,37 @@ class Aims(OptionGroup):
             "The most conditions in a rule. A range with two bounds is two.", "N", limit=at_least(1)
         ),
     ] = None
+    max_terms: Annotated[
+        int | None,
+        About(
+            "The most terms in all rules. Each bound, missing test and listed value is one.",
+            "N",
+            limit=at_least(0),
+        ),
+    ] = None
     min_rows: Annotated[
         float | None,
         About(
-            "The fewest training rows for a rule: a count, or a share below 1.",
+            "The fewest training rows for a rule: a count, or a share below 1. The search's "
+            "default is 10, or fewer for a small table or class.",
             "N",
             limit=_COUNT_OR_SHARE,
+        ),
+    ] = None
+    monotone: Annotated[
+        Mapping[str, str],
+        About(
+            "With up, a higher value never makes the rarer class less likely, or lowers a "
+            "predicted number. With down, it never does the opposite.",
+            "COL=up|down",
+            example='{"income": "down"}',
+        ),
+    ] = field(default_factory=dict)
+    keep: Annotated[
+        PathLike | RuleSet | None,
+        About(
+            "Rules that stay first, unchanged. New ones are learned from the rows that they leave.",
+            "FILE",
         ),
     ] = None
 
@@ -223,8 +250,19 @@ class Settings(Aims, Mistakes, Deriving, Growing, Pruning, Running):
         for pair, cost in self.cost.items():
             if not (isinstance(cost, Real) and 0 < cost < math.inf):
                 raise OptionError(f"--cost {pair!r} must be a number above 0, not {cost!r}.")
-        if self.objective == "score" and not self.searches:
-            raise OptionError("--objective score needs the search. Add --simplify search.")
+        if not isinstance(self.monotone, Mapping):
+            raise OptionError('monotone takes a mapping, such as {"income": "down"}.')
+        for name, direction in self.monotone.items():
+            if direction not in ("up", "down"):
+                raise OptionError(f"--monotone {name!r} must be up or down, not {direction!r}.")
+        needs = {
+            "--objective score": self.objective == "score",
+            "--monotone": self.monotone,
+            "--keep": self.keep is not None,
+        }
+        for option, is_given in needs.items():
+            if is_given and not self.searches:
+                raise OptionError(f"{option} needs the search. Add --simplify search.")
         if "none" in self.prune and len(self.prune) > 1:
             raise OptionError("--prune none cannot go with another --prune.")
         if self.boost and self.simplify not in (None, "none"):

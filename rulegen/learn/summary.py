@@ -49,6 +49,7 @@ class Summary:
     notes: tuple[str, ...]
     n_rules: int
     n_conditions: int
+    n_terms: int
     training_error: float
     never_predicted: tuple[Label, ...]
     estimate: Estimate | None
@@ -75,6 +76,7 @@ class Summary:
             (*training.notes, note) if note else training.notes,
             len(rule_set.rules),
             rule_set.n_conditions,
+            rule_set.n_terms,
             _training_error(rule_set, counts),
             tuple(label for label in training.classes if label not in predicted),
             estimate,
@@ -91,7 +93,8 @@ class Summary:
         lines += [f"  left out {shown(name)}: {why}" for name, why in self.left_out.items()]
         lines += [f"Note: {note}" for note in self.notes]
         size = f"{counted(self.n_rules, 'rule')} and a default"
-        lines.append(f"{size}, with {counted(self.n_conditions, 'condition')}.")
+        terms = counted(self.n_terms, "term")
+        lines.append(f"{size}, with {counted(self.n_conditions, 'condition')} and {terms}.")
         measure = "error" if self.n_classes else "RMSE"
         training = f"Training {measure}: {self._figure(self.training_error)}"
         lines.append(f"{training} (on the rows that it learned from; expect more on new rows).")

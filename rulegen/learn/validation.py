@@ -17,12 +17,15 @@ from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows, decide
 from rulegen.support.arrays import Flags, Floats, Ints, sums_by
 from rulegen.support.progress import tracked
+from rulegen.support.threads import in_parallel
 from rulegen.table.training import TrainingSet
 
 _FEWEST_ROWS = 10
 # So many held-out rows measure an error well enough, so a large table leaves some folds untried.
 _ENOUGH_HELD_OUT = 10_000
 _N_FOLDS = 5
+# One fit of a small table cannot keep several threads busy, so its folds are learned side by side.
+_CELLS_OF_A_SMALL_TABLE = 100_000
 
 # Gives a rule set for each limit on the number of rules.
 Learner = Callable[[Encoding, Settings, Iterable[int | None]], Iterator[RuleSet]]
@@ -61,15 +64,18 @@ def cross_validate(
     budgets: Sequence[int] = (),
 ) -> list[list[Trial]]:
     """A trial on each part: for the settings as they are, and then for each `--max-rules`."""
-    trials: list[list[Trial]] = [[] for _ in range(1 + len(budgets))]
-    for part in tracked(parts, "Folds"):
-        learning = rows.take(np.flatnonzero(~part))
-        held_out = rows.training.take(np.flatnonzero(part))
-        start = time.perf_counter()
-        rule_sets = learn(learning, settings, [settings.max_rules, *budgets])
-        for budget_trials, rule_set in zip(trials, rule_sets, strict=True):
-            budget_trials.append(Trial.of(rule_set, held_out, time.perf_counter() - start))
-    return trials
+    by_part = [_tried(rows, settings, learn, part, budgets) for part in tracked(parts, "Folds")]
+    return [list(trials) for trials in zip(*by_part, strict=True)]
+
+
+def _tried(
+    rows: Encoding, settings: Settings, learn: Learner, part: Flags, budgets: Sequence[int] = ()
+) -> list[Trial]:
+    learning = rows.take(np.flatnonzero(~part))
+    held_out = rows.training.take(np.flatnonzero(part))
+    start = time.perf_counter()
+    rule_sets = learn(learning, settings, [settings.max_rules, *budgets])
+    return [Trial.of(rule_set, held_out, time.perf_counter() - start) for rule_set in rule_sets]
 
 
 def scores_of(trials: list[Trial], costs: Costs | None) -> Scores:
@@ -105,7 +111,10 @@ def estimate_error(rows: Encoding, settings: Settings, learn: Learner) -> Estima
     if n_tried < _N_FOLDS:
         method = f"{np.count_nonzero(folds < n_tried):,} held-out rows"
     costs = Costs.of(training, settings)
-    (trials,) = cross_validate(rows, settings, learn, parts)
+    if len(outcomes) * max(len(training.columns), len(training.classes)) <= _CELLS_OF_A_SMALL_TABLE:
+        trials = in_parallel(lambda part: _tried(rows, settings, learn, part)[0], parts)
+    else:
+        (trials,) = cross_validate(rows, settings, learn, parts)
     plain = [_without_rules(training, part) for part in parts]
     baseline = scores_of(plain, costs)
     if costs:

@@ -16,12 +16,15 @@ def without_private_values(rule_set: RuleSet, rows: Rows) -> RuleSet:
     """Shorten each column's list of categories.
 
     A column that a rule tests keeps its common categories and those that a rule names. Any other
-    column keeps none.
+    column keeps none. An order says nothing of the rows, so it stays whole where it is needed.
     """
     named = rule_set.tested_values
+    needed = {*named, *(trend.column for trend in rule_set.monotone)}
     columns = []
     for column in rule_set.columns:
-        if column.categories and column.name in named:
+        if column.ordered and column.name in needed:
+            pass
+        elif column.categories and column.name in named:
             shown = _common(rows.columns[column.name]) | set(named[column.name])
             column = _listing(column, shown)
         elif column.categories:

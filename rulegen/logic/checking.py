@@ -1,26 +1,27 @@
 """Finding the rules and conditions that cannot do what they seem to."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from rulegen.logic.space import Box, OutOfBudgetError, Space
+from rulegen.logic.trends import Breach, breaches
 from rulegen.rules.conditions import Condition, Membership
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows, decide, matches
-from rulegen.rules.spelling import spell_condition, spell_value
+from rulegen.rules.spelling import as_typed, spell_condition, spell_name, spell_value
 from rulegen.support.errors import near_miss
 from rulegen.support.wording import listed
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`kind` is impossible, duplicate, shadowed, redundant, unknown-category, never-fires or
-    undecided. `others` are the ids of the rules that cause it. `text` is the rule itself,
-    whose number may not stand in the file."""
+    """`kind` is impossible, duplicate, shadowed, redundant, unknown-category, never-fires,
+    not-monotone or undecided. `others` are the ids of the rules that cause it. `text` is the rule
+    itself, whose number may not stand in the file."""
 
     kind: str
     rule: int
@@ -31,7 +32,10 @@ class Finding:
 
 @dataclass(frozen=True)
 class Check:
+    """`proved` are the MONOTONE statements that hold for every possible row, in words."""
+
     findings: list[Finding]
+    proved: list[str] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -67,13 +71,59 @@ def check(rule_set: RuleSet, rows: Rows | None = None) -> Check:
         elif rule.id in idle:
             findings.append(Finding("never-fires", rule.id, "It never fires on these rows."))
         findings += _redundant(space, rule_set, rule, box)
-    by_id = {rule.id: rule for rule in rule_set.rules}
-    return Check([replace(found, text=_spelled(by_id[found.rule])) for found in findings])
+    proved = []
+    for trend in rule_set.monotone:
+        against = list(_against(replace(rule_set, monotone=(trend,))))
+        findings += against
+        proved += [] if against else [trend.in_words]
+    by_id = {rule.id: rule for rule in rule_set.with_default}
+    spelled = [replace(found, text=_spelled(rule_set, by_id[found.rule])) for found in findings]
+    return Check(spelled, proved)
 
 
-def _spelled(rule: Rule) -> str:
-    tests = " AND ".join(map(spell_condition, rule.conditions)) or "TRUE"
+def _spelled(rule_set: RuleSet, rule: Rule) -> str:
+    if rule is rule_set.default:
+        return f"ELSE {spell_value(rule.outcome)}"
+    tests = " AND ".join(map(spell_condition, rule_set.shown(rule))) or "TRUE"
     return f"IF {tests} THEN {spell_value(rule.outcome)}"
+
+
+def _against(rule_set: RuleSet) -> Iterator[Finding]:
+    """One finding for each rule that breaks the rule set's one trend."""
+    rules, reported = rule_set.with_default, set()
+    try:
+        for breach in breaches(rule_set, Space(rule_set)):
+            first, second = (rules[at].id for at in sorted((breach.before, breach.after)))
+            if first not in reported:
+                reported.add(first)
+                yield Finding("not-monotone", first, _in_words(rule_set, breach), (second,))
+    except OutOfBudgetError:
+        name = spell_name(rule_set.monotone[0].column)
+        message = f"There was no budget left to tell whether the rules are monotone in {name}."
+        yield Finding("undecided", rule_set.default.id, message)
+
+
+def _in_words(rule_set: RuleSet, breach: Breach) -> str:
+    name, label = breach.trend.column, breach.trend.label
+    pair = [rule_set.with_default[at] for at in (breach.before, breach.after)]
+
+    def described(rule: Rule) -> str:
+        who = "the default" if rule is rule_set.default else f"rule {rule.id}"
+        shares = rule_set.probabilities(rule)
+        if shares and label is not None and pair[0].outcome == pair[1].outcome:
+            return f"{who} ({shares[rule_set.classes.index(label)]:.2%} {spell_value(label)})"
+        return f"{who} ({spell_value(rule.outcome)})"
+
+    low, high = (spell_value(as_typed(value)) for value in (breach.low, breach.high))
+    others = [
+        f"{spell_name(other)} is {'missing' if value is None else spell_value(as_typed(value))}"
+        for other, value in breach.row.items()
+        if other != name
+    ]
+    return (
+        f"When {spell_name(name)} rises from {low} to {high}, a row goes from {described(pair[0])} "
+        f"to {described(pair[1])}.{f' In one such row, {listed(others)}.' if others else ''}"
+    )
 
 
 def _idle(rule_set: RuleSet, rows: Rows) -> set[int]:

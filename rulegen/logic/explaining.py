@@ -73,14 +73,14 @@ def explain(rule_set: RuleSet, row: Rows) -> Explanation:
         values,
         deciding.outcome,
         rule_set.confidence(deciding),
-        _match(deciding),
-        [_match(rule) for rule in others],
+        _match(rule_set, deciding),
+        [_match(rule_set, rule) for rule in others],
         _Nearest(rule_set, values, deciding.outcome).search(),
     )
 
 
-def _match(rule: Rule) -> Match:
-    tests = rule.conditions
+def _match(rule_set: RuleSet, rule: Rule) -> Match:
+    tests = rule_set.shown(rule)
     return Match(
         rule.id,
         rule.name,

@@ -1,12 +1,15 @@
 """The rule set, where every algorithm ends and every output begins."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from rulegen.rules.columns import Column, Kind, Label, Value
-from rulegen.rules.conditions import values_of
+from rulegen.rules.conditions import Condition, values_of
 from rulegen.rules.policies import FIRST, Policy
+from rulegen.rules.record import Origin, Trend
 from rulegen.rules.rule import Rule
-from rulegen.rules.validity import check_parts
+from rulegen.rules.terms import as_shown, count_terms
+from rulegen.rules.validity import check_parts, check_trends
 from rulegen.support.errors import RuleError
 
 # Probabilities are whole millionths, so that every output can print them exactly.
@@ -19,7 +22,8 @@ class RuleSet:
     """Rules, and a default for the rows that match none. `classes` is empty in regression.
 
     `target_markers` are the target's cells that the user declared to mean "no value". Unless
-    `smoothed`, probabilities are the plain shares of a rule's rows.
+    `smoothed`, probabilities are the plain shares of a rule's rows. `monotone` are promises, which
+    `check` proves.
     """
 
     rules: tuple[Rule, ...]
@@ -31,9 +35,12 @@ class RuleSet:
     comments: tuple[str, ...] = ()
     target_markers: tuple[str, ...] = ()
     smoothed: bool = True
+    monotone: tuple[Trend, ...] = ()
+    origin: Origin | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         check_parts(self.rules, self.default, self.columns, self.classes)
+        check_trends(self.monotone, self.columns_by_name, self.classes, self.policy)
         if self.is_regression and not self.policy.predicts_numbers:
             raise RuleError(
                 f"A {self.policy.name} needs classes, but these rules predict a number."
@@ -48,10 +55,22 @@ class RuleSet:
         return sum(rule.n_conditions for rule in self.rules)
 
     @property
+    def n_terms(self) -> int:
+        """Each bound, each test for a missing value, and each value in a list counts as one."""
+        columns = self.columns_by_name
+        tests = (test for rule in self.rules for test in rule.conditions)
+        return sum(count_terms(test, columns[test.column]) for test in tests)
+
+    def shown(self, rule: Rule) -> list[Condition]:
+        """The rule's conditions as people read them. These cannot be scored."""
+        columns = self.columns_by_name
+        return [as_shown(test, columns[test.column]) for test in rule.conditions]
+
+    @property
     def with_default(self) -> tuple[Rule, ...]:
         return (*self.rules, self.default)
 
-    @property
+    @cached_property
     def columns_by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
 

@@ -6,8 +6,10 @@ from numbers import Real
 
 from rulegen.rules.columns import Column, Kind, Label
 from rulegen.rules.conditions import Condition, Range, values_of
+from rulegen.rules.policies import Policy
+from rulegen.rules.record import Trend
 from rulegen.rules.rule import DEFAULT_ID, Rule
-from rulegen.rules.spelling import as_kind
+from rulegen.rules.spelling import as_kind, spell_value
 from rulegen.support.errors import RuleError, suggest
 
 
@@ -26,6 +28,25 @@ def check_parts(
             raise RuleError(f"Rule {rule.id} predicts {rule.outcome!r}, which is not {expected}.")
         for condition in rule.conditions:
             _check_condition(rule, condition, by_name)
+
+
+def check_trends(
+    trends: Sequence[Trend], columns: Mapping[str, Column], classes: Sequence[Label], policy: Policy
+) -> None:
+    _check_distinct("monotone columns are", (trend.column for trend in trends))
+    for trend in trends:
+        name, column = trend.column, columns.get(trend.column)
+        if not policy.is_ordered:
+            raise RuleError(f"Only first-match rules can be monotone, not a {policy.name}.")
+        if column is None:
+            raise RuleError(f"There is no column {name!r} to be monotone.{suggest(name, columns)}")
+        if column.is_categorical and not (column.ordered or column.kind is Kind.BOOLEAN):
+            raise RuleError(f"Column {name!r} cannot be monotone: its categories have no order.")
+        if trend.label not in classes and (classes or trend.label is not None):
+            wanted = (
+                f"FOR one class, as in FOR {spell_value(classes[0])}" if classes else "with no FOR"
+            )
+            raise RuleError(f"Column {name!r} must be monotone {wanted}.")
 
 
 def _check_distinct(what: str, items: Iterable[object]) -> None:

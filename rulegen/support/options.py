@@ -83,9 +83,9 @@ def filled(group: type[Group], keywords: Mapping[str, object]) -> Group:
     return group(**{name: keywords[name] for name in names if keywords.get(name) is not None})
 
 
-def given(group: OptionGroup) -> dict[str, Any]:
-    """The options that are not left at their defaults."""
-    untouched = type(group)()
+def given(group: OptionGroup, **required: object) -> dict[str, Any]:
+    """The options that are not left at their defaults. `required` are fields that have none."""
+    untouched = type(group)(**required)
     values = {option.name: getattr(group, option.name) for option in options_of(type(group))}
     return {name: value for name, value in values.items() if value != getattr(untouched, name)}
 

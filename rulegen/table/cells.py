@@ -21,6 +21,7 @@ class Cells:
     as they were written. In a `loosely_typed` source (text, workbook), padding means nothing and a
     string may stand for any type. `categorical` holds the columns that the source declares to be
     categories, with their order if they have one, and `ignored` those it says not to learn from.
+    Where labels stand for numbers, `codes` gives a column's numbers by label, as text.
     """
 
     frame: pl.DataFrame
@@ -31,11 +32,15 @@ class Cells:
     categorical: Mapping[str, tuple[Label, ...]] = field(default_factory=dict)
     ignored: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def keep(self, mask: NDArray[np.bool_]) -> "Cells":
         if mask.all():
             return self
         return replace(self, frame=self.frame.filter(mask), row_numbers=self.row_numbers[mask])
+
+    def holding(self, frame: pl.DataFrame) -> "Cells":
+        return replace(self, frame=frame)
 
     def noting(self, *notes: str) -> "Cells":
         return replace(self, notes=(*self.notes, *notes))
@@ -71,6 +76,13 @@ class ColumnCells:
 
     def holding(self, series: pl.Series) -> "ColumnCells":
         return replace(self, series=series)
+
+    def without_labels(self) -> "ColumnCells":
+        """With the numbers that its labels stand for, if they do."""
+        codes = self.source.codes.get(self.name)
+        if not codes or self.series.dtype != pl.String:
+            return self
+        return self.holding(self.series.replace(codes).cast(pl.Float64, strict=False))
 
     def locate(self, where: pl.Series | NDArray[np.bool_]) -> tuple[int, Any]:
         """The row number and value of the first cell in a mask."""

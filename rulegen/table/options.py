@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated
 
-from rulegen.rules.columns import Label
+from rulegen.rules.columns import Column, Label
 from rulegen.rules.written_dates import DATE_ORDERS
 from rulegen.support.errors import OptionError
 from rulegen.support.options import About, OptionGroup, check_values
@@ -24,7 +24,7 @@ class FileOptions(OptionGroup):
         About(
             "The file's format, if its name does not show it.",
             "NAME",
-            choices=("csv", "xlsx", "parquet", "jsonl", "c45"),
+            choices=("csv", "xlsx", "parquet", "jsonl", "c45", "arff", "spss", "sas", "stata"),
         ),
     ] = None
     sheet: Annotated[
@@ -86,6 +86,8 @@ class ColumnOptions(OptionGroup):
     title = "Columns"
 
     target: str
+    # Columns whose types are settled, since kept rules test them.
+    settled: tuple[Column, ...] = field(default=(), kw_only=True)
     task: Annotated[
         str | None,
         About(

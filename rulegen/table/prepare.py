@@ -1,8 +1,6 @@
 """A table and the user's choices, to the rows that are learned from."""
 
-import shlex
 from dataclasses import replace
-from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -12,28 +10,18 @@ from rulegen.rules.columns import Column, Kind, Label, Values
 from rulegen.rules.scoring import Rows
 from rulegen.support.errors import DataError, OptionError
 from rulegen.support.forks import uses_polars
-from rulegen.support.threads import in_parallel
-from rulegen.table.limits import MAX_CATEGORIES
+from rulegen.table.features import typed_features
 from rulegen.table.markers import markers_by_column
 from rulegen.table.options import ColumnOptions, FileOptions
 from rulegen.table.source import Table, open_table
 from rulegen.table.training import TrainingSet
 from rulegen.table.types.amounts import MOST_GRADES, holds_amounts
-from rulegen.table.types.convert import holds_single_values
-from rulegen.table.types.infer import TypedColumn, infer
-from rulegen.table.types.observed import with_notation
+from rulegen.table.types.infer import TypedColumn
 from rulegen.table.types.outcomes import check_classes, learn_target
 from rulegen.table.types.screening import (
     gives_target_away,
-    may_be_serial_dates,
-    why_empty,
-    why_unrepeatable,
 )
 from rulegen.table.types.totals import check_no_sums
-
-# Each column takes some time in the interpreter, so threads help only where a few columns alone
-# are much work.
-_COLUMNS_AT_ONCE = 2
 
 
 @uses_polars
@@ -71,11 +59,7 @@ def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
     outcomes, classes = _without_unused_classes(outcomes, target.classes)
 
     names = [name for name in table.names if name not in (options.target, options.weight)]
-    results = in_parallel(
-        lambda name: _feature(table, replace(options, missing=markers[name]), name),
-        names,
-        table.n_rows * min(len(names), _COLUMNS_AT_ONCE),
-    )
+    results = typed_features(table, names, options, markers)
     features = [result for result in results if isinstance(result, TypedColumn)]
     if target.may_be_amounts:
         outcomes, classes, note = _amounts_or_classes(options.target, outcomes, classes, features)
@@ -121,43 +105,6 @@ def _amounts_or_classes(
     check_classes(name, classes)
     note = f"{found} classes. If they are amounts, use --task regression."
     return outcomes, classes, [note] * (len(classes) > MOST_GRADES)
-
-
-def _feature(table: Table, options: ColumnOptions, name: str) -> TypedColumn | str:
-    """The typed column, or the reason to leave it out."""
-    cells = table.column(name)
-    is_wanted = name in (*options.categorical, *options.numeric, *options.ordered)
-    if name in options.ignore:
-        return "--ignore names it"
-    if name in table.cells.ignored and not is_wanted:
-        return "the file says to ignore it"
-    if name.startswith("__index_level_") and not is_wanted:
-        return "it is the index of a pandas data frame"
-    if not holds_single_values(cells.series):
-        return "its cells are not single values"
-    typed = infer(cells, options, table.reader)
-    column, values = typed.column, typed.values
-    if not is_wanted or values.missing.all():
-        reason = why_empty(values)
-        # A table's only column is what the user means to learn from, even if it runs 1, 2, 3.
-        is_only_amount = len(table.names) == 2 and not column.is_categorical
-        if not (reason or column.ordered or is_only_amount):
-            reason = why_unrepeatable(column, values)
-        if reason:
-            return reason
-    if len(column.categories) > MAX_CATEGORIES:
-        raise DataError(
-            f"Column {name!r} has {len(column.categories):,} categories, and the limit is "
-            f"{MAX_CATEGORIES:,}. Group them, or leave the column out with --ignore."
-        )
-    if not is_wanted and table.cells.loosely_typed and may_be_serial_dates(column, values):
-        first = date(1899, 12, 30) + timedelta(days=int(values.data[~values.missing][0]))
-        raise cells.error(
-            ~values.missing,
-            f"could be the date {first}, as a spreadsheet counts days. Format the column as "
-            f"dates and save it again, or use --numeric {shlex.quote(name)} if it holds amounts.",
-        )
-    return TypedColumn(*with_notation(cells, column, values, table.reader), typed.notes)
 
 
 def _left_out_note(dropped: NDArray[np.bool_], why: str) -> list[str]:

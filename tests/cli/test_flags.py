@@ -32,6 +32,7 @@ def test_each_kind_of_value_reaches_the_function(run):
         max_rules=2,
         min_rows=0.1,
         balance=True,
+        objective="error",
         ignore=["sex", "year"],
         ordered={"island": ["Dream", "Biscoe", "Torgersen"]},
         cost={("Chinstrap", "Adelie"): 4},

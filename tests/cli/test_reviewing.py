@@ -165,7 +165,9 @@ def test_the_report_in_a_browser(run):
 
 
 def test_a_report_of_a_hundred_rules_fits_the_window():
-    rules = rulegen.fit(LOANS, "status", algorithm="cart", prune="none", min_leaf=7)
+    rules = rulegen.fit(
+        LOANS, "status", algorithm="cart", simplify="none", prune="none", min_leaf=7
+    )
     page = in_chromium(rules.report(LOANS))
     assert len(page["rules"]) == len(rules.rules) + 1 > 100
     assert not page["overflow"]

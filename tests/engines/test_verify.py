@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -29,7 +30,7 @@ def test_probes_reach_every_rule_and_leave_nothing_behind(engine):
 
 def swapped(rules):
     first, second, third, fourth = rules.rules
-    return rulegen.Rules(**vars(rules) | {"rules": (first, third, second, fourth)})
+    return replace(rules, rules=(first, third, second, fourth))
 
 
 @pytest.mark.parametrize("table", [None, "loans"])

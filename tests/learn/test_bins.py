@@ -29,7 +29,7 @@ def test_a_band_that_is_narrower_than_a_bin_is_found():
     assert (rules.predict(table) != band).sum() <= 3 < band.sum() / 10
 
 
-@pytest.mark.parametrize(("n_risky", "n_rows"), [(4, 10_000), (150, 5_000), (200, 1_500)])
+@pytest.mark.parametrize(("n_risky", "n_rows"), [(4, 10_000), (150, 5_000), (200, 4_000)])
 def test_the_codes_that_matter_are_found_among_hundreds(n_risky, n_rows):
     random, table = amounts(0, n_rows)
     codes = random.integers(400, size=n_rows)

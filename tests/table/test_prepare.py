@@ -90,7 +90,7 @@ def test_what_is_left_out_and_flagged():
 
 
 def test_a_category_with_5000_values_is_usable():
-    table = {"shop": [f"s{i % 5000}" for i in range(6000)], "y": [0, 1, 1] * 2000}
+    table = {"shop": [f"s{i % 5000}" for i in range(15_000)], "y": [0, 1, 1] * 5000}
     assert len(learned(table).columns[0].categories) == 5000
 
 

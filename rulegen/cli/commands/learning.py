@@ -105,6 +105,7 @@ def _describe_comparison(comparison: "Comparison") -> str:
             "cost": [figure(result.cost, ".4g") for result in results],
             "rules": [f"{result.rules:.1f}" for result in results],
             "conditions": [f"{result.conditions:.1f}" for result in results],
+            "terms": [f"{result.terms:.1f}" for result in results],
             "seconds": [figure(result.seconds if timed else None, ".2f") for result in results],
         }
         filled = [(name, *cells) for name, cells in columns.items() if set(cells) != {"-"}]

@@ -19,7 +19,8 @@ def describe_check(check: "Check") -> str:
         f"Rule {found.rule}, {found.kind}: {found.message}\n    {found.text}"
         for found in check.findings
     ]
-    return _text([*lines, f"{counted(len(lines), 'finding')}." if lines else "No findings."])
+    total = f"{counted(len(lines), 'finding')}." if lines else "No findings."
+    return _text([*lines, *(f"Proved: {promise}" for promise in check.proved), total])
 
 
 def describe_difference(difference: "Difference") -> str:

@@ -33,6 +33,15 @@ def document(rule_set: RuleSet) -> dict[str, Any]:
         "policy": rule_set.policy.name,
         "target_missing_markers": list(rule_set.target_markers),
         "smoothed": rule_set.smoothed,
+        "monotone": [
+            {
+                "column": trend.column,
+                "direction": trend.direction,
+                "class": None if trend.label is None else _plain(trend.label),
+            }
+            for trend in rule_set.monotone
+        ],
+        "origin": rule_set.origin and asdict(rule_set.origin),
         "comments": list(rule_set.comments),
         "rules": rules,
         "default": default,
@@ -80,7 +89,7 @@ def _rule(rule_set: RuleSet, rule: Rule, seal: str) -> dict[str, Any]:
         "id": rule.id,
         "name": rule.name,
         "comments": list(rule.comments),
-        "conditions": [_condition(condition) for condition in rule.conditions],
+        "conditions": list(map(_condition, rule.conditions, rule_set.shown(rule))),
         "outcome": _plain(rule.outcome),
         "votes": rule.votes,
         "confidence": rule_set.confidence(rule),
@@ -89,8 +98,8 @@ def _rule(rule_set: RuleSet, rule: Rule, seal: str) -> dict[str, Any]:
     }
 
 
-def _condition(condition: Condition) -> dict[str, Any]:
-    common = {"column": condition.column, "text": spell_condition(condition)}
+def _condition(condition: Condition, shown: Condition) -> dict[str, Any]:
+    common = {"column": condition.column, "text": spell_condition(shown)}
     if isinstance(condition, Missing):
         return common | {"test": "present" if condition.negated else "missing"}
     missing = {"or_missing": condition.or_missing}

@@ -10,6 +10,7 @@ from rulegen.export.sql.dialects import DEFAULT_DIALECT, DIALECTS
 from rulegen.export.sql.query import render_sql
 from rulegen.export.syntax import Syntax
 from rulegen.export.templating import fill
+from rulegen.logic.checking import check
 from rulegen.measure.evaluation import ClassEvaluation, evaluate
 from rulegen.measure.tallies import LABELLED, SUMS, Tally, measured
 from rulegen.rules.columns import Label, Value
@@ -64,6 +65,8 @@ def render_report(
         "report.html.j2",
         rule_set=rule_set,
         policy=rule_set.policy,
+        origin=rule_set.origin,
+        proved=check(rule_set).proved if rule_set.monotone else [],
         evaluation=evaluation,
         n_rows=counts.n_rows,
         is_classes=is_classes,

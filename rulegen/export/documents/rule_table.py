@@ -19,7 +19,7 @@ def _record(rule_set: RuleSet, rule: Rule, named: bool) -> dict[str, Any]:
     record: dict[str, Any] = {
         "rule": rule.id,
         **({"name": rule.name} if named else {}),
-        "conditions": " AND ".join(map(spell_condition, rule.conditions)),
+        "conditions": " AND ".join(map(spell_condition, rule_set.shown(rule))),
         "prediction": rule.outcome,
     }
     if weight_name := rule_set.policy.weight_name:

@@ -31,7 +31,7 @@ def render_text(rule_set: RuleSet) -> str:
     *rules, default = (
         TextBlock(
             rule.id,
-            [spell_condition(condition) for condition in rule.conditions],
+            [spell_condition(condition) for condition in rule_set.shown(rule)],
             spell_value(rule.outcome),
             rule.votes,
             _statistics(rule_set, rule, seal),
@@ -49,6 +49,10 @@ def render_text(rule_set: RuleSet) -> str:
         target_markers=spell_values(rule_set.target_markers),
         smoothed=rule_set.smoothed,
         policy=rule_set.policy,
+        monotone=rule_set.monotone,
+        origin=rule_set.origin,
+        name=spell_name,
+        value=spell_value,
         rules=rules,
         default=default,
         columns=[_declaration(column) for column in rule_set.columns],

@@ -15,8 +15,10 @@ CACHE_BYTES = 2**28
 
 
 def pack(flags: Flags) -> Bits:
-    padded = np.zeros(-(-len(flags) // 64) * 8, dtype=np.uint8)
-    padded[: -(-len(flags) // 8)] = np.packbits(flags, bitorder="little")
+    """A set for each line of flags."""
+    *lines, n_rows = flags.shape
+    padded = np.zeros((*lines, -(-n_rows // 64) * 8), dtype=np.uint8)
+    padded[..., : -(-n_rows // 8)] = np.packbits(flags, axis=-1, bitorder="little")
     return padded.view(np.uint64)
 
 

@@ -31,14 +31,21 @@ class Drafts(NamedTuple):
         return self.counted()[0]
 
     def counted(self) -> tuple[RuleSet, Tally]:
-        """Give the rules real values and ids, and measure them on the training rows."""
+        """The rules, measured on the training rows."""
+        rule_set, training = self.unmeasured(), self.cases.training
+        rows, outcomes, weights = training.rows, training.outcomes, training.weights
+        counts = tally(rule_set, rows, outcomes, weights, len(training.classes))
+        return measured(rule_set, counts), counts
+
+    def unmeasured(self) -> RuleSet:
+        """The rules with real values and ids."""
         features, training = self.cases.features, self.cases.training
         rules = tuple(
             Rule(number, conditions(draft.constraints, features), draft.outcome, draft.votes)
             for number, draft in enumerate(self.rules, start=1)
         )
         default = Rule(DEFAULT_ID, (), self.default)
-        rule_set = RuleSet(
+        return RuleSet(
             rules,
             default,
             training.columns,
@@ -47,6 +54,3 @@ class Drafts(NamedTuple):
             self.policy,
             target_markers=training.target_markers,
         )
-        rows, outcomes, weights = training.rows, training.outcomes, training.weights
-        counts = tally(rule_set, rows, outcomes, weights, len(training.classes))
-        return measured(rule_set, counts), counts

@@ -51,7 +51,7 @@ def boosted_rules(members: list[Tree]) -> Drafts:
 def _leaf_paths(tree: Tree) -> Iterator[tuple[int, TreePath]]:
     is_leaf = tree.is_leaf
     for node, path in _walk(
-        tree, lambda node: _with_empty_pooled(tree, node), lambda path, test: merged((*path, test))
+        tree, lambda node: pooled_branches(tree, node), lambda path, test: merged((*path, test))
     ):
         if is_leaf[node] and not any(constraint.is_empty for constraint in path):
             yield node, path
@@ -77,7 +77,7 @@ def _reached(tree: Tree, node: int, tests: list[Constraint]) -> list[tuple[int, 
     return [(children.start + branch, tests[branch]) for branch in reached]
 
 
-def _with_empty_pooled(tree: Tree, node: int) -> list[tuple[int, Constraint]]:
+def pooled_branches(tree: Tree, node: int) -> list[tuple[int, Constraint]]:
     """The branches that no row took all have one outcome, so they share one rule."""
     tests, children = total_branches(tree, node), tree.children(node)
     empty = (tree.weights[children] == 0).nonzero()[0].tolist()

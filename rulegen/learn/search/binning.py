@@ -3,16 +3,17 @@
 import heapq
 import math
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from rulegen.learn.search.evidence import dispersion, surprise
 from rulegen.learn.tree.cases import Cases
 from rulegen.learn.tree.constraints import UNBOUNDED, Constraint, Span, Subset
 from rulegen.learn.tree.features import CategoryFeature, Feature, is_nominal
 from rulegen.learn.tree.halves import MOST_CODES
-from rulegen.support.arrays import Flags, Floats, Ints
+from rulegen.learn.tree.roughness import ROUGHEST, TWO_DIGITS, Roughness
+from rulegen.support.arrays import Flags, Floats, Ints, sums_by
 from rulegen.support.threads import in_parallel
 
 # A change in the outcome is looked for at this many places. They are fewer with many classes, so
@@ -32,16 +33,19 @@ class Binning(NamedTuple):
     """The rows of `fine` in bins. Feature f of `coarse` is made from `sources[f]`, by `bins_of[f]`.
 
     A column that tells more classes apart than a feature has bins becomes several features.
+    `rare` marks the categories that have too few rows to be named, in the columns that have any.
     """
 
     fine: Cases
     coarse: Cases
     sources: list[int]
     bins_of: list[Ints]
+    rare: dict[int, Flags]
 
     @classmethod
-    def of(cls, cases: Cases) -> "Binning":
-        found = in_parallel(partial(_bins, cases), range(len(cases.features)), cases.codes.size)
+    def of(cls, cases: Cases, rows_to_name: float) -> "Binning":
+        rare, indices = _rare(cases, rows_to_name), range(len(cases.features))
+        found = in_parallel(lambda i: _bins(cases, i, rare.get(i)), indices, cases.codes.size)
         # Each column's first feature keeps the column's position.
         sources = [*range(len(found)), *(i for i, ways in enumerate(found) for _ in ways[1:])]
         bins_of = [*(ways[0] for ways in found), *(more for ways in found for more in ways[1:])]
@@ -50,7 +54,8 @@ class Binning(NamedTuple):
             # The code of a missing value is -1, which picks the -1 that is appended here.
             np.append(bin_of, -1).astype(np.int32).take(cases.codes[source], None, binned, "wrap")
             features.append(_coarse(cases.features[source], bin_of))
-        return cls(cases, replace(cases, features=tuple(features), codes=codes), sources, bins_of)
+        coarse = replace(cases, features=tuple(features), codes=codes)
+        return cls(cases, coarse, sources, bins_of, rare)
 
     def constraint(self, feature: int, values: int) -> Constraint:
         """The test that passes a set of bins, in the column's own codes."""
@@ -65,15 +70,25 @@ class Binning(NamedTuple):
         return Span(source, int(first), UNBOUNDED if end == len(bin_of) else int(end) - 1, missing)
 
 
-def _bins(cases: Cases, index: int) -> list[Ints]:
+def _rare(cases: Cases, rows_to_name: float) -> dict[int, Flags]:
+    """A row with a weight above 1 stands for several."""
+    rare, weights = {}, cases.weights.clip(1)
+    for index in (i for i, feature in enumerate(cases.features) if is_nominal(feature)):
+        sizes = sums_by(cases.codes[index] + 1, weights, cases.n_codes[index] + 1)[1:]
+        if sizes.min(initial=math.inf) < rows_to_name:
+            rare[index] = sizes < rows_to_name
+    return rare
+
+
+def _bins(cases: Cases, index: int, rare: Flags | None) -> list[Ints]:
     """Each code's bin, in each feature that the column becomes."""
-    if cases.n_codes[index] <= MOST_CODES:
+    if cases.n_codes[index] <= MOST_CODES and rare is None:
         return [np.arange(cases.n_codes[index])]
-    return (_grouped if is_nominal(cases.features[index]) else _cut)(cases, index)
+    return _grouped(cases, index, rare) if is_nominal(cases.features[index]) else _cut(cases, index)
 
 
 def _coarse(feature: Feature, bin_of: Ints) -> Feature:
-    if feature.n_codes <= MOST_CODES:
+    if np.array_equal(bin_of, np.arange(feature.n_codes)):
         return feature
     if isinstance(feature, CategoryFeature):
         firsts = np.unique(bin_of, return_index=True)[1].tolist()
@@ -83,52 +98,88 @@ def _coarse(feature: Feature, bin_of: Ints) -> Feature:
 
 
 def _cut(cases: Cases, index: int) -> list[Ints]:
-    """Cuts where the outcome clearly changes, and others that are evenly spread."""
+    """Cuts where the outcome clearly changes, and round ones that are evenly spread.
+
+    A cut is named by the last code below it.
+    """
     codes, n_codes = cases.codes[index] + 1, cases.n_codes[index]
+    roughness = cases.features[index].roughness
     # The square root keeps a common value, such as an amount of zero, from using up the cuts.
     below = np.sqrt(np.bincount(codes, minlength=n_codes + 1)[1:]).cumsum()
-    n_places = min(_MOST_PLACES, _MOST_COUNTS // cases.n_classes)
-    place_of = _evenly(below, n_places) if n_codes > n_places else np.arange(n_codes)
-    counts = cases.weights_in(np.append(0, place_of + 1)[codes], place_of[-1] + 2)[1:]
-    changes = _changes(counts / _dispersion(cases))
-    ways = []
+    below /= below[-1] or 1
+    places = np.arange(n_codes - 1)
+    if n_codes > (n_places := min(_MOST_PLACES, _MOST_COUNTS // cases.n_classes)):
+        is_offered = roughness < ROUGHEST
+        is_offered[below[:-2].searchsorted(np.arange(n_places) / n_places)] = True
+        places = _spread(np.flatnonzero(is_offered), below, roughness, n_places)
+    runs = np.append(0, _runs(places, n_codes) + 1)
+    counts = cases.weights_in(runs[codes], len(places) + 2)[1:]
+    is_round, ways = roughness[places] <= TWO_DIGITS, []
+    changes, round_places = places[_changes(counts / dispersion(cases), is_round)], places[is_round]
     for first in range(0, len(changes) or 1, _CHANGES_IN_A_FEATURE):
         some = changes[first : first + _CHANGES_IN_A_FEATURE]
-        opens = np.diff(_evenly(below, MOST_CODES - len(some)), prepend=0) > 0
-        opens[place_of.searchsorted(some)] = True
-        ways.append(opens.cumsum())
+        even = _spread(round_places, below, roughness, MOST_CODES - 1 - len(some))
+        ways.append(_runs(np.union1d(some, even), n_codes))
     return ways
 
 
-def _evenly(below: Floats, n_bins: int) -> Ints:
-    """Each code's bin, given the mass up to and including each code."""
-    middles = (below + np.append(0, below[:-1])) / 2
-    bins = (middles * (n_bins / (below[-1] or 1))).astype(np.int64).clip(max=n_bins - 1)
-    return np.cumsum(np.diff(bins, prepend=bins[0]) > 0, dtype=np.int64)
+def _spread(cuts: Ints, below: Floats, roughness: Roughness, n_parts: int) -> Ints:
+    """The roundest of the cuts in each equal part. `below` is the share up to each code."""
+    within, parts = np.modf(below[cuts].clip(max=1 - 1e-9) * n_parts)
+    order = np.lexsort((np.abs(within - 0.5), roughness[cuts], parts))
+    chosen: Ints = cuts[order[np.diff(parts[order], prepend=-1) > 0]]
+    return chosen
 
 
-def _changes(counts: Floats) -> list[int]:
-    """The places that begin a run with other class shares, from the clearest down."""
+def _runs(cuts: Ints, n_codes: int) -> Ints:
+    """For each code, how many cuts lie below it."""
+    return np.arange(len(cuts) + 1).repeat(np.diff(cuts, prepend=-1, append=n_codes - 1))
+
+
+def _changes(counts: Floats, is_round: Flags) -> list[int]:
+    """The cuts between runs with different class shares, from the clearest down.
+
+    Cut i follows `counts[i]`. One that is not round moves to the nearest that is, unless the
+    change is clear even between its two round neighbours.
+    """
     below = np.vstack([np.zeros_like(counts[0]), counts.cumsum(axis=0)])
+    marks = np.flatnonzero(np.concatenate([[True], is_round, [True]]))
+
+    def gains(first: int, end: int, places: slice) -> Floats:
+        """By how much each place's log-likelihood is clear of chance."""
+        left, whole = below[places] - below[first], below[end] - below[first]
+        # Each further class lets chance gain more.
+        bar = CLEAR_CHANGE + np.count_nonzero(whole) - 2
+        gained: Floats = surprise(left, whole) + surprise(whole - left, whole) - bar
+        return gained
+
+    def rounded(place: int) -> int:
+        if is_round[place - 1]:
+            return place
+        first, end = marks[marks.searchsorted(place) - 1 :][:2].tolist()
+        inner = [mark for mark in (first, end) if 0 < mark < len(counts)]
+        if not inner or gains(first, end, slice(place, place + 1))[0] > 0:
+            return place
+        return int(min(inner, key=lambda mark: abs(below[mark].sum() - below[place].sum())))
+
     found: list[int] = []
     pending: list[tuple[float, int, int, int]] = []
     runs = [(0, len(counts))]
     while len(found) < max(_CHANGES_IN_A_FEATURE, 2 * counts.shape[1]):
         for first, end in runs:
-            left, whole = below[first + 1 : end] - below[first], below[end] - below[first]
-            gains = _surprise(left, whole) + _surprise(whole - left, whole)
-            # Each further class lets chance gain more.
-            if gains.max(initial=0) > CLEAR_CHANGE + np.count_nonzero(whole) - 2:
-                heapq.heappush(pending, (-gains.max(), first, first + 1 + int(gains.argmax()), end))
+            if (gained := gains(first, end, slice(first + 1, end))).max(initial=0) > 0:
+                heapq.heappush(
+                    pending, (-gained.max(), first, first + 1 + int(gained.argmax()), end)
+                )
         if not pending:
             break
         _, first, place, end = heapq.heappop(pending)
-        found.append(place)
+        found.append(rounded(place) - 1)
         runs = [(first, place), (place, end)]
-    return found
+    return list(dict.fromkeys(found))
 
 
-def _grouped(cases: Cases, index: int) -> list[Ints]:
+def _grouped(cases: Cases, index: int, rare: Flags | None) -> list[Ints]:
     """The commonest categories and those that differ get bins, and the rest share one.
 
     If too many differ, those that favour the same class about as strongly go together.
@@ -136,7 +187,12 @@ def _grouped(cases: Cases, index: int) -> list[Ints]:
     n_codes, n_bins = cases.n_codes[index], MOST_CODES - 1
     counts = cases.weights_in(cases.codes[index] + np.int64(1), n_codes + 1)[1:]
     differs, sizes = _differ(cases, index, counts), counts.sum(axis=1)
-    chosen = np.lexsort((-sizes, ~differs))[: max(differs.sum(), n_bins)]
+    named = np.arange(n_codes) if rare is None else np.flatnonzero(~rare)
+    if not len(named):
+        return [np.zeros(n_codes, dtype=np.int64)]
+    chosen = named[np.lexsort((-sizes[named], ~differs[named]))][
+        : max(differs[named].sum(), n_bins)
+    ]
     excess = counts[chosen] / sizes[chosen, np.newaxis].clip(1e-300)
     excess -= cases.class_weights / cases.total_weight
     alike = np.lexsort((excess.max(axis=1), excess.argmax(axis=1)))
@@ -157,34 +213,15 @@ def _grouped(cases: Cases, index: int) -> list[Ints]:
 
 def _differ(cases: Cases, index: int, counts: Floats) -> Flags:
     """Which categories have other class shares than the table. `counts` are their weights."""
-    n_codes, dispersion = len(counts), _dispersion(cases)
+    n_codes, scale = len(counts), dispersion(cases)
     moved = np.random.default_rng(0).permutation(cases.codes[index])
     shuffled = cases.weights_in(moved + np.int64(1), n_codes + 1)[1:]
-    surprise, by_chance = (
-        _surprise(c / dispersion, cases.class_weights) for c in (counts, shuffled)
-    )
-    if surprise.sum() > TELLING_COLUMN * by_chance.sum():
+    surprises, by_chance = (surprise(c / scale, cases.class_weights) for c in (counts, shuffled))
+    if surprises.sum() > TELLING_COLUMN * by_chance.sum():
         return np.ones(n_codes, dtype=np.bool_)
     # With more classes, chance alone gives more surprise.
-    surprise /= max((cases.n_classes - 1) / 2, 1)
+    surprises /= max((cases.n_classes - 1) / 2, 1)
     # This is Benjamini and Hochberg's rule, with exp(-surprise) as the p-value.
     bars = math.log(n_codes / FALSE_DISCOVERIES) - np.log(np.arange(1, n_codes + 1))
-    differs: Flags = surprise >= bars[np.sort(surprise)[::-1] >= bars].min(initial=np.inf)
+    differs: Flags = surprises >= bars[np.sort(surprises)[::-1] >= bars].min(initial=np.inf)
     return differs
-
-
-def _surprise(counts: Floats, whole: Floats) -> Floats:
-    """The log-likelihood that each row of counts gains by having shares other than the whole's."""
-    expected = counts.sum(axis=1, keepdims=True) * (whole / (whole.sum() or 1))
-    gained: Floats = (counts * np.log((counts.clip(0) + 1e-300) / (expected.clip(0) + 1e-300))).sum(
-        axis=1
-    )
-    return gained
-
-
-def _dispersion(cases: Cases) -> float:
-    """A numeric target counts as two classes, but varies less than they would. This is how much."""
-    if not cases.is_regression:
-        return 1.0
-    mean = float(cases.amounts.mean())
-    return float(cases.amounts.var()) / (mean * (1 - mean)) if 0 < mean < 1 else 1.0

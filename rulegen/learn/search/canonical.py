@@ -1,5 +1,6 @@
-"""Putting a table in a standard order, so that shuffling its rows or columns changes no result."""
+"""A standard order for a table, so that shuffling it or renaming a column changes no result."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,8 @@ from rulegen.learn.tree.cases import Cases
 from rulegen.support.arrays import Bits, sums_by
 from rulegen.support.threads import in_parallel
 
+# Two columns that have the same outcomes in each of so many ranges are very likely twins.
+_ORDERING_BINS = 64
 # Whole weights become at most about so many rows, which bounds the time.
 _MOST_COPIES = 100_000
 # A handful of different rows may well be separate observations.
@@ -22,12 +25,12 @@ _SHARE_WITH_OWN_INPUTS = 0.95
 
 
 def canonical(cases: Cases, repeats: bool) -> Cases:
-    """Sort the columns by name and the rows by a hash.
+    """Sort the columns and the rows, each by a hash of their contents.
 
     With `repeats`, a row of weight 3 and three equal rows come out alike. Usually the weighted row
     becomes three rows. If `_are_copies`, the equal rows become one.
     """
-    features = sorted(range(len(cases.features)), key=lambda i: cases.features[i].column.name)
+    features = by_content(cases)
     inputs = row_hashes([np.zeros_like(cases.labels), *(cases.codes[index] for index in features)])
     cases_hashes = row_hashes([inputs, cases.outcomes])
     rows, weights = np.arange(len(cases.weights)), cases.weights
@@ -57,6 +60,24 @@ def canonical(cases: Cases, repeats: bool) -> Cases:
         amounts=cases.amounts[rows] if cases.is_regression else cases.amounts,
         weights=weights[rows],
     )
+
+
+def by_content(cases: Cases) -> list[int]:
+    """The features, in an order that depends only on how their codes go with the outcome.
+
+    Features that are alike in that keep the order that they have in the table.
+    """
+
+    def key(index: int) -> tuple[int, bytes]:
+        codes, n_codes = cases.codes[index] + np.int64(1), cases.n_codes[index] + 1
+        moments = cases.weights_in(codes * _ORDERING_BINS // n_codes, _ORDERING_BINS)
+        return n_codes, (moments / cases.total_weight).astype(np.float32).tobytes()
+
+    # Most columns differ in their number of codes, which costs nothing to compare.
+    sizes = cases.n_codes.tolist()
+    counts = Counter(sizes)
+    keys = [key(index) if counts[size] > 1 else (size + 1, b"") for index, size in enumerate(sizes)]
+    return sorted(range(len(keys)), key=keys.__getitem__)
 
 
 def _are_copies(cases: Cases, n_distinct: int, inputs: Bits) -> bool:

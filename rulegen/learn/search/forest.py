@@ -1,6 +1,5 @@
 """The trees that propose rules and give an opinion. Each sees some of the rows and columns."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,15 +14,13 @@ from rulegen.learn.tree.parts import Algorithm
 from rulegen.support.arrays import Flags, Floats, Ints
 
 # The other rows are left for a tree to give an unbiased opinion of.
-MOST_OF_THE_ROWS = 0.7
-# A tree's sample is this many times the square root of rows times classes. It only saves time.
-ROWS_PER_ROOT = 30
+MOST_OF_THE_ROWS = 0.8
+# A tree sees no more than this many rows for each class. It only saves time.
+ROWS_FOR_A_CLASS = 12_500
 # The samples of all trees add up to this many rows, so a small table gets more trees.
-ROWS_IN_ALL_TREES = 100_000
-# With fewer trees, a row may be seen by all of them. More no longer change the opinion.
-FEWEST_TREES, MOST_TREES = 12, 128
-# This only saves time too: a list of rules has no use for finer trees.
-MOST_LEAVES_FOR_A_CLASS = 3_000
+ROWS_IN_ALL_TREES = 200_000
+# Fewer trees give too rough an opinion, and more no longer change it.
+FEWEST_TREES, MOST_TREES = 8, 128
 # Each depth takes a step of the interpreter, and hardly any tree needs more.
 MOST_DEPTH = 32
 # Trees are grown together while their samples, times the classes, stay within this.
@@ -43,10 +40,10 @@ class Grove(NamedTuple):
 def grow_forest(cases: Cases, algorithm: Algorithm, possible: Ints) -> Iterator[Grove]:
     """Grow each tree on a random sample. `possible` is each feature's set of bins."""
     n_rows, n_classes = len(cases.weights), cases.n_classes
-    size = min(MOST_OF_THE_ROWS * n_rows, ROWS_PER_ROOT * math.sqrt(n_rows * n_classes))
+    size = min(MOST_OF_THE_ROWS * n_rows, ROWS_FOR_A_CLASS * n_classes)
     algorithm = replace(
         algorithm,
-        min_leaf=size * max(algorithm.min_leaf / n_rows, 1 / MOST_LEAVES_FOR_A_CLASS / n_classes),
+        min_leaf=algorithm.min_leaf * size / n_rows,
         max_depth=MOST_DEPTH if algorithm.max_depth is None else algorithm.max_depth,
     )
     n_trees = int(min(max(ROWS_IN_ALL_TREES / size, FEWEST_TREES), MOST_TREES))

@@ -15,7 +15,7 @@ from rulegen.learn.derive.bitsets import pack
 from rulegen.learn.search.binning import Binning
 from rulegen.learn.search.prices import Prices
 from rulegen.learn.tree.features import is_nominal
-from rulegen.support.arrays import Bits, Codes, Flags, Floats, Ints, starts_of
+from rulegen.support.arrays import Bits, Codes, Flags, Floats, Ints, starts_of, sums_by
 from rulegen.support.threads import in_parallel, in_slices
 
 Test = tuple[int, int]
@@ -41,13 +41,12 @@ class RowSets(NamedTuple):
     @classmethod
     def of(cls, codes: Codes, n_codes: Ints) -> "RowSets":
         everyone, starts = pack(np.ones(codes.shape[1], dtype=np.bool_)), starts_of(n_codes + 1)
-        up_to = np.zeros((n_codes.sum(), len(everyone)), dtype=np.uint64)
+        up_to = np.empty((n_codes.sum(), len(everyone)), dtype=np.uint64)
 
         def fill(feature: int) -> None:
             limits = np.arange(-1, n_codes[feature] - 1, dtype=np.int8)[:, np.newaxis]
-            packed = np.packbits(codes[feature].astype(np.int8) <= limits, 1, "little")
             first = starts[feature] - feature
-            up_to.view(np.uint8)[first : first + len(packed), : packed.shape[1]] = packed
+            up_to[first : first + len(limits)] = pack(codes[feature].astype(np.int8) <= limits)
 
         in_parallel(fill, range(len(codes)), codes.size)
         has_missing = codes.min(axis=1, initial=0) < 0
@@ -58,12 +57,13 @@ class Tariff(NamedTuple):
     """A test costs its feature's `naming`, and `or_missing` more if missing values pass.
 
     By slot, `each` is the price of listing that bin or, if the feature is not `nominal`, of a
-    bound after it.
+    bound after it. `trends` are `Goal.directions`.
     """
 
     nominal: Flags
     naming: Floats
     each: Floats
+    trends: Ints
     or_missing: float
     rule: float
 
@@ -80,15 +80,25 @@ class Grid(NamedTuple):
     sources: Ints
 
     @classmethod
-    def of_bins(cls, binning: Binning, codes: Codes, rows: RowSets, prices: Prices) -> "Grid":
+    def of_bins(
+        cls, binning: Binning, codes: Codes, rows: RowSets, prices: Prices, directions: Ints
+    ) -> "Grid":
+        trends = directions[binning.sources]
         nominal = np.array([is_nominal(f) for f in binning.coarse.features], dtype=np.bool_)
+        # A boolean that is monotone has an order.
+        nominal &= trends == 0
         each = prices.each[binning.sources].repeat(np.diff(rows.starts))
-        for feature in np.flatnonzero(nominal).tolist():
-            sizes = np.bincount(binning.bins_of[feature])
-            each[rows.starts[feature] + 1 : rows.starts[feature + 1]] *= sizes
+        for feature, source in enumerate(binning.sources):
+            bin_of = binning.bins_of[feature]
+            sizes, first = np.bincount(bin_of), rows.starts[feature] + 1
+            if nominal[feature]:
+                each[first : first + len(sizes)] = sums_by(bin_of, prices.of_values(source))
+            else:
+                cuts = sizes[:-1].cumsum() - 1
+                each[first : first + len(cuts)] = prices.of_bounds(source, cuts)
         bins = np.ascontiguousarray((codes.astype(np.uint8) + np.uint8(1)).T)
         naming = prices.naming[binning.sources]
-        tariff = Tariff(nominal, naming, each, prices.or_missing, prices.rule)
+        tariff = Tariff(nominal, naming, each, trends, prices.or_missing, prices.rule)
         return cls(rows, tariff, bins, np.array(binning.sources, dtype=np.int64))
 
     @classmethod
@@ -110,7 +120,9 @@ class Grid(NamedTuple):
         in_slices(store, n_tests, n_rows)
         rows = RowSets(up_to, everyone, 2 * np.arange(n_tests + 1), np.full(n_tests, 0b11))
         nominal, naming = np.zeros(n_tests, dtype=np.bool_), np.array(prices, dtype=np.float64)
-        tariff = Tariff(nominal, naming, np.zeros(2 * n_tests), 0.0, rule_price)
+        tariff = Tariff(
+            nominal, naming, np.zeros(2 * n_tests), np.zeros(n_tests, np.int64), 0.0, rule_price
+        )
         return cls(rows, tariff, np.empty((0, 0), dtype=np.uint8), np.arange(n_tests))
 
     def cover(self, tests: Tests, within: Bits) -> Bits:
@@ -121,7 +133,7 @@ class Grid(NamedTuple):
     def prices(self, tests: Ints) -> Floats:
         """Of each of the (tests, 2)."""
         prices = np.empty(len(tests))
-        _price_each(tests, self.rows, self.tariff, prices)
+        _price_each(tests, self.tariff, self.rows.starts, prices)
         return prices
 
     def kinds(self, tests: Ints) -> Ints:
@@ -176,8 +188,8 @@ def narrow(rows: RowSets, feature: int, values: int, within: Bits, passing: Bits
 
 
 @part
-def price_of(rows: RowSets, tariff: Tariff, feature: int, values: int) -> float:
-    first, end = rows.starts[feature], rows.starts[feature + 1]
+def price_of(tariff: Tariff, starts: Ints, feature: int, values: int) -> float:
+    first, end = starts[feature], starts[feature + 1]
     inside = outside = bounds = 0.0
     for slot in range(first + 1, end):
         pair = values >> slot - first
@@ -204,6 +216,6 @@ def _cover(tests: Ints, rows: RowSets, within: Bits, covered: Bits) -> None:
 
 
 @kernel
-def _price_each(tests: Ints, rows: RowSets, tariff: Tariff, prices: Floats) -> None:
+def _price_each(tests: Ints, tariff: Tariff, starts: Ints, prices: Floats) -> None:
     for index in range(len(tests)):
-        prices[index] = price_of(rows, tariff, tests[index, 0], tests[index, 1])
+        prices[index] = price_of(tariff, starts, tests[index, 0], tests[index, 1])

@@ -44,7 +44,10 @@ class Pool(NamedTuple):
         for nodes in paths.levels():
             prices[nodes] += prices[paths.parents[nodes]]
             sizes[nodes] += sizes[paths.parents[nodes]]
-        return cls(paths, np.flatnonzero(is_test & (sizes <= problem.most_tests)), prices)
+        is_offered = is_test & (sizes <= problem.most_tests)
+        if problem.leaning:
+            is_offered &= problem.leaning.allows(paths)
+        return cls(paths, np.flatnonzero(is_offered), prices)
 
 
 class _Standing(NamedTuple):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rulegen.learn.derive.bitsets import members
 from rulegen.learn.search.grid import Grid, Tests, as_array
+from rulegen.learn.search.leaning import Leaning
 from rulegen.learn.search.objectives import Objective, Outcome
 from rulegen.support.arrays import Bits, Ints
 
@@ -34,6 +35,7 @@ class Problem:
     most_tests: int
     least_rows: int
     n_real: int
+    leaning: Leaning | None = None
 
     def listed(self, rules: tuple[Tests, ...]) -> RuleList:
         """The rules, each with the outcome that is best for the rows that it decides."""

@@ -1,16 +1,15 @@
-"""What a forest predicts for the training rows that its trees did not see, and for other rows."""
+"""What the trees of a forest together predict for the rows of a search."""
 
 import math
 
 import numpy as np
 
 from rulegen.learn.compiled import kernel
-from rulegen.learn.derive.bitsets import list_both
-from rulegen.learn.search.forest import Grove
+from rulegen.learn.derive.bitsets import list_both, pack
 from rulegen.learn.search.grid import RowSets
 from rulegen.learn.search.paths import Paths, Walk, visit
 from rulegen.learn.tree.cases import Cases
-from rulegen.support.arrays import Bits, Floats, Ints
+from rulegen.support.arrays import Bits, Flags, Floats, Ints
 from rulegen.support.threads import in_parallel
 
 # The splits of few rows are mostly noise. One of this many keeps half of the difference it found.
@@ -24,32 +23,28 @@ _BLOCK_WORDS = 512
 
 
 class Opinion:
-    """Gathers the votes of trees for `n_rows` rows, of which the cases are the first.
+    """Gathers the votes of trees for the first `n_rows` of the rows."""
 
-    `emphasis` is how much each class counts in the trees, beside its real weight.
-    """
-
-    def __init__(self, cases: Cases, emphasis: Floats, rows: RowSets, n_rows: int) -> None:
-        self._emphasis, self._rows = emphasis, rows
+    def __init__(self, cases: Cases, rows: RowSets, n_rows: int) -> None:
+        self._rows = rows
         self._votes = np.tile(_PRIOR_VOTE * cases.class_weights / cases.total_weight, (n_rows, 1))
 
-    def hear(self, grove: Grove) -> None:
-        paths, rows = grove.paths, self._rows
-        shares = _shrunk_shares(paths, grove.counts / self._emphasis)
-        seen = np.zeros((len(grove.seen), len(rows.everyone)), dtype=np.uint64)
-        packed = np.packbits(grove.seen, axis=1, bitorder="little")
-        seen.view(np.uint8)[:, : packed.shape[1]] = packed
-        leaves, tree_of = paths.leaves, paths.tree_of
-
-        n_words = len(rows.everyone)
+    def hear(self, paths: Paths, shares: Floats, seen: Flags | None = None) -> None:
+        """`shares` are by node. If `seen` is given, as (trees, rows), no tree votes on its own."""
+        leaves, tree_of, rows, n_rows = paths.leaves, paths.tree_of, self._rows, len(self._votes)
+        if seen is None:
+            voted_on = np.tile(pack(np.ones(n_rows, dtype=np.bool_)), (tree_of[-1] + 1, 1))
+        else:
+            voted_on = pack(~seen[:, :n_rows])
+        n_words = voted_on.shape[1]
         step = math.ceil(n_words / math.ceil(n_words / _BLOCK_WORDS))
 
         def vote(first: int) -> None:
-            words = slice(first, first + step)
-            up_to, unseen = np.ascontiguousarray(rows.up_to[:, words]), ~seen[:, words]
+            words = slice(first, min(first + step, n_words))
+            up_to, some = (np.ascontiguousarray(sets[:, words]) for sets in (rows.up_to, voted_on))
             block = rows._replace(up_to=up_to, everyone=rows.everyone[words])
             walk, votes = Walk.on(paths, block), self._votes[64 * first :]
-            _vote(paths, leaves, tree_of, shares, block, unseen, walk, votes)
+            _vote(paths, leaves, tree_of, shares, block, some, walk, votes)
 
         in_parallel(vote, range(0, n_words, step), self._votes.size)
 
@@ -68,7 +63,7 @@ def first_leaves(paths: Paths, rows: RowSets, n_rows: int) -> Floats:
     return votes[:, 0]
 
 
-def _shrunk_shares(paths: Paths, counts: Floats) -> Floats:
+def shrunk_shares(paths: Paths, counts: Floats) -> Floats:
     """Each node's class shares, pulled toward its parent's. They replace the counts.
 
     Of the difference between them it keeps `n / (n + SHRINKAGE)`, where n is the parent's weight.
@@ -94,15 +89,15 @@ def _vote(
     tree_of: Ints,
     shares: Floats,
     rows: RowSets,
-    unseen: Bits,
+    voted_on: Bits,
     walk: Walk,
     votes: Floats,
 ) -> None:
     for index in range(len(leaves)):
         leaf = leaves[index]
         visit(paths, leaf, rows, walk)
-        passing, voted_on = walk.passing[paths.depths[leaf]], unseen[tree_of[leaf]]
-        for position in range(list_both(passing, voted_on, walk.listed)):
+        passing, allowed = walk.passing[paths.depths[leaf]], voted_on[tree_of[leaf]]
+        for position in range(list_both(passing, allowed, walk.listed)):
             row = np.uint64(walk.listed[position])
             for label in range(shares.shape[1]):
                 votes[row, label] += shares[np.uint64(leaf), label]

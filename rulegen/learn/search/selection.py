@@ -15,9 +15,6 @@ from rulegen.support.threads import in_parallel
 
 # A candidate enters at this share of its price, since tightening will make it better and shorter.
 DISCOUNT = 0.5
-# An exception to a new rule shows its worth only in a later pass, which must come before the rule
-# is tightened. So many passes insert rules ahead of the first round.
-PASSES_AHEAD = 1
 # Each round inserts rules and then tightens them. Further ones change hardly anything.
 MOST_ROUNDS = 2
 # Nor does a round that adds less than this share of rules, though it takes as long as any.
@@ -80,8 +77,6 @@ class Selection:
 
     def _improved(self, best: RuleList) -> RuleList:
         rules, tightener = best, Tightener(self._problem)
-        for _ in range(PASSES_AHEAD):
-            rules = self._extended(rules, None)
         for _ in range(MOST_ROUNDS):
             rules = self._extended(rules, None)
             if len(rules.rules) <= (1 + LEAST_GROWTH) * len(best.rules):

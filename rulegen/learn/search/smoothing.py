@@ -8,30 +8,32 @@ from rulegen.learn.search.binning import Binning
 from rulegen.learn.search.forest import grow_forest
 from rulegen.learn.search.grid import RowSets
 from rulegen.learn.search.objectives import squared_errors
-from rulegen.learn.search.opinion import Opinion, first_leaves
+from rulegen.learn.search.opinion import Opinion, first_leaves, shrunk_shares
 from rulegen.learn.search.paths import Paths
 from rulegen.learn.tree.cases import Cases
 from rulegen.learn.tree.parts import Algorithm
 from rulegen.support.arrays import Codes, Floats
 
-# The paths of more trees take longer to try, and give no better list.
-PROPOSING_TREES = 6
-# A small table gets this many made-up rows, or blends. A table that is larger than this gets fewer,
-# and one of twice the size none.
-MOST_BLENDS = 6_000
+# The first trees propose rules, up to so many nodes, and at least so many trees. More take longer
+# to try, and give hardly a better list.
+PROPOSING_NODES, PROPOSING_TREES = 5_000, 6
+# Made-up rows, or blends, fill a small table up to this many rows.
+ROWS_WITH_BLENDS = 7_000
+# So many rows show how noisy a table is.
+_ROWS_TO_JUDGE_NOISE = 20_000
 # A blend takes this share of its values from another row, and so stays near its own.
 SWAPPED_SHARE = 0.35
 # The opinion gets this share of the weight where there is no noise, and all where all is noise.
-LEAST_TRUST = 0.6
+LEAST_TRUST = 0.7
 # Trees that each saw less than this share of the rows know less than the rows do.
-FULL_SIGHT = 0.3
+FULL_SIGHT = 0.6
 
 
 class Smoothed(NamedTuple):
     """The real rows and then the made-up ones, with their `weights` as (rows, classes).
 
-    `guessed` is the opinion of the real rows. `paths` are those of the trees that propose rules,
-    and `covered` is about how much weight passes each.
+    `guessed` is what the trees that did not see them make of the first real rows. `paths` are
+    those of the trees that propose rules, and `covered` is about how much weight passes each.
     """
 
     codes: Codes
@@ -45,28 +47,39 @@ class Smoothed(NamedTuple):
 def smoothed(binning: Binning, algorithm: Algorithm, emphasis: Floats) -> Smoothed:
     """`emphasis` is how much each class counts in the trees, beside its real weight."""
     cases, n_rows = binning.coarse, len(binning.coarse.weights)
-    n_blends = min(MOST_BLENDS, max(2 * MOST_BLENDS - n_rows, 0))
+    n_blends = max(ROWS_WITH_BLENDS - n_rows, 0)
     codes = _with_blends(cases.codes, binning.sources, n_blends, algorithm.seed)
     rows = RowSets.of(codes, cases.n_codes)
-    opinion = Opinion(cases, emphasis, rows, n_rows + n_blends)
-    proposing, covered, n_trees = [], [], 0
+    opinion = Opinion(cases, rows, n_rows + n_blends)
+    unbiased = Opinion(cases, rows, min(n_rows, _ROWS_TO_JUDGE_NOISE))
+    proposing: list[Paths] = []
+    covered, n_trees = [], 0
     emphasised = cases.weighted(cases.weights * emphasis[cases.labels])
     for grove in grow_forest(emphasised, algorithm, rows.possible):
-        opinion.hear(grove)
-        if len(nodes := np.flatnonzero(n_trees + grove.paths.tree_of < PROPOSING_TREES)):
+        node_shares = shrunk_shares(grove.paths, grove.counts / emphasis)
+        opinion.hear(grove.paths, node_shares)
+        unbiased.hear(grove.paths, node_shares, grove.seen)
+        tree_of, room = (
+            grove.paths.tree_of,
+            PROPOSING_NODES - sum(len(paths.depths) for paths in proposing),
+        )
+        n_fitting = int(np.bincount(tree_of).cumsum().searchsorted(room, "right"))
+        if len(nodes := np.flatnonzero(tree_of < max(n_fitting, PROPOSING_TREES - n_trees))):
             proposing.append(grove.paths.take(nodes))
             weights = grove.counts[nodes].sum(axis=1)
             covered.append(weights * (cases.total_weight / weights[0]))
         n_trees, seen = n_trees + len(grove.seen), float(grove.seen[0].mean())
-    shares = opinion.shares()
-    guessed = shares[:n_rows].copy()
+    shares, guessed = opinion.shares(), unbiased.shares()
     paths = Paths.joined(proposing)
     # With like rows side by side, a rule's rows are near each other in memory.
     places = first_leaves(paths, rows, len(shares))
     places[n_rows:] += len(paths.depths)
     order = np.argsort(places.astype(np.min_scalar_type(2 * len(paths.depths))), kind="stable")
-    del opinion, grove, rows
-    codes, weights = codes.take(order, axis=1), _shared_out(cases, shares, seen).take(order, axis=0)
+    del opinion, node_shares, grove, rows
+    codes, weights = (
+        codes.take(order, axis=1),
+        _shared_out(cases, shares, guessed, seen).take(order, axis=0),
+    )
     rows = RowSets.of(codes, cases.n_codes)
     return Smoothed(codes, rows, weights, guessed, paths, np.concatenate(covered))
 
@@ -83,7 +96,7 @@ def _with_blends(codes: Codes, sources: list[int], n_blends: int, seed: int) -> 
     return np.hstack([codes, np.where(swapped, others, originals)])
 
 
-def _shared_out(cases: Cases, shares: Floats, seen: float) -> Floats:
+def _shared_out(cases: Cases, shares: Floats, guessed: Floats, seen: float) -> Floats:
     """The weights by class, which replace the opinion's shares.
 
     The opinion's part goes to the blends or, as far as those are fewer than the rows, to the rows.
@@ -91,10 +104,9 @@ def _shared_out(cases: Cases, shares: Floats, seen: float) -> Floats:
     """
     actual, n_rows = cases.by_class(), len(cases.weights)
     real, blends = shares[:n_rows], shares[n_rows:]
-    trust = _trust(actual, real)
+    trust = _trust(actual[: len(guessed)], guessed)
     on_blends = trust * min(len(blends) / n_rows, 1)
-    # Of a real row, only the trees that did not see it give an opinion. That is trusted less.
-    on_real = (trust - on_blends) * trust * min(seen / FULL_SIGHT, 1)
+    on_real = (trust - on_blends) * min(seen / FULL_SIGHT, 1)
     real *= (on_real * cases.weights)[:, np.newaxis]
     actual *= 1 - on_blends - on_real
     real += actual

@@ -27,6 +27,17 @@ class Span(NamedTuple):
     def is_empty(self) -> bool:
         return self.low > self.high and not self.missing
 
+    @property
+    def passes_all(self) -> bool:
+        return self.missing and (self.low, self.high) == (0, UNBOUNDED)
+
+    @property
+    def cuts(self) -> list[int]:
+        """For each bound, the last code below it."""
+        if self.low > self.high:
+            return []
+        return [self.low - 1] * (self.low > 0) + [self.high] * (self.high < UNBOUNDED)
+
     def sides(self) -> tuple["Span", ...]:
         """The same constraint, as one for each bound."""
         if 0 < self.low <= self.high < UNBOUNDED:
@@ -45,6 +56,9 @@ class Span(NamedTuple):
 
     def either(self, other: "Span") -> "Span | None":
         """The union, if it has no hole."""
+        for span, rest in (self, other), (other, self):
+            if rest.low > rest.high:
+                return span._replace(missing=span.missing or rest.missing)
         if max(self.low, other.low) > min(self.high, other.high) + 1:
             return None
         low, high = min(self.low, other.low), max(self.high, other.high)
@@ -55,8 +69,9 @@ class Span(NamedTuple):
         name = feature.column.name
         if self.low > self.high:
             return Missing(name)
-        low = Bound(feature.threshold(self.low - 1), False) if self.low > 0 else None
-        high = Bound(feature.threshold(self.high), True) if self.high < UNBOUNDED else None
+        below = feature.threshold(self.low - 1) if self.low > 0 else None
+        low = Bound(below.value, not below.inclusive) if below else None
+        high = feature.threshold(self.high) if self.high < UNBOUNDED else None
         if low or high:
             return Range(name, low, high, self.missing)
         return None if self.missing else Missing(name, negated=True)
@@ -73,6 +88,10 @@ class Subset(NamedTuple):
     @property
     def is_empty(self) -> bool:
         return not (self.codes or self.negated or self.missing)
+
+    @property
+    def passes_all(self) -> bool:
+        return self.missing and self.negated and not self.codes
 
     def sides(self) -> tuple["Subset", ...]:
         return (self,)

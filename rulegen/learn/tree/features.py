@@ -1,15 +1,15 @@
 """Columns as the grower sees them: every value is a small integer code."""
 
 from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.learn.tree import thresholds
-from rulegen.rules.columns import Column, Kind, Label, Value, Values
+from rulegen.learn.tree import roughness, thresholds
+from rulegen.rules.columns import DTYPES, Column, Kind, Label, Values
+from rulegen.rules.conditions import Bound
 from rulegen.support.arrays import Codes, Floats, Ints
 
 MISSING = -1
@@ -37,6 +37,11 @@ class CategoryFeature:
     def positions(self) -> Floats:
         return np.arange(self.n_codes, dtype=np.float64)
 
+    @property
+    def roughness(self) -> NDArray[np.int8]:
+        """No cut between two categories is rounder than another."""
+        return np.zeros(max(self.n_codes - 1, 0), dtype=np.int8)
+
     def encode(self, values: Values) -> Codes:
         code_of = {category: code for code, category in enumerate(self.categories)}
         if self.column.kind is Kind.TEXT:
@@ -59,7 +64,6 @@ class ScaleFeature:
     column: Column
     lows: NDArray[Any]
     highs: NDArray[Any]
-    decimals: int | None = None
 
     @property
     def n_codes(self) -> int:
@@ -97,17 +101,23 @@ class ScaleFeature:
         positions: Floats = self.lows / 2 + self.highs / 2
         return positions
 
-    def threshold(self, code: int) -> Value:
-        """The value that separates this code and those below it from the rest."""
-        low, high = self.highs[code].item(), self.lows[code + 1].item()
-        if isinstance(low, float):
-            return thresholds.decimal_threshold(low, high, self.decimals)
-        if self.column.kind is Kind.DATE:
-            return date(1970, 1, 1) + timedelta(days=(low + high) // 2)
-        if self.column.kind is Kind.TIMESTAMP:
-            since_epoch = timedelta(microseconds=thresholds.clock_threshold(low, high))
-            return datetime(1970, 1, 1) + since_epoch
-        return thresholds.whole_threshold(low, high)
+    def threshold(self, code: int) -> Bound:
+        """The upper bound that this code and those below it pass."""
+        low, high = self._typed(self.highs)[code], self._typed(self.lows)[code + 1]
+        if self.column.is_moment:
+            return thresholds.moment_threshold(low, high)
+        return thresholds.number_threshold(low.item(), high.item())
+
+    @cached_property
+    def roughness(self) -> NDArray[np.int8]:
+        """Of the threshold after each code but the last."""
+        if self.n_codes < 2:
+            return np.zeros(0, dtype=np.int8)
+        measure = roughness.of_moments if self.column.is_moment else roughness.of_numbers
+        return measure(self._typed(self.lows), self._typed(self.highs))
+
+    def _typed(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values.view(DTYPES[self.column.kind]) if self.column.is_moment else values
 
 
 Feature = CategoryFeature | ScaleFeature
@@ -132,8 +142,7 @@ def encode_column(column: Column, values: Values) -> tuple[Feature, Codes]:
     codes[known] = np.cumsum(opens, dtype=np.int32) - 1
     lows = distinct[is_apart]
     highs = lows if is_apart.all() else distinct[np.roll(is_apart, -1)]
-    decimals = thresholds.decimals_of(distinct) if data.dtype.kind == "f" else None
-    return ScaleFeature(column, lows, highs, decimals), codes
+    return ScaleFeature(column, lows, highs), codes
 
 
 def is_nominal(feature: Feature) -> bool:

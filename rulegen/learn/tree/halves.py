@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from rulegen.learn.compiled import kernel, lowest_bit, part, plain_int
+from rulegen.learn.compiled import count_bits, kernel, lowest_bit, part, plain_int
 from rulegen.learn.tree.features import is_nominal
 from rulegen.learn.tree.frontier import Entries, Frontier
 from rulegen.learn.tree.measures import TIE, WEIGHT_SLACK
@@ -17,20 +17,36 @@ from rulegen.support.threads import in_slices
 
 # A set of a feature's values is one signed 64-bit word: bit 0 for missing, bit c + 1 for code c.
 MOST_CODES = 62
-# A node tries this many times the square root of the number of features. Trees that choose among
-# few differ more, so their average has less noise.
-FEATURES_PER_ROOT = 1.1
+# A node tries so many times the square root of the number of features. Trees that choose among few
+# differ more, which a small table needs. Those that choose among many agree more from seed to seed.
+# The factor rises from the first number to the second as the rows do, and also while a
+# node has found no clear split.
+FEATURES_PER_ROOT, _ROWS_FOR_FEATURES = (1.1, 2.5), (300, 1_500)
+# A split is clear if its chi-square exceeds what luck would give by this much. Stopping at the
+# others makes the trees small, and their opinion steady.
+CLEAR_SPLIT = 5.0
+# A few rows can never prove that, so it is also clear if it explains this share of the impurity.
+CLEAR_SHARE = 0.2
+# Near the root a node splits anyway, since a band or an interaction shows only in a second split.
+FREE_DEPTHS = 3
+# Luck gives about so much chi-square for each doubling of the cuts, and for each further category.
+LUCK_OF_CUTS, LUCK_OF_CATEGORIES = 1.0, 0.8
 # Knuth's constants for a linear congruential generator.
 _MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407
 
 
 class _Columns(NamedTuple):
-    """The features to choose among, and how many of them a node tries."""
+    """The features to choose among, and how many of them a node tries.
+
+    `luck` is by whether a feature is nominal, and by the number of its values in a node.
+    """
 
     codes: Codes
     features: Ints
     nominal: Flags
+    luck: Floats
     n_tried: int
+    most_tried: int
 
 
 class _Room(NamedTuple):
@@ -45,17 +61,24 @@ class _Room(NamedTuple):
 
 
 class _Best(NamedTuple):
-    """Each node's best split. `lefts` and `rights` are the values that it saw on each side."""
+    """Each node's best split. `lefts` and `rights` are the values that it saw on each side.
+
+    `bars` are the scores of a split that is just clear, and `units` those of a chi-square of 1.
+    """
 
     scores: Floats
     positions: Ints
     lefts: Ints
     rights: Ints
+    bars: Floats
+    units: Floats
 
 
 @dataclass(frozen=True)
 class RandomHalves:
     """Each node takes the purest split among a random few of the features that vary in it.
+
+    A node that has no clear split stays a leaf.
 
     A feature has at most MOST_CODES codes. A numeric target counts as two classes, and its purest
     split is the one that explains most variance.
@@ -69,10 +92,16 @@ class RandomHalves:
     ) -> tuple[Candidates, SplitBuilder]:
         cases, entries, n_nodes = frontier.cases, frontier.entries, len(frontier.nodes)
         nominal = np.array([is_nominal(cases.features[index]) for index in features.tolist()])
-        n_tried = math.ceil(FEATURES_PER_ROOT * math.sqrt(len(features)))
-        columns = _Columns(cases.codes, features, nominal, n_tried)
+        per_root = np.interp(len(cases.weights), _ROWS_FOR_FEATURES, FEATURES_PER_ROOT)
+        n_tried, most = (
+            math.ceil(x * math.sqrt(len(features))) for x in (per_root, max(FEATURES_PER_ROOT))
+        )
+        beyond_two = np.arange(-2.0, MOST_CODES + 1).clip(0)
+        luck = np.array([LUCK_OF_CUTS * np.log2(1 + beyond_two), LUCK_OF_CATEGORIES * beyond_two])
+        columns = _Columns(cases.codes, features, nominal, luck, n_tried, most)
         seeds = self.random.integers(2**63, size=n_nodes)
-        best = _Best(np.full(n_nodes, -np.inf), *np.zeros((3, n_nodes), dtype=np.int64))
+        positions, lefts, rights = np.zeros((3, n_nodes), dtype=np.int64)
+        best = _Best(np.full(n_nodes, -np.inf), positions, lefts, rights, *_bars(frontier))
 
         def search(some: slice) -> None:
             first, end = entries.starts.searchsorted((some.start, some.stop)).tolist()
@@ -85,6 +114,8 @@ class RandomHalves:
             )
 
         in_slices(search, len(entries.rows), len(entries.rows) * columns.n_tried)
+        if frontier.depth >= FREE_DEPTHS:
+            best.scores[best.scores < best.bars] = -np.inf
         found = Candidates.none(len(features), n_nodes)
         found.score[best.positions, np.arange(n_nodes)] = best.scores
 
@@ -94,6 +125,19 @@ class RandomHalves:
             return _splits(chosen, n_mapped, best.lefts[nodes], best.rights[nodes])
 
         return found, build
+
+
+def _bars(frontier: Frontier) -> tuple[Floats, Floats]:
+    """The `bars` and `units` of `_Best`. The chi-square is Light and Margolin's."""
+    counts = frontier.counts
+    totals, n_classes = np.einsum("nk->n", counts), np.count_nonzero(counts, axis=1)
+    shares = counts / totals[:, np.newaxis]
+    leanings = np.where(n_classes[:, np.newaxis] > 2, np.sqrt(shares), shares)
+    unsplit = np.einsum("nk,nk->n", counts, leanings)
+    # Each of a number's two classes has all of its variance.
+    impurity = 2 * frontier.squares if frontier.cases.is_regression else totals - unsplit
+    units = impurity / totals / (n_classes - 1).clip(1)
+    return unsplit + np.minimum(CLEAR_SPLIT * units, CLEAR_SHARE * impurity), units
 
 
 def _splits(features: Ints, n_mapped: Ints, lefts: Ints, rights: Ints) -> Splits:
@@ -137,7 +181,7 @@ def _search(
         for position in range(len(unused)):
             unused[position] = position
         random, n_unused, n_tried = seeds[node], len(unused), 0
-        while n_unused and n_tried < columns.n_tried:
+        while n_unused and n_tried < columns.most_tried:
             random = random * _MULTIPLIER + _INCREMENT
             drawn = (random >> 32 & 0xFFFFFFFF) * n_unused >> 32
             position, n_unused = unused[drawn], n_unused - 1
@@ -147,9 +191,13 @@ def _search(
                 present, columns.nominal[position], counts[node], n_classes, min_leaf, room
             )
             n_tried += left != 0
+            luck = columns.luck[plain_int(columns.nominal[position]), count_bits(present)]
+            score -= luck * best.units[node]
             if left and score > best.scores[node]:
                 best.scores[node], best.positions[node] = score, position
                 best.lefts[node], best.rights[node] = left, present ^ left
+            if n_tried >= columns.n_tried and best.scores[node] >= best.bars[node]:
+                break
 
 
 @part

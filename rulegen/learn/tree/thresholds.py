@@ -1,57 +1,58 @@
-"""Choosing the value that stands for a gap between two neighbouring training values."""
+"""Choosing the value that stands for a gap between two neighbouring training values.
 
-import math
+Each function gives an upper bound that the lower value passes and the higher one fails.
+"""
+
+from collections.abc import Iterator
 from decimal import Context, Decimal, localcontext
 
 import numpy as np
 
-from rulegen.support.arrays import Floats
+from rulegen.rules.conditions import Bound
+from rulegen.rules.spelling import as_typed
 
-_MOST_DECIMALS = 8
 # Enough digits for the sum of any two floats.
 _EXACT = Context(prec=700)
-# Microseconds in a day, an hour, a minute, a second and a millisecond.
-_CLOCK_STEPS = (86_400_000_000, 3_600_000_000, 60_000_000, 1_000_000, 1_000)
+# A float has 17 digits and an integer 19, so any gap holds a number with this many.
+_MOST_DIGITS = 20
+# numpy's names for a year, a month, a day, an hour, a minute, and a second with its parts.
+CALENDAR_UNITS = ("Y", "M", "D", "h", "m", "s", "ms", "us")
 
 
-def decimals_of(values: Floats) -> int | None:
-    """How many decimals the values were recorded with, or None if they follow no such grid."""
-    finite = values[np.abs(values) < 1e15]
-    for decimals in range(_MOST_DECIMALS + 1):
-        if all(np.array_equal(part.round(decimals), part) for part in (finite[:64], finite)):
-            return decimals
-    return None
+def number_threshold(low: float, high: float) -> Bound:
+    """The roundest number in the gap or at one of its ends, on a side that is safe in 4 bytes.
 
-
-def whole_threshold(low: int, high: int) -> int:
-    """The roundest integer near the middle of low <= threshold < high."""
-    return _roundest(low, high, [10**power for power in range(18, 0, -1)])
-
-
-def clock_threshold(low: int, high: int) -> int:
-    """The same for microseconds, where midnight is rounder than any other time."""
-    return _roundest(low, high, list(_CLOCK_STEPS))
-
-
-def _roundest(low: int, high: int, steps: list[int]) -> int:
-    middle = (low + high) // 2
-    for step in steps:
-        nearest = (middle + step // 2) // step * step
-        if 4 * abs(nearest - middle) <= high - low and low <= nearest < high:
-            return nearest
-    return middle
-
-
-def decimal_threshold(low: float, high: float, decimals: int | None) -> float:
-    """A short decimal strictly inside the gap, and one digit finer than the data.
-
-    For data in tenths it may be 2.45, but not 2.4. A later row could hold 2.4, and as a 4-byte
-    float that is slightly more than 2.4, so it would take the other branch.
+    As a 4-byte float 0.3 is slightly more than 0.3, so a row that holds it passes `< 0.3` in no
+    storage, but would pass `<= 0.3` in some. For 0.7 it is the other way round.
     """
-    if decimals is None:
-        decimals = 1 - math.floor(math.log10(min(high - low, 1e308)))
-    with localcontext(_EXACT):
-        middle = (Decimal(repr(low)) + Decimal(repr(high))) / 2
-        steps = math.floor(middle.scaleb(decimals))
-        threshold = float(Decimal(10 * steps + 5).scaleb(-decimals - 1))
-    return threshold if low < threshold < high else float(middle)
+    with localcontext(_EXACT), np.errstate(over="ignore"):
+        for value in map(type(low), _round_numbers(low, high)):
+            narrowed = float(np.float32(value))
+            if low <= value < high and narrowed <= value:
+                return Bound(as_typed(value), inclusive=True)
+            if low < value <= high and narrowed >= value:
+                return Bound(as_typed(value), inclusive=False)
+    return Bound(low, inclusive=True)
+
+
+def _round_numbers(low: float, high: float) -> Iterator[Decimal]:
+    """Zero, and then the neighbours of the gap's middle in ever finer steps: 100, 50, 10, 5, …"""
+    yield Decimal(0)
+    first, last = Decimal(repr(low)), Decimal(repr(high))
+    middle, top = (first + last) / 2, max(abs(first), abs(last)).adjusted()
+    for power in range(top, top - _MOST_DIGITS, -1):
+        for step in Decimal(1).scaleb(power), Decimal(5).scaleb(power - 1):
+            if step < 1 and isinstance(low, int):
+                return
+            below = (middle / step).to_integral_value("ROUND_FLOOR") * step
+            pair = below, below + step
+            yield from pair if 2 * (middle - below) <= step else reversed(pair)
+
+
+def moment_threshold(low: np.datetime64, high: np.datetime64) -> Bound:
+    """Before the start of a year if the gap holds one, or else of a month, a day, and so on."""
+    middle = low + (high - low) // 2
+    units = (middle.astype(f"datetime64[{unit}]") for unit in CALENDAR_UNITS)
+    starts = (start for unit in units for start in (unit, unit + 1))
+    start = next(start for start in starts if low < start <= high)
+    return Bound(start.astype(low.dtype).item(), inclusive=False)

@@ -9,6 +9,7 @@ from rulegen.load.text.format_1 import with_shared_markers
 from rulegen.rules.columns import Column, Kind, Notation, Value
 from rulegen.rules.conditions import Bound, Condition, Membership, Missing, Range
 from rulegen.rules.policies import policy_named
+from rulegen.rules.record import Origin, Trend
 from rulegen.rules.rule import DEFAULT_ID, Rule, Statistics
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.seals import seals
@@ -49,6 +50,8 @@ def _rule_set(document: dict[str, Any]) -> RuleSet:
         tuple(map(_text, document.get("comments", ()))),
         tuple(map(_text, document.get("target_missing_markers", ()))),
         bool(document.get("smoothed", True)),
+        tuple(map(_trend, document.get("monotone", ()))),
+        _origin(document["origin"]) if document.get("origin") else None,
     )
     bare = with_shared_markers(bare) if version == 1 else bare
     *rules, default = (
@@ -56,6 +59,18 @@ def _rule_set(document: dict[str, Any]) -> RuleSet:
         for rule, fields, seal in zip(bare.with_default, described, seals(bare), strict=True)
     )
     return replace(bare, rules=tuple(rules), default=default)
+
+
+def _trend(fields: dict[str, Any]) -> Trend:
+    if fields["direction"] not in ("up", "down"):
+        raise ValueError(f"a direction is up or down, not {fields['direction']!r}")
+    label = None if fields.get("class") is None else _value(fields["class"])
+    return Trend(_text(fields["column"]), fields["direction"] == "up", label)
+
+
+def _origin(fields: dict[str, Any]) -> Origin:
+    table, *others = (_text(fields[name]) for name in ("table", "hash", "version", "options"))
+    return Origin(table, int(fields["rows"]), *others)
 
 
 def _column(fields: dict[str, Any], version: int) -> Column:

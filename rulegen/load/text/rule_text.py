@@ -14,6 +14,7 @@ from rulegen.load.text.conditions import Conditions
 from rulegen.load.text.format_1 import with_shared_markers
 from rulegen.load.text.literals import read_literal, read_name, read_value, read_whole
 from rulegen.load.text.outcomes import read_classes, read_outcome
+from rulegen.load.text.record import read_origin, read_trends
 from rulegen.load.text.statistics import restore_statistics
 from rulegen.load.text.syntax import Node, branch, branches, parse_statements, tokens
 from rulegen.logic.formulas import MOST_ADDED_CONDITIONS, TooManyAlternativesError, exclusive
@@ -101,6 +102,8 @@ def _build(source: Source, statements: list[Node], strict: bool) -> RuleSet:
         tuple(comments.get(None, ())),
         read_markers(source, predict),
         smoothed=not _at_most_one(source, statements, "unsmoothed"),
+        monotone=read_trends(source, statements, columns, classes, policy),
+        origin=read_origin(source, _at_most_one(source, statements, "origin")),
     )
     return with_shared_markers(rule_set) if version == 1 else rule_set
 

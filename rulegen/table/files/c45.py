@@ -25,6 +25,20 @@ class _Attribute:
 
 
 def c45_cells(names: str, data: str, names_source: str) -> Cells:
+    """Many a .names file is only prose about its table, so an error says how to do without it."""
+    try:
+        return _declared_cells(names, data, names_source)
+    except DataError as error:
+        first = data.strip().partition("\n")[0]
+        last = max(len(first.split("," if "," in first else None)) - 1, 0)
+        raise DataError(
+            f"{error} If that is not a C4.5 names file, read the rows alone with --format csv "
+            f"--header-row 0. The columns are then called x0 to x{last}, so name the target as "
+            f"in --target x{last}."
+        ) from None
+
+
+def _declared_cells(names: str, data: str, names_source: str) -> Cells:
     attributes = _attributes(names, names_source)
     check_width(len(attributes))
     rows: dict[int, list[str]] = {}
@@ -34,7 +48,7 @@ def c45_cells(names: str, data: str, names_source: str) -> Cells:
             if len(rows[number]) != len(attributes):
                 raise DataError(
                     f"Row {number} has {len(rows[number])} values, but {names_source} describes "
-                    f"{len(attributes)}. If that is not a C4.5 names file, use --format csv."
+                    f"{len(attributes)}."
                 )
     columns = {
         attribute.name: [None if row[i] in ("?", "N/A") else row[i] for row in rows.values()]
@@ -64,7 +78,7 @@ def _attributes(names: str, source: str) -> list[_Attribute]:
             for attribute in attributes
         ]
     if not attributes:
-        raise DataError(f"{source} declares no attributes. For a plain table, use --format csv.")
+        raise DataError(f"{source} declares no attributes.")
     known = [attribute.name for attribute in attributes]
     if len(set(known)) < len(known):
         raise DataError(f"{source} declares {max(known, key=known.count)!r} twice.")
@@ -80,7 +94,7 @@ def _attribute(entry: str, source: str) -> _Attribute:
     if not declaration or declaration.startswith("="):
         raise DataError(
             f"{source} has {entry.strip()[:60]!r} where 'name: type.' belongs. Formulas are not "
-            "read. If this is not a C4.5 names file, use --format csv."
+            "read."
         )
     name = _unescaped(name)
     if declaration in _INFERRED + _IGNORED:

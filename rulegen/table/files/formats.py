@@ -16,18 +16,29 @@ import polars as pl
 from rulegen.support import files
 from rulegen.support.errors import DataError, FileError, OptionError
 from rulegen.table.cells import Cells
+from rulegen.table.files.arff import arff_cells
 from rulegen.table.files.c45 import c45_cells
 from rulegen.table.files.delimited import delimited_batches
 from rulegen.table.files.frames import frame_cells, polars_cells
 from rulegen.table.files.json_lines import json_cells
 from rulegen.table.files.layout import without_footer
+from rulegen.table.files.statistical import PROGRAMS, statistical_cells
 from rulegen.table.limits import check_expansion, check_width
 from rulegen.table.options import FileOptions
 
 PARQUET_BATCH_CELLS = 2_000_000
 _UNPACKED_AT_ONCE = 1 << 20
 # PAR1 alone could begin a column's name, so the first byte of what follows is included.
-_SIGNATURES = {b"PAR1\x15": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
+_SIGNATURES = {
+    b"PAR1\x15": "parquet",
+    b"PK\x03\x04": "xlsx",
+    b"\xd0\xcf\x11\xe0": "xlsx",
+    b"$FL2@(#)": "spss",
+    b"$FL3@(#)": "spss",
+    b"<stata_dta>": "stata",
+    b"HEADER RECORD*******": "sas",
+}
+_SUFFIXES = {".parquet": "parquet", ".arff": "arff", ".dta": "stata", ".sas7bdat": "sas"}
 
 
 def batches_of(data: object, options: FileOptions) -> Iterator[Cells]:
@@ -67,6 +78,8 @@ def _file_batches(
         from rulegen.table.files.workbook import workbook_cells
 
         yield workbook_cells(stream, os.fstat(packed.fileno()).st_size, options, source)
+    elif form in PROGRAMS:
+        yield statistical_cells(stream, form, Path(path), options.encoding, source)
     elif form == "c45":
         names = Path(path).with_suffix(".names")
         rows = names.with_suffix(".data") if names == Path(path) else Path(path)
@@ -78,6 +91,8 @@ def _file_batches(
             notes.append(f"Read the text as {text.encoding}. If it looks wrong, use --encoding.")
         if form == "jsonl":
             yield json_cells(text, source).noting(*notes)
+        elif form == "arff":
+            yield arff_cells(text, source).noting(*notes)
         else:
             batches = delimited_batches(text, options, source, _suffix(path))
             for cells in without_footer(batches, options):
@@ -129,9 +144,11 @@ def _format(path: str, start: bytes) -> str:
         suffix in (".data", ".test", ".cases") and Path(path).with_suffix(".names").exists()
     ):
         return "c45"
-    if suffix == ".parquet":
-        return "parquet"
+    if suffix in _SUFFIXES:
+        return _SUFFIXES[suffix]
     opening = b"".join(start.removeprefix(b"\xef\xbb\xbf").split())
+    if opening.lower().startswith(b"@relation"):
+        return "arff"
     is_json = suffix in (".jsonl", ".ndjson", ".json") or opening.startswith((b'{"', b'[{"'))
     return "jsonl" if is_json else "csv"
 

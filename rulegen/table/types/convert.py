@@ -112,7 +112,7 @@ def as_stored(cells: ColumnCells) -> tuple[Kind, list[Any]]:
 
 
 def as_numbers(cells: ColumnCells, reader: NotationReader, advice: str = "") -> pl.Series:
-    series = cells.series
+    series = cells.without_labels().series
     if series.dtype == pl.String:
         numbers = reader.plain_numbers(cells)
         if numbers is None:

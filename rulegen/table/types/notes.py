@@ -82,6 +82,12 @@ def respelling_note(cells: ColumnCells, column: Column, values: Values) -> str |
     keys = _folded(texts).str.replace(r"^0*([0-9]+?)(?:\.0+)?$", "${1}").to_list()
     known = dict(zip(keys[:n_known], values.labels, strict=False))
     code = next((code for code in range(n_known, len(keys)) if keys[code] in known), None)
+    if code is None and column.ordered:
+        problem = (
+            "has no place in the column's order, so it meets no bound. Add it to the rules' "
+            "COLUMN line, where it belongs."
+        )
+        return str(cells.error((values.data >= n_known) & ~values.missing, problem))
     if code is None:
         return None
     problem = (

@@ -7,13 +7,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.rules.columns import Column, Kind, Values
+from rulegen.table.limits import MAX_CATEGORIES
 
-_ID_NAME = re.compile(
-    r"(?i:(?:^|[\W_])(?:id(?:$|[\W_])|(?:uuid|guid|key|no\.?|nr)$)|^(?:index|row|#)$"
-    r"|^unnamed: 0$|^column 1$|(?:account|application|case|client|customer|invoice|loan|member"
-    r"|order|phone|policy|record|row|serial|transaction|user)[\W_]?(?:id|no|nr|num|number)$)"
-    r"|[a-z](?:Id|ID)$|编号$|序号$"
+_ID_ENDINGS = r"(?:id|no|nr|nbr|num|number|ref|reference)"
+# What has one number for each person or case, however many rows that has.
+_CASES = (
+    "(?:account|acct|applicant|application|booking|borrower|card|case|claim|client|contract|cust"
+    "|customer|device|employee|encounter|guest|household|invoice|loan|member|order|patient|person"
+    "|phone|policy|record|respondent|row|serial|session|student|subject|subscriber|ticket"
+    "|transaction|user|visit|visitor)"
 )
+_CASE_NAME = re.compile(_CASES, re.IGNORECASE)
+_CASE_ID_NAME = re.compile(rf"(?i:{_CASES}[\W_]?{_ID_ENDINGS}$)")
+_ID_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id(?:$|[\W_])|(?:uuid|guid|key|no\.?|nr|nbr)$)|^(?:index|row|#)$"
+    r"|^unnamed: 0$|^column 1$)|[a-z](?:Id|ID)$|编号$|序号$|" + _CASE_ID_NAME.pattern
+)
+# A long serial number, perhaps after some letters, or a hash.
+_ID_SHAPE = re.compile(r"[A-Za-z]{1,5}[-_ ]?[0-9]{5,}|[0-9]{6,}|[0-9a-fA-F-]{16,}")
+_CODE_NAME = re.compile(r"(?i:(?:^|[\W_])id$)|[a-z](?:Id|ID)$")
+# Fewer different values than this are categories, whatever the column is called.
+_FEWEST_IDS = 20
+# A value that has this many rows is a group that a rule may speak of.
+_ROWS_OF_A_GROUP = 10
+# Among ids, none has this many times the usual rows.
+_MOST_UNEVEN = 20
+# In a shorter table, every category may be different by chance.
+_FEWEST_LABELLED_ROWS = 8
 _DATE_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:date|datum|fecha|dob|since|opened|closed|created|joined|signup|dt)"
     r"(?:$|[\W_])|[\W_](?:at|on)$)|[a-z]Date|日期"
@@ -51,15 +71,37 @@ def why_unrepeatable(column: Column, values: Values) -> str | None:
         if is_prose and share > 0.5 and len(present) >= 20:
             return "it looks like free text (--categorical keeps it)"
         if (share > 0.95 and len(present) >= 20) or (
-            share == 1 and has_id_name and len(present) > 4
+            share == 1 and len(present) >= (5 if has_id_name else _FEWEST_LABELLED_ROWS)
         ):
             return "it looks like an id: hardly any value repeats (--categorical keeps it)"
+        is_idlike = share > 0.5 or bool(_CASE_NAME.fullmatch(column.name))
+        is_idlike = is_idlike or all(map(_ID_SHAPE.fullmatch, sample))
+        if _repeats_as_id(column.name, np.bincount(present), is_idlike):
+            return "it looks like an id, although its values repeat (--categorical keeps it)"
     elif column.kind is Kind.INTEGER and len(present) > 4:
         if has_id_name and len(np.unique(present)) > 0.95 * len(present):
             return "it looks like an id: hardly any value repeats (--numeric keeps it)"
         if _counts_rows(present):
             return "it looks like an id: it counts the rows (--numeric keeps it)"
+        if has_id_name and _repeats_as_id(column.name, np.unique_counts(present).counts, False):
+            return "it looks like an id, although its values repeat (--numeric keeps it)"
     return None
+
+
+def _repeats_as_id(name: str, counts: NDArray[np.intp], is_idlike: bool) -> bool:
+    """`counts` are the rows of each value."""
+    if len(counts) < _FEWEST_IDS or _CASE_ID_NAME.search(name):
+        return len(counts) >= _FEWEST_IDS
+    # Names such as those of towns seldom repeat either, but some of them are large groups.
+    is_spread = counts.mean() < _ROWS_OF_A_GROUP and counts.max() < _MOST_UNEVEN * counts.mean()
+    return bool(is_spread and (is_idlike or _CODE_NAME.search(name)))
+
+
+def holds_codes(column: Column, values: Values) -> bool:
+    """Whole numbers under a name such as store_id have no order. Two values need none."""
+    if column.kind is not Kind.INTEGER or not _CODE_NAME.search(column.name):
+        return False
+    return not column.is_categorical and 2 < len(np.unique(values.data)) <= MAX_CATEGORIES
 
 
 def _counts_rows(numbers: NDArray[np.int64]) -> bool:

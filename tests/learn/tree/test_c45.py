@@ -46,7 +46,7 @@ def test_weather_tree():
 def test_growing_and_pruning_follow_the_formulas(seed):
     table = mixed_table(seed, n_rows=120, missing=0.15 * (seed % 3))
     table["w"] = np.random.default_rng(seed).integers(1, 2 + 2 * (seed % 2), 120).tolist()
-    cases = cases_of(table, ignore="amount", weight="w")
+    cases = cases_of(table, ignore="amount", weight="w", categorical="grade")
     plain, everyone = (
         PlainC45(table, "y", ["size", "count", "colour", "grade"]),
         list(enumerate(table["w"])),
@@ -79,7 +79,7 @@ def test_growing_in_batches_gives_the_same_tree(monkeypatch):
 def test_paths_predict_as_a_walk_down_the_tree_does(seed):
     table, new = mixed_table(seed, n_rows=400), mixed_table(seed + 100, n_rows=300, missing=0.3)
     new["colour"][:60] = ["violet"] * 60
-    tree = prune(grow(cases_of(table, ignore="amount"), C45), C45)
+    tree = prune(grow(cases_of(table, ignore="amount", categorical="grade"), C45), C45)
 
     def walk(row):
         node = 0
@@ -89,7 +89,8 @@ def test_paths_predict_as_a_walk_down_the_tree_does(seed):
             if cell in feature.column.categories:
                 branch = feature.column.categories.index(cell)
             elif cell is not None and not feature.column.categories:
-                branch = int(cell > feature.threshold(tree.splits.cut[node]))
+                bound = feature.threshold(tree.splits.cut[node])
+                branch = int(cell > bound.value if bound.inclusive else cell >= bound.value)
             node = children.start + branch
         return tree.outcome(node)
 
@@ -117,9 +118,9 @@ def test_a_column_tested_twice_becomes_one_range():
     table = repeated("x y", (20, 10, "out"), (30, 20, "in"), (20, 30, "out"))
     rules = rulegen.fit(table, "y", algorithm="c45", simplify="none")
     assert rule_lines(rules)[:3] == [
-        'IF x <= 15 THEN "out"',
-        'IF (15 < x <= 25 OR x IS MISSING) THEN "in"',
-        'IF x > 25 THEN "out"',
+        'IF x <= 10 THEN "out"',
+        'IF (10 < x <= 20 OR x IS MISSING) THEN "in"',
+        'IF x > 20 THEN "out"',
     ]
 
 

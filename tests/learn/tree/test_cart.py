@@ -32,7 +32,7 @@ def test_the_tree_and_its_pruning_path_agree_with_scikit_learn(seed, regression)
     peer = kind(min_weight_fraction_leaf=15 / 400, min_impurity_decrease=1e-12, random_state=0)
     peer.fit(inputs, target, weights)
 
-    rules = rulegen.fit(table, "y", **options)
+    rules = rulegen.fit(table, "y", simplify="none", **options)
     pairs = set(zip(rules.decide(table).rule, peer.apply(inputs), strict=True))
     assert len(pairs) == len(rules.rules) == peer.get_n_leaves() > 10
     assert rules.predict(table) == pytest.approx(peer.predict(inputs), rel=1e-5)

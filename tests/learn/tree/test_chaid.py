@@ -38,7 +38,7 @@ def assert_first_split_agrees(frame):
         min_child_node_size=1,
     )
     root, *children = peer
-    options = {"algorithm": "chaid", "min_leaf": 1, "max_depth": 1}
+    options = {"algorithm": "chaid", "min_leaf": 1, "max_depth": 1, "categorical": columns}
     tree = learn(cases_of(frame, target, **options), algorithm_of(frame, target, **options))
     feature = tree.cases.features[tree.splits.feature[0]]
     assert feature.column.name == root.split.column
@@ -89,7 +89,7 @@ def test_blanks_unlike_any_band_stay_alone():
 def test_only_neighbouring_bands_merge():
     table = bands(("low", 10), ("mid", 80), ("high", 10))
     assert rulegen.grow(table, "y", **ORDERED).n_leaves == 3
-    assert rulegen.grow(table, "y", algorithm="chaid").n_leaves == 2
+    assert rulegen.grow(table, "y", algorithm="chaid", categorical="band").n_leaves == 2
 
 
 def test_an_ordered_split_is_a_set_of_labels():
@@ -109,7 +109,7 @@ def test_bins_cover_the_whole_line(algorithm):
     x = np.arange(1, 401) / 7
     rules = rulegen.fit({"x": x, "y": np.arange(400) // 80 % 2}, "y", algorithm=algorithm)
     edges = [test.high.value for rule in rules.rules for test in rule.conditions if test.high]
-    probes = np.array([-1e300, 1e300, *edges, *np.nextafter(edges, np.inf)])
+    probes = np.array([-1e300, 1e300, *np.nextafter(edges, -np.inf), *np.nextafter(edges, np.inf)])
     assert len(edges) == 4
     assert rules.predict({"x": probes}).tolist() == [0, 0, 0, 1, 0, 1, 1, 0, 1, 0]
 

@@ -38,13 +38,22 @@ def sets_of_codes(cases, feature):
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("target", ["y", "amount"])
 def test_a_split_among_all_features_is_the_best_there_is(seed, target, monkeypatch):
-    monkeypatch.setattr(halves, "FEATURES_PER_ROOT", 100)
+    monkeypatch.setattr(halves, "FEATURES_PER_ROOT", (100, 100))
+    monkeypatch.setattr(halves, "LUCK_OF_CUTS", 0)
+    monkeypatch.setattr(halves, "LUCK_OF_CATEGORIES", 0)
     table = mixed_table(seed, n_rows=60)
     table["y"] = [label == "high" for label in table["y"]]
     # Each seed leaves out other columns, so that each kind gets to win.
     ignored = ["y", "amount", *["size", "count", "grade"][: seed % 4]]
     ignored.remove(target)
-    cases, settings = cases_of(table, target, ignore=ignored, max_depth=1, min_leaf=1)
+    cases, settings = cases_of(
+        table,
+        target,
+        ignore=ignored,
+        categorical=["colour", "grade"][: 1 + (seed % 4 < 3)],
+        max_depth=1,
+        min_leaf=1,
+    )
     tree, weights = grow(cases, proposing(settings, cases)), cases.by_class()
     lefts = [
         np.isin(codes, some)
@@ -54,6 +63,13 @@ def test_a_split_among_all_features_is_the_best_there_is(seed, target, monkeypat
     splitting = [left for left in lefts if left.any() and not left.all()]
     least = min(gini_loss(weights[left]) + gini_loss(weights[~left]) for left in splitting)
     assert gini_loss(tree.counts[1:2]) + gini_loss(tree.counts[2:]) == pytest.approx(least)
+
+
+def test_a_tree_stops_where_only_noise_is_left():
+    random = np.random.default_rng(0)
+    table = {name: random.integers(50, size=3000) for name in "abcd"}
+    cases, settings = cases_of(table | {"y": random.random(3000) < 0.2 + 0.5 * (table["a"] > 20)})
+    assert 2 <= grow(cases, proposing(settings, cases)).is_leaf.sum() < 30
 
 
 @pytest.mark.parametrize("name", ["cart", "c45"])

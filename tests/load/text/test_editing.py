@@ -35,7 +35,8 @@ def test_spellings(typed, meant):
 
 def test_a_bound_on_an_ordered_category_is_a_set():
     text = 'IF grade >= "fair" THEN 1 ELSE 0 COLUMN grade ORDERED CATEGORY ("poor", "fair", "good")'
-    assert rule_lines(rulegen.parse(text))[0] == 'IF grade IN ("fair", "good") THEN 1'
+    assert rulegen.parse(text).rules[0].conditions[0].values == ("fair", "good")
+    assert rule_lines(rulegen.parse(text))[0] == 'IF grade >= "fair" THEN 1'
 
 
 def any_formula(random, depth):

@@ -1,0 +1,54 @@
+"""The work of `fit`: from the user's options to a source of rows, and the record of both."""
+
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from rulegen import __version__
+from rulegen.api.tables import in_engine
+from rulegen.engines.options import Location
+from rulegen.engines.remote_table import is_remote
+from rulegen.learn.origin import origin_of
+from rulegen.learn.pipeline import fit_rules
+from rulegen.learn.settings import Settings
+from rulegen.learn.sources import MemorySource, TableSource
+from rulegen.learn.summary import Summary
+from rulegen.rules.ruleset import RuleSet
+from rulegen.support.options import filled, given
+from rulegen.support.threads import using_threads
+from rulegen.table.options import ColumnOptions, FileOptions
+from rulegen.table.prepare import read_training_set
+
+
+def fit_table(
+    data: object, target: str, options: Mapping[str, object], kept: RuleSet | None, estimate: bool
+) -> tuple[RuleSet, Summary]:
+    settings, location = filled(Settings, {**options, "keep": kept}), filled(Location, options)
+    columns = filled(ColumnOptions, {**options, "target": target})
+    written = filled(FileOptions, options)
+    # The place of a database may hold a password, and the threads change no result.
+    recorded = given(replace(settings, jobs=None)) | given(columns, target=target) | given(written)
+    if kept:
+        recorded["keep"] = _name(options["keep"]) or "rules in memory"
+        columns = replace(columns, settled=kept.used_columns)
+    with using_threads(settings.jobs), ExitStack() as stack:
+        source: TableSource
+        if is_remote(data, location):
+            from rulegen.learn.engine_source import source_in
+
+            remote = stack.enter_context(in_engine(data, options, reads=("decimal", "date_order")))
+            source = source_in(remote, columns, settings.seed)
+        else:
+            source = MemorySource(read_training_set(data, written, columns))
+        rule_set, summary = fit_rules(source, settings, estimate)
+    name = _name(location.table) or _name(data)
+    origin = origin_of(name, summary.rows, source.training, __version__, recorded)
+    return replace(rule_set, origin=origin), summary
+
+
+def _name(source: object) -> str:
+    """A file's or table's name without its folder. What has no name gets an empty one."""
+    is_named = isinstance(source, str | os.PathLike) and source != "-"
+    return Path(source).name if is_named else ""  # type: ignore[arg-type]

@@ -1,0 +1,168 @@
+"""Kept rules: they stay first and unchanged, and the search learns from the rows they leave."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rulegen.learn.costs import Costs
+from rulegen.learn.monotone import require_monotone
+from rulegen.learn.settings import Settings
+from rulegen.learn.sources import RULES_IN_A_WORD, MemorySource, Patterns, TableSource
+from rulegen.measure.tallies import Counted, Tally, measured
+from rulegen.rules.columns import Label
+from rulegen.rules.record import Trend
+from rulegen.rules.rule import Rule
+from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scoring import decide
+from rulegen.support.errors import OptionError, suggest
+from rulegen.table.training import TrainingSet
+
+
+@dataclass(frozen=True, eq=False)
+class Kept:
+    """`rule_set` has the kept rules, with the columns, classes and statistics of this table."""
+
+    rule_set: RuleSet
+    source: TableSource
+
+    @classmethod
+    def of(cls, given: RuleSet, source: TableSource) -> "Kept":
+        training = source.training
+        if not given.policy.is_ordered:
+            raise OptionError(f"--keep takes first-match rules, not a {given.policy.name}.")
+        if given.is_regression != (not training.classes):
+            kinds = ("a number", "classes") if given.is_regression else ("classes", "a number")
+            raise OptionError(
+                f"The kept rules predict {kinds[0]}, but {training.target!r} is taken as "
+                f"{kinds[1]}. Check --target and --task."
+            )
+        *rules, default = (
+            replace(rule, outcome=class_named(rule.outcome, training), statistics=None)
+            for rule in given.with_default
+        )
+        bare = RuleSet(
+            tuple(rules),
+            default,
+            training.columns,
+            training.classes,
+            training.target,
+            comments=given.comments,
+            target_markers=training.target_markers,
+        )
+        counts, classes = source.count(bare)
+        return cls(measured(replace(bare, classes=classes), counts), source)
+
+    @cached_property
+    def left(self) -> TableSource | None:
+        """The rows that no kept rule matches, or None if there are none to learn from."""
+        training = self.source.training
+        rows = np.flatnonzero(decide(self.rule_set, training.rows).rule == self.rule_set.default.id)
+        if not len(rows):
+            return None
+        rest = training.take(rows)
+        return MemorySource(rest) if self.source.holds_all_rows else _RowsLeft(rest, self)
+
+    def settings_left(self, settings: Settings) -> Settings:
+        """Shares and balance are meant of the whole table, and the limit on terms of all rules."""
+        training, costs = self.source.training, Costs.of(self.source.training, settings)
+        if costs and settings.balance:
+            mistakes = zip(*np.nonzero(costs.matrix), strict=True)
+            cost = {
+                (training.classes[a], training.classes[p]): costs.matrix[a, p] for a, p in mistakes
+            }
+            settings = replace(settings, balance=False, cost=cost)
+        return replace(
+            settings,
+            min_rows=settings.min_rows and settings.least_rows(self.source.n_rows),
+            max_terms=_room(settings.max_terms, self.rule_set.n_terms, "terms"),
+        )
+
+    def rules_left(self, most_rules: int | None) -> int | None:
+        return _room(most_rules, len(self.rule_set.rules), "rules")
+
+    def with_trends(self, signed: tuple[Trend, ...], asked: tuple[Trend, ...]) -> tuple[Trend, ...]:
+        """The kept file's promises go on, and new ones are about the same class."""
+        training, named = self.source.training, {trend.column for trend in asked}
+        inputs = {column.name for column in training.columns} - named
+        label = signed[0].label if signed else asked[0].label if asked else None
+        label = label if label is None else class_named(label, training)
+        older = (
+            # With two classes, up for one is down for the other.
+            replace(trend, is_up=trend.is_up == (trend.label == signed[0].label))
+            for trend in signed
+            if trend.column in inputs
+        )
+        if signed and len(training.classes) > 2:
+            raise OptionError(
+                "The kept rules are MONOTONE, which the search needs two classes for."
+            )
+        return tuple(replace(trend, label=label) for trend in (*older, *asked))
+
+    def alone(self, trends: tuple[Trend, ...]) -> RuleSet:
+        """The kept rules with their own default, if they keep to the trends."""
+        rule_set = replace(self.rule_set, monotone=trends)
+        require_monotone(rule_set)
+        return rule_set
+
+    def before(self, learned: RuleSet) -> RuleSet:
+        """The whole list. The new rules are numbered on from the kept ones."""
+        kept = self.rule_set
+        first = max((rule.id for rule in kept.rules), default=0) + 1
+        added = (replace(rule, id=number) for number, rule in enumerate(learned.rules, first))
+        return replace(kept, rules=(*kept.rules, *added), default=learned.default)
+
+
+def class_named(outcome: Label, training: TrainingSet) -> Label:
+    """The table's class that another file calls so. A number to predict is itself."""
+    if not training.classes:
+        return outcome
+    by_text = {str(label): label for label in training.classes}
+    if isinstance(training.classes[0], bool):
+        by_text |= {text.lower(): label for text, label in by_text.items()}
+    if str(outcome) not in by_text:
+        raise OptionError(
+            f"The kept rules predict {outcome!r}, which no row has as its {training.target!r}."
+            f"{suggest(str(outcome), map(str, training.classes))}"
+        )
+    return by_text[str(outcome)]
+
+
+def _room(most: int | None, used: int, unit: str) -> int | None:
+    if most is not None and most < used:
+        raise OptionError(f"--max-{unit} {most} counts the kept {unit} too, and there are {used}.")
+    return None if most is None else most - used
+
+
+@dataclass(frozen=True, eq=False)
+class _RowsLeft:
+    """Of a table in an engine. Each count puts the kept rules first, and leaves out their rows."""
+
+    training: TrainingSet
+    kept: Kept
+    holds_all_rows = False
+
+    @property
+    def n_rows(self) -> int:
+        statistics = self.kept.rule_set.default.statistics
+        return statistics.rows if statistics else 0
+
+    def sample(self, settings: Settings) -> TrainingSet:
+        return self.training
+
+    def count(self, rule_set: RuleSet) -> Counted:
+        counts, classes = self.kept.source.count(self.kept.before(rule_set))
+        first = len(self.kept.rule_set.rules)
+        return Counted(Tally(counts.decided[first:], counts.described[first:]), classes)
+
+    def patterns(self, rule_set: RuleSet, most: int) -> Patterns | None:
+        """The kept rules take the last bits, which are clear in the groups that are left."""
+        whole, n_rules = self.kept.before(rule_set), len(rule_set.rules)
+        n_kept = len(whole.rules) - n_rules
+        rules: tuple[Rule, ...] = (*whole.rules[n_kept:], *whole.rules[:n_kept])
+        found = self.kept.source.patterns(replace(whole, rules=rules), most)
+        if found is None:
+            return None
+        word, bit = divmod(n_rules, RULES_IN_A_WORD)
+        is_left = ~(found.words[word : word + 1] >> bit).any(0) & ~found.words[word + 1 :].any(0)
+        return Patterns(found.words[:, is_left], found.outcomes[is_left], found.weights[is_left])

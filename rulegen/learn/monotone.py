@@ -1,0 +1,128 @@
+"""`--monotone`: what it asks of a table, and the last changes that make a list keep to it.
+
+The search gives each rule only tests that point the right way. The probabilities of two rules may
+still be out of order, and that is mended here, where it can be proved.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from rulegen.learn.costs import Costs
+from rulegen.learn.settings import Settings
+from rulegen.logic.space import OutOfBudgetError, Space
+from rulegen.logic.trends import Breach, breaches
+from rulegen.rules.columns import Kind
+from rulegen.rules.record import Trend
+from rulegen.rules.rule import Rule
+from rulegen.rules.ruleset import RuleSet
+from rulegen.support.arrays import sums_by
+from rulegen.support.errors import OptionError, suggest
+from rulegen.table.training import TrainingSet
+
+
+def trends_of(training: TrainingSet, settings: Settings) -> tuple[Trend, ...]:
+    """They are about the rarer of two classes, or the second if neither is."""
+    if not settings.monotone:
+        return ()
+    classes, columns = training.classes, {column.name: column for column in training.columns}
+    if len(classes) > 2:
+        raise OptionError(
+            f"--monotone needs two classes or a number, but {training.target!r} has {len(classes)}."
+        )
+    label = None
+    if classes:
+        label = classes[::-1][sums_by(training.outcomes, training.weights)[::-1].argmin()]
+    for name in settings.monotone:
+        if name in training.left_out:
+            raise OptionError(f"--monotone {name!r} is left out, as {training.left_out[name]}.")
+        if name not in columns:
+            raise OptionError(f"--monotone names no input {name!r}.{suggest(name, columns)}")
+        column = columns[name]
+        if column.is_categorical and not (column.ordered or column.kind is Kind.BOOLEAN):
+            raise OptionError(f"--monotone needs an order for {name!r}. Give one with --ordered.")
+    return tuple(Trend(name, way == "up", label) for name, way in sorted(settings.monotone.items()))
+
+
+def mended(
+    learned: RuleSet,
+    settle: Callable[[RuleSet], RuleSet],
+    complete: Callable[[RuleSet], RuleSet],
+    loss: Callable[[RuleSet], float],
+) -> RuleSet:
+    """Move, widen or drop the rules that break a trend, each time in the way that loses least.
+
+    `settle` measures changed rules. `complete` adds the trends, and any kept rules in front.
+    """
+    found = _breaches(complete(learned))
+    while found:
+        whole = complete(learned)
+        n_kept, tried = len(whole.rules) - len(learned.rules), []
+        for rules in _changes(learned.rules, found[0], n_kept):
+            numbered = (replace(rule, id=number) for number, rule in enumerate(rules, 1))
+            tried.append(settle(replace(learned, rules=tuple(numbered))))
+        if not tried:
+            require_monotone(whole)
+        # A change must shorten the list or leave fewer breaches, so the mending ends.
+        before = _size(learned), len(found)
+        for learned in sorted(tried, key=loss):
+            if (_size(learned), len(found := _breaches(complete(learned)))) < before:
+                break
+    return learned
+
+
+def _size(rule_set: RuleSet) -> int:
+    return len(rule_set.rules) + rule_set.n_conditions
+
+
+def _breaches(rule_set: RuleSet) -> list[Breach]:
+    try:
+        found = breaches(rule_set, Space(rule_set))
+        return list({(breach.before, breach.after): breach for breach in found}.values())
+    except OutOfBudgetError:
+        raise OptionError(
+            "These rules are too many to prove monotone. Limit them with --max-rules."
+        ) from None
+
+
+def _changes(rules: tuple[Rule, ...], breach: Breach, n_kept: int) -> Iterator[list[Rule]]:
+    first, second = sorted((breach.before - n_kept, breach.after - n_kept))
+    if first >= 0 and second < len(rules):
+        start, between, rest = rules[:first], rules[first + 1 : second], rules[second + 1 :]
+        yield [*start, rules[second], rules[first], *between, *rest]
+        yield [*start, *between, rules[second], rules[first], *rest]
+    involved = [at for at in (first, second) if 0 <= at < len(rules)]
+    # The default's probability is changed only by the rules above it.
+    for at in involved or range(len(rules) if second == len(rules) else 0):
+        others = tuple(c for c in rules[at].conditions if c.column != breach.trend.column)
+        if 0 < len(others) < len(rules[at].conditions):
+            yield [*rules[:at], replace(rules[at], conditions=others), *rules[at + 1 :]]
+        yield [*rules[:at], *rules[at + 1 :]]
+
+
+def require_monotone(whole: RuleSet) -> None:
+    """For a list in which any breach is the fault of a kept rule."""
+    for breach in _breaches(whole):
+        first, second = (whole.with_default[at] for at in sorted((breach.before, breach.after)))
+        other = "the default" if second is whole.default else f"rule {second.id}"
+        raise OptionError(
+            f"With this table's figures, kept rule {first.id} and {other} are not monotone in "
+            f"{breach.trend.column!r}. Change that rule, or do without the promise."
+        )
+
+
+def training_loss(rule_set: RuleSet, settings: Settings, costs: Costs | None) -> float:
+    """By the rules' own statistics."""
+    total = 0.0
+    for rule in rule_set.with_default:
+        assert rule.statistics
+        weights, shares = np.array(rule.statistics.class_weights), rule_set.probabilities(rule)
+        if shares is None:
+            total += rule.statistics.rows * (rule.statistics.deviation or 0) ** 2
+        elif settings.objective == "score":
+            total -= weights @ np.log(shares)
+        else:
+            predicted = rule_set.classes.index(rule.outcome)
+            total += weights @ (costs.matrix if costs else 1 - np.eye(len(weights)))[:, predicted]
+    return float(total)

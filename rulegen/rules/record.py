@@ -1,0 +1,44 @@
+"""What a rule set says of itself, beside its logic: its promises, and where it came from."""
+
+from dataclasses import dataclass
+
+from rulegen.rules.columns import Label
+from rulegen.rules.spelling import spell_name, spell_value
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A higher value of the column never makes `label` less likely or, unless `is_up`, more so.
+
+    In regression there is no label, and it is said of the prediction.
+    """
+
+    column: str
+    is_up: bool
+    label: Label | None = None
+
+    @property
+    def direction(self) -> str:
+        return "up" if self.is_up else "down"
+
+    @property
+    def in_words(self) -> str:
+        name = spell_name(self.column)
+        if self.label is None:
+            return f"A higher {name} never {'lowers' if self.is_up else 'raises'} the prediction."
+        way = "less" if self.is_up else "more"
+        return f"A higher {name} never makes {spell_value(self.label)} {way} likely."
+
+
+@dataclass(frozen=True)
+class Origin:
+    """`table` is a name without its folder, or empty for a table in memory.
+
+    `options` are written as on the command line.
+    """
+
+    table: str
+    rows: int
+    hash: str
+    version: str
+    options: str = ""
