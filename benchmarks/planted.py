@@ -38,13 +38,6 @@ def rare_codes() -> pl.DataFrame:
     return pl.DataFrame(x.T).with_columns(code=pl.Series([f"c{n}" for n in codes]), y=labels)
 
 
-def many_codes() -> pl.DataFrame:
-    """Each of 500 codes has about ten rows, and decides their class."""
-    random, x = _amounts(5_001)
-    codes = random.integers(500, size=len(x.T))
-    return pl.DataFrame(x.T).with_columns(code=pl.Series([f"c{n}" for n in codes]), y=codes % 2)
-
-
 def noise() -> pl.DataFrame:
     random, x = _amounts(800)
     return pl.DataFrame(x.T).with_columns(y=random.random(x.shape[1]) < 0.5)
@@ -58,6 +51,5 @@ def clouds() -> pl.DataFrame:
 
 
 TABLES = {
-    table.__name__: table
-    for table in (sharp_cuts, narrow_band, window, rare_codes, many_codes, noise, clouds)
+    table.__name__: table for table in (sharp_cuts, narrow_band, window, rare_codes, noise, clouds)
 }

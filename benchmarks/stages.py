@@ -20,7 +20,6 @@ import numpy as np
 
 from benchmarks import planted, suite
 from rulegen.api.functions import prepare
-from rulegen.learn.costs import Costs
 from rulegen.learn.folds import deal_folds
 from rulegen.learn.pipeline import learn_within
 from rulegen.learn.settings import Settings
@@ -47,13 +46,10 @@ TRIALS = {
     "Large": Trials(lambda: ["adult", "bank-marketing", "letter", "clouds"]),
     "Clouds": Trials(lambda: ["clouds"]),
     "Numbers": Trials(lambda: suite.names("regression")),
-    "5 rules": Trials(lambda: ["car", "glass", "segment", "soybean", "vehicle"], {"max_rules": 5}),
-    "Costs": Trials(lambda: ["credit-g"], {"cost": {"bad:good": 5}}, "cost"),
     "Noise": Trials(lambda: ["noise"], {"objective": "score"}, "log_loss"),
     "Sharp cuts": Trials(lambda: ["sharp_cuts"]),
     "Narrow band": Trials(lambda: ["narrow_band"]),
     "Window": Trials(lambda: ["window"]),
-    "Many codes": Trials(lambda: ["many_codes"]),
     "Rare codes": Trials(lambda: ["rare_codes"]),
 }
 _WIDE = 10**9
@@ -75,9 +71,8 @@ def _unchecked(_: object, rules: object) -> object:
 STAGES: list[tuple[str, str, dict[str, object]]] = [
     ("Cuts where the outcome changes", "Narrow band", {"binning.CLEAR_CHANGE": math.inf}),
     ("Bins for rare codes that differ", "Rare codes", {"binning.FALSE_DISCOVERIES": 1e-300}),
-    ("Bins for all codes of a telling column", "Many codes", {"binning.TELLING_COLUMN": math.inf}),
     ("More trees for a small table", "27 tables", {"forest.MOST_TREES": 12}),
-    ("Few columns for a node", "27 tables", {"halves.FEATURES_PER_ROOT": (_WIDE, _WIDE)}),
+    ("Few columns for a node", "27 tables", {"halves.FEATURES_PER_ROOT": (_WIDE,) * 3}),
     (
         "Allowing for luck in a split",
         "27 tables",
@@ -85,7 +80,7 @@ STAGES: list[tuple[str, str, dict[str, object]]] = [
     ),
     ("Stopping where no split is clear", "27 tables", {"halves.FREE_DEPTHS": _WIDE}),
     ("But not near the root", "Window", {"halves.FREE_DEPTHS": 0}),
-    ("Nor where a few rows split well", "27 tables", {"halves.CLEAR_SHARE": _WIDE}),
+    ("Nor where a few rows split well", "Numbers", {"halves.CLEAR_SHARE": _WIDE}),
     ("A smaller sample of a large table", "Clouds", {"forest.ROWS_FOR_A_CLASS": _WIDE}),
     ("The forest's opinion", "27 tables", {"smoothing._trust": _no_trust}),
     ("Shrinking it", "27 tables", {"opinion.SHRINKAGE": 0}),
@@ -93,10 +88,9 @@ STAGES: list[tuple[str, str, dict[str, object]]] = [
     ("Trusting small samples less", "Clouds", {"smoothing.FULL_SIGHT": 1e-9}),
     ("Made-up rows", "27 tables", {"smoothing.ROWS_WITH_BLENDS": 0}),
     ("Only some trees proposing", "27 tables", {"smoothing.PROPOSING_NODES": _WIDE}),
-    ("Leaving out small candidates", "Large", {"search.ROWS_PER_PRICE": 0}),
     (
         "A price that rises with the rows",
-        "27 tables",
+        "Large",
         {"prices.POWER_OF_SIZE": 0, "prices.CAUTION": 0.16},
     ),
     ("A price for a rule", "27 tables", {"prices.RULE_BITS": 0.01}),
@@ -107,16 +101,12 @@ STAGES: list[tuple[str, str, dict[str, object]]] = [
         "27 tables",
         {"prices.DOUBT_BITS": 0, "prices.DOUBT_FACTOR": 1},
     ),
-    ("A lower price under costs", "Costs", {"prices.PRICE_UNDER_COSTS": 1}),
     ("A higher price where all may be noise", "Noise", {"prices.CLEAR_EVIDENCE": 1}),
     ("A candidate's discount", "27 tables", {"selection.DISCOUNT": 1}),
     ("A second default to start from", "27 tables", {"selection.STARTS": 1}),
-    ("Only one on a large table", "Large", {"selection.MOST_ROWS_FOR_STARTS": _WIDE}),
+    ("Only one on a large table", "Clouds", {"selection.MOST_ROWS_FOR_STARTS": _WIDE}),
     ("A second round", "27 tables", {"selection.MOST_ROUNDS": 1}),
-    ("No round for few new rules", "Clouds", {"selection.LEAST_GROWTH": 0}),
-    ("Building up to a limit in steps", "5 rules", {"selection.STEPS_TO_A_LIMIT": 1}),
     ("Replacing and adding tests", "27 tables", {"tightening.LEAST_GAIN": _WIDE}),
-    ("A second sweep", "27 tables", {"tightening.MOST_SWEEPS": 1}),
     ("Moving bounds inside their bins", "Sharp cuts", {"exact.CLEAR_GAIN": 1e150}),
     ("The check on the real rows", "27 tables", {"exact.settled": _unchecked}),
 ]
@@ -143,7 +133,7 @@ def _fit(name: str, number: int, trials: str, changes: Mapping[str, object]) -> 
         start = time.process_time()
         (rules,) = learn_within(Encoding(learning), settings, [settings.max_rules])
         seconds = time.process_time() - start
-    scores = scores_of([Trial.of(rules, held_out)], Costs.of(training, settings))
+    scores = scores_of([Trial.of(rules, held_out)], None)
     # An error is in percent: of the rows or, for a number, of its standard deviation.
     whole = 1 if training.classes else float(training.outcomes.std())
     scale = 100 / whole if loss == "error" else 1

@@ -149,9 +149,13 @@ class Rules(RuleSet):
         counts, classes = count_rules(self, data, options, target, weight)
         if not counts.n_labelled:
             raise DataError(f"There are no rows with a value in {target!r}.")
-        return Rules.of(
-            measured(replace(self, classes=classes, target=target, smoothed=True), counts)
-        )
+        counted = measured(replace(self, classes=classes, target=target, smoothed=True), counts)
+        rules = Rules.of(counted)
+        if self.monotone and len(rules.check().proved) < len(self.monotone):
+            logging.getLogger("rulegen").warning(
+                "Note: With the new statistics, a MONOTONE statement fails. `check` shows where."
+            )
+        return rules
 
     @described
     def check(

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from rulegen.learn.costs import Costs
-from rulegen.learn.monotone import require_monotone
 from rulegen.learn.settings import Settings
 from rulegen.learn.sources import RULES_IN_A_WORD, MemorySource, Patterns, TableSource
 from rulegen.measure.tallies import Counted, Tally, measured
@@ -98,12 +97,6 @@ class Kept:
                 "The kept rules are MONOTONE, which the search needs two classes for."
             )
         return tuple(replace(trend, label=label) for trend in (*older, *asked))
-
-    def alone(self, trends: tuple[Trend, ...]) -> RuleSet:
-        """The kept rules with their own default, if they keep to the trends."""
-        rule_set = replace(self.rule_set, monotone=trends)
-        require_monotone(rule_set)
-        return rule_set
 
     def before(self, learned: RuleSet) -> RuleSet:
         """The whole list. The new rules are numbered on from the kept ones."""

@@ -9,7 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulegen.learn.costs import Costs
+from rulegen.learn.search.goal import Goal
+from rulegen.learn.search.objectives import LOG_LOSS, costs_by_row
 from rulegen.learn.settings import Settings
 from rulegen.logic.space import OutOfBudgetError, Space
 from rulegen.logic.trends import Breach, breaches
@@ -53,17 +54,17 @@ def mended(
 ) -> RuleSet:
     """Move, widen or drop the rules that break a trend, each time in the way that loses least.
 
-    `settle` measures changed rules. `complete` adds the trends, and any kept rules in front.
+    `settle` measures changed rules. `complete` adds the trends, and any kept rules in front. A
+    breach that is left is the fault of a kept rule.
     """
     found = _breaches(complete(learned))
     while found:
-        whole = complete(learned)
-        n_kept, tried = len(whole.rules) - len(learned.rules), []
+        n_kept, tried = len(complete(learned).rules) - len(learned.rules), []
         for rules in _changes(learned.rules, found[0], n_kept):
             numbered = (replace(rule, id=number) for number, rule in enumerate(rules, 1))
             tried.append(settle(replace(learned, rules=tuple(numbered))))
         if not tried:
-            require_monotone(whole)
+            break
         # A change must shorten the list or leave fewer breaches, so the mending ends.
         before = _size(learned), len(found)
         for learned in sorted(tried, key=loss):
@@ -102,7 +103,7 @@ def _changes(rules: tuple[Rule, ...], breach: Breach, n_kept: int) -> Iterator[l
 
 
 def require_monotone(whole: RuleSet) -> None:
-    """For a list in which any breach is the fault of a kept rule."""
+    """For a list that has been mended."""
     for breach in _breaches(whole):
         first, second = (whole.with_default[at] for at in sorted((breach.before, breach.after)))
         other = "the default" if second is whole.default else f"rule {second.id}"
@@ -112,7 +113,7 @@ def require_monotone(whole: RuleSet) -> None:
         )
 
 
-def training_loss(rule_set: RuleSet, settings: Settings, costs: Costs | None) -> float:
+def training_loss(rule_set: RuleSet, goal: Goal) -> float:
     """By the rules' own statistics."""
     total = 0.0
     for rule in rule_set.with_default:
@@ -120,9 +121,9 @@ def training_loss(rule_set: RuleSet, settings: Settings, costs: Costs | None) ->
         weights, shares = np.array(rule.statistics.class_weights), rule_set.probabilities(rule)
         if shares is None:
             total += rule.statistics.rows * (rule.statistics.deviation or 0) ** 2
-        elif settings.objective == "score":
+        elif goal.kind == LOG_LOSS:
             total -= weights @ np.log(shares)
         else:
             predicted = rule_set.classes.index(rule.outcome)
-            total += weights @ (costs.matrix if costs else 1 - np.eye(len(weights)))[:, predicted]
+            total += costs_by_row(weights[np.newaxis], goal.matrix)[0, predicted]
     return float(total)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from rulegen.learn.classic import classic_rules, emphasised
 from rulegen.learn.costs import Costs
 from rulegen.learn.keeping import Kept
-from rulegen.learn.monotone import mended, training_loss, trends_of
+from rulegen.learn.monotone import mended, require_monotone, training_loss, trends_of
 from rulegen.learn.patterns import chosen_on_all_rows
 from rulegen.learn.sampling import for_sample, with_best_outcomes, without_small_rules
 from rulegen.learn.search.goal import Goal
@@ -45,6 +45,7 @@ def fit_rules(source: TableSource, settings: Settings, estimate: bool) -> tuple[
     training, rows = source.training, Encoding(source.training)
     rule_set, note, counts = next(_as_promised(source, rows, settings, [settings.max_rules]))
     if rule_set.monotone:
+        require_monotone(rule_set)
         note = " ".join(filter(None, [note, *(trend.in_words for trend in rule_set.monotone)]))
     on_rows_in_memory = settings if source.holds_all_rows else for_sample(settings, source.n_rows)
     held_out = estimate_error(rows, on_rows_in_memory, learn_within) if estimate else None
@@ -72,9 +73,10 @@ def _as_promised(
         trends = kept.with_trends(settings.keep.monotone, trends)
         settings, budgets = kept.settings_left(settings), map(kept.rules_left, budgets)
         if kept.left is None:
-            yield from (
-                Learned(kept.alone(trends), "The kept rules leave no rows.") for _ in budgets
+            alone = Learned(
+                replace(kept.rule_set, monotone=trends), "The kept rules leave no rows."
             )
+            yield from (alone for _ in budgets)
             return
         source, rows = kept.left, Encoding(kept.left.training)
 
@@ -83,11 +85,12 @@ def _as_promised(
 
     for learned, note, counts in _learn(source, rows, settings, budgets, trends):
         if trends:
-            settle = partial(_settled_on_all_rows, source=source, settings=settings)
-            loss = partial(
-                training_loss, settings=settings, costs=Costs.of(rows.training, settings)
+            goal = _goal(rows, settings, trends)
+            floor = (
+                replace(settings, min_rows=goal.least_rows) if source.holds_all_rows else settings
             )
-            learned = mended(learned, settle, complete, loss)
+            settle = partial(_settled_on_all_rows, source=source, settings=floor)
+            learned = mended(learned, settle, complete, partial(training_loss, goal=goal))
         yield Learned(complete(learned), note) if trends or kept else Learned(learned, note, counts)
 
 

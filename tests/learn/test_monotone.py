@@ -103,6 +103,14 @@ def test_an_edit_that_breaks_the_trend_is_shown_with_a_row():
     assert 'job is "casual"' in found.message
 
 
+def test_refresh_says_when_new_rows_break_a_promise(caplog):
+    rules = rulegen.parse('MONOTONE x UP FOR "bad" IF x > 0 THEN "bad" ELSE "good"')
+    rules.refresh({"x": [0, 1] * 9, "y": ["good", "bad"] * 9}, "y")
+    assert not caplog.text
+    rules.refresh({"x": [1, 0] * 9, "y": ["good", "bad"] * 9}, "y")
+    assert "a MONOTONE statement fails" in caplog.text
+
+
 def test_trends_survive_the_json():
     rules = rulegen.fit(LOANS, "status", monotone={"income": "down"}, max_rules=2)
     assert 'MONOTONE income DOWN FOR "bad"\n' in str(rulegen.parse(rules.export("json")))

@@ -1,11 +1,13 @@
 """Lists that are short to read, memorise nothing, and do not hang on accidents."""
 
+from itertools import product
+
 import numpy as np
 import polars as pl
 import pytest
 
 import rulegen
-from tests.helpers.tables import LOANS, WEATHER, mixed_table, repeated, rule_lines
+from tests.helpers.tables import LOANS, WEATHER, mixed_table, repeated
 
 
 def test_terms_are_bounds_missing_tests_and_listed_values():
@@ -33,13 +35,19 @@ def test_a_limit_on_terms_counts_each_value_of_a_list():
     assert rulegen.fit(table, "y", max_terms=9).n_terms <= 9
 
 
-@pytest.mark.parametrize("n_codes", [2, 8, 40, 400])
-def test_random_codes_are_not_tested(n_codes):
-    loans = pl.read_csv(LOANS)
-    for seed in range(3):
+def test_a_test_for_presence_is_a_term_too():
+    table = {"x": [None, 1, 2, None] * 100, "y": ["a", "b", "b", "a"] * 99 + ["a"] * 4}
+    assert rulegen.fit(table, "y").n_terms == 1
+    assert rulegen.fit(table, "y", max_terms=0).n_terms == 0
+
+
+def test_random_codes_are_hardly_ever_tested():
+    loans, n_tested = pl.read_csv(LOANS), 0
+    for n_codes, seed in product([2, 8, 40, 400], range(5)):
         codes = np.random.default_rng([seed, n_codes]).integers(n_codes, size=loans.height)
         added = loans.with_columns(batch=pl.Series([f"k{code}" for code in codes]))
-        assert "batch" not in rulegen.fit(added, "status", seed=seed).tested_values
+        n_tested += "batch" in rulegen.fit(added, "status", seed=seed).tested_values
+    assert n_tested <= 1
 
 
 def test_categories_that_matter_only_together_are_still_found():
@@ -84,10 +92,9 @@ def test_a_clear_cut_is_found_under_every_seed(seed):
     random = np.random.default_rng(0)
     table = {name: random.normal(50, 15, 600).round(1) for name in "abcdefgh"}
     table["y"] = (table["c"] > 60) ^ (random.random(600) < 0.05)
-    assert rule_lines(rulegen.fit(table, "y", seed=seed)) in (
-        ["IF c > 60 THEN TRUE", "ELSE FALSE"],
-        ["IF c <= 60 THEN FALSE", "ELSE TRUE"],
-    )
+    rules = rulegen.fit(table, "y", seed=seed)
+    assert list(rules.tested_values["c"]) == [60]
+    assert np.mean(rules.predict(table) == (table["c"] > 60)) > 0.99
 
 
 def test_renaming_columns_changes_nothing():

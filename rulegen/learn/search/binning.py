@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.learn.search.evidence import dispersion, surprise
+from rulegen.learn.search.evidence import dispersion, standing_out, surprise
 from rulegen.learn.tree.cases import Cases
 from rulegen.learn.tree.constraints import UNBOUNDED, Constraint, Span, Subset
 from rulegen.learn.tree.features import CategoryFeature, Feature, is_nominal
@@ -25,8 +25,6 @@ CLEAR_CHANGE = 8.0
 _CHANGES_IN_A_FEATURE = MOST_CODES // 2
 # Of the rare categories that are taken to differ from the rest, this share may do so by chance.
 FALSE_DISCOVERIES = 0.05
-# Categories that say this many times as much as shuffled ones all count, however rare.
-TELLING_COLUMN = 2.0
 
 
 class Binning(NamedTuple):
@@ -186,7 +184,7 @@ def _grouped(cases: Cases, index: int, rare: Flags | None) -> list[Ints]:
     """
     n_codes, n_bins = cases.n_codes[index], MOST_CODES - 1
     counts = cases.weights_in(cases.codes[index] + np.int64(1), n_codes + 1)[1:]
-    differs, sizes = _differ(cases, index, counts), counts.sum(axis=1)
+    differs, sizes = _differ(cases, counts), counts.sum(axis=1)
     named = np.arange(n_codes) if rare is None else np.flatnonzero(~rare)
     if not len(named):
         return [np.zeros(n_codes, dtype=np.int64)]
@@ -211,16 +209,9 @@ def _grouped(cases: Cases, index: int, rare: Flags | None) -> list[Ints]:
     return ways
 
 
-def _differ(cases: Cases, index: int, counts: Floats) -> Flags:
+def _differ(cases: Cases, counts: Floats) -> Flags:
     """Which categories have other class shares than the table. `counts` are their weights."""
-    n_codes, scale = len(counts), dispersion(cases)
-    moved = np.random.default_rng(0).permutation(cases.codes[index])
-    shuffled = cases.weights_in(moved + np.int64(1), n_codes + 1)[1:]
-    surprises, by_chance = (surprise(c / scale, cases.class_weights) for c in (counts, shuffled))
-    if surprises.sum() > TELLING_COLUMN * by_chance.sum():
-        return np.ones(n_codes, dtype=np.bool_)
-    # With more classes, chance alone gives more surprise.
-    surprises /= max((cases.n_classes - 1) / 2, 1)
+    n_codes, surprises = len(counts), standing_out(counts / dispersion(cases), cases.class_weights)
     # This is Benjamini and Hochberg's rule, with exp(-surprise) as the p-value.
     bars = math.log(n_codes / FALSE_DISCOVERIES) - np.log(np.arange(1, n_codes + 1))
     differs: Flags = surprises >= bars[np.sort(surprises)[::-1] >= bars].min(initial=np.inf)

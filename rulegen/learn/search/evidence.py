@@ -33,13 +33,26 @@ def is_telling(cases: Cases, feature: int) -> bool:
     root = (((counts - expected) ** 2 / expected).sum() / freedom) ** (1 / 3)
     if root - 1 + spread > CLEAR_DIFFERENCE * math.sqrt(spread):
         return True
-    most = surprise(counts, counts.sum(axis=0)).max() / max((counts.shape[1] - 1) / 2, 1)
-    return bool(most > math.log(len(counts) / LONE_DISCOVERY))
+    return bool(
+        standing_out(counts, counts.sum(axis=0)).max() > math.log(len(counts) / LONE_DISCOVERY)
+    )
+
+
+def standing_out(counts: Floats, whole: Floats) -> Floats:
+    """For each row of counts, about -log(p) of the lead of the class that it favours."""
+    sizes, shares = counts.sum(axis=1), whole / whole.sum()
+    favoured = (counts - np.outer(sizes, shares)).argmax(axis=1)
+    found, usual = counts[np.arange(len(counts)), favoured], shares[favoured]
+    gained = surprise(np.column_stack([found, sizes - found]), np.column_stack([usual, 1 - usual]))
+    # With more classes, chance has more to favour.
+    return gained - math.log(max(len(whole) / 2, 1))
 
 
 def surprise(counts: Floats, whole: Floats) -> Floats:
     """The log-likelihood that each row of counts gains by having shares other than the whole's."""
-    expected = counts.sum(axis=1, keepdims=True) * (whole / (whole.sum() or 1))
+    expected = counts.sum(axis=1, keepdims=True) * (
+        whole / whole.sum(axis=-1, keepdims=True).clip(1e-300)
+    )
     gained: Floats = (counts * np.log((counts.clip(0) + 1e-300) / (expected.clip(0) + 1e-300))).sum(
         axis=1
     )

@@ -151,7 +151,7 @@ def _priced(
         for window in (test for test in merged(rule) if isinstance(test, Span) and test.cuts):
             reached = window.both(left.get(window.feature, window))._replace(missing=False)
             if len(reached.cuts) == 2:
-                share = reached.passes(cases.codes[window.feature]).mean()
+                share = float(reached.passes(cases.codes[window.feature]).mean())
                 surcharges[window.feature] = prices.of_window(share) / len(window.cuts)
         yield [(test, prices.of_test(test) + surcharges.get(test.feature, 0)) for test in rule]
         if len(rule) == 1 and isinstance(test := rule[0], Span) and len(test.cuts) == 1:

@@ -1,5 +1,6 @@
 """The trees that propose rules and give an opinion. Each sees some of the rows and columns."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,12 +14,14 @@ from rulegen.learn.tree.halves import RandomHalves
 from rulegen.learn.tree.parts import Algorithm
 from rulegen.support.arrays import Flags, Floats, Ints
 
-# The other rows are left for a tree to give an unbiased opinion of.
-MOST_OF_THE_ROWS = 0.8
+# A tree sees this share of the rows, which rises from the first number to the second as they do.
+# Trees that see more agree more from seed to seed, but in a small table all follow one outlier.
+SHARE_SEEN, _ROWS_FOR_SHARE = (0.6, 0.8), (300, 800)
 # A tree sees no more than this many rows for each class. It only saves time.
 ROWS_FOR_A_CLASS = 12_500
-# The samples of all trees add up to this many rows, so a small table gets more trees.
-ROWS_IN_ALL_TREES = 200_000
+# A tree's work is its rows times the root of the features. All trees together get this much, so a
+# small table gets more of them.
+WORK_OF_ALL_TREES = 950_000
 # Fewer trees give too rough an opinion, and more no longer change it.
 FEWEST_TREES, MOST_TREES = 8, 128
 # Each depth takes a step of the interpreter, and hardly any tree needs more.
@@ -40,13 +43,15 @@ class Grove(NamedTuple):
 def grow_forest(cases: Cases, algorithm: Algorithm, possible: Ints) -> Iterator[Grove]:
     """Grow each tree on a random sample. `possible` is each feature's set of bins."""
     n_rows, n_classes = len(cases.weights), cases.n_classes
-    size = min(MOST_OF_THE_ROWS * n_rows, ROWS_FOR_A_CLASS * n_classes)
+    share = float(np.interp(n_rows, _ROWS_FOR_SHARE, SHARE_SEEN))
+    size = min(share * n_rows, ROWS_FOR_A_CLASS * n_classes)
     algorithm = replace(
         algorithm,
         min_leaf=algorithm.min_leaf * size / n_rows,
         max_depth=MOST_DEPTH if algorithm.max_depth is None else algorithm.max_depth,
     )
-    n_trees = int(min(max(ROWS_IN_ALL_TREES / size, FEWEST_TREES), MOST_TREES))
+    work = size * math.sqrt(len(cases.features) or 1)
+    n_trees = int(min(max(WORK_OF_ALL_TREES / work, FEWEST_TREES), MOST_TREES))
     # The parts of the classic methods look at a whole table, so their trees grow one by one.
     is_classic = not isinstance(algorithm.numeric, RandomHalves)
     cells = size * max(n_classes, len(cases.features) / _FEATURES_FOR_A_CLASS)

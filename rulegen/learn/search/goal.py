@@ -18,7 +18,9 @@ from rulegen.support.arrays import Floats, Ints
 # By default a rule decides this many rows, or it would be an anecdote.
 ROWS_FOR_A_RULE = 10
 # A small table needs smaller rules, of this share of its rows. So do more classes, and a rare one.
-_SHARE_OF_THE_ROWS = 1 / 80
+_SHARE_OF_THE_ROWS = 1 / 40
+# A number's few extreme values matter most, so its share is smaller.
+_SHARE_FOR_A_NUMBER = 1 / 80
 # A listed category has this share of those rows. Rarer ones would only be memorised.
 SHARE_TO_NAME = 0.5
 # One row is no pattern, unless it has a weight or the table is as small as a textbook's.
@@ -58,7 +60,8 @@ class Goal:
             return self.settings.least_rows(n_rows)
         sizes = np.bincount(cases.labels)
         sizes = sizes[sizes > 0]
-        usual = min(ROWS_FOR_A_RULE, _SHARE_OF_THE_ROWS * n_rows) * 2 / max(len(sizes), 2)
+        share = _SHARE_FOR_A_NUMBER if cases.is_regression else _SHARE_OF_THE_ROWS
+        usual = min(ROWS_FOR_A_RULE, share * n_rows) * 2 / max(len(sizes), 2)
         usual = min(usual, sizes.min() / 2)
         # A row with a weight stands for several.
         return math.ceil(max(usual, _FEWEST_ROWS_FOR_A_RULE) / max(cases.weights.mean().round(), 1))

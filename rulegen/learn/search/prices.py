@@ -29,6 +29,8 @@ _FEWEST_ROWS_TO_DOUBT = 50
 # Among all the narrow windows on a number, some look good by chance. Each halving of a window's
 # rows, from this share down, costs so many bits.
 _WIDE_WINDOW, WINDOW_BITS = 0.25, 20
+# IS NOT MISSING has no bound or value to charge for, so every test takes this share of a surcharge.
+_SURCHARGE_ON_NAMING = 0.1
 # No rule saves this much, and it can still be added up.
 _OUT_OF_REACH = 1e30
 # By its roughness, what a bound costs beyond a round one. A third digit must clearly pay.
@@ -38,13 +40,11 @@ _MOST_PLACES = 1024
 
 # These three set the balance of error and size for classes, risk bands and numbers.
 CAUTION = 0.0026
-BITS_PER_BIT = 0.0015
+BITS_PER_BIT = 0.001
 VARIANCES_PER_BIT = 0.0017
 # More rows offer more chances for a rule to fit noise, and more rules that are true but minor. So
 # the price rises with the log of the rows, to this power.
 POWER_OF_SIZE = 1.75
-# Whoever states costs cares more for them than for a short list.
-PRICE_UNDER_COSTS = 0.6
 # Trees that explain less than so many rows' worth of the variance may have fitted pure noise.
 CLEAR_EVIDENCE = 5
 # So may trees that save fewer errors than this. If they save none, a bit costs so many times more.
@@ -90,7 +90,11 @@ class Prices(NamedTuple):
         return self._replace(naming=naming, each=each, rare=rare)
 
     def surcharged(self, per_term: float) -> "Prices":
-        return self._replace(each=self.each + per_term, or_missing=self.or_missing + per_term)
+        return self._replace(
+            each=self.each + per_term,
+            or_missing=self.or_missing + per_term,
+            naming=self.naming + per_term * _SURCHARGE_ON_NAMING,
+        )
 
     def of_bounds(self, feature: int, cuts: Ints | list[int]) -> Floats:
         """Of a bound after each of these codes."""
@@ -149,5 +153,4 @@ def loss_per_bit(kind: int, actual: Floats, guessed: Floats, costs: Floats | Non
     doubt = np.interp(losses.sum(axis=0).min() - errors, (0, CLEAR_SAVING), (MOST_DOUBT, 1))
     error_rate = (errors + 1) / (total + _ROWS_BEFORE_ANY)
     bits_per_error = math.log2(max(n_others * (1 - error_rate) / error_rate, _LEAST_ODDS))
-    price = float(doubt * CAUTION * for_size / bits_per_error)
-    return price if costs is None else PRICE_UNDER_COSTS * price
+    return float(doubt * CAUTION * for_size / bits_per_error)

@@ -22,8 +22,6 @@ from rulegen.learn.search.smoothing import Smoothed, smoothed
 from rulegen.learn.search.term_limit import within_terms
 from rulegen.learn.tree.algorithms import proposing
 
-# A path is no candidate unless it has so many rows for each unit of its price. This saves time.
-ROWS_PER_PRICE = 4
 # A classic method has already judged its rules, so the price of a bit only settles ties.
 _TOKEN_PRICE = 0.01
 # A shortlist has so many runners-up, and one more for each so many of its rules.
@@ -71,9 +69,7 @@ class Search:
     def _on_bins(cls, goal: Goal, binning: Binning, smooth: Smoothed, prices: Prices) -> "Search":
         grid = Grid.of_bins(binning, smooth.codes, smooth.rows, prices, goal.directions)
         problem = goal.problem(grid, smooth.weights)
-        pool = Pool.of(smooth.paths, problem)
-        is_large = smooth.covered > ROWS_PER_PRICE * pool.prices
-        selection = Selection(problem, pool._replace(nodes=pool.nodes[is_large[pool.nodes]]))
+        selection = Selection(problem, Pool.of(smooth.paths, problem))
         # The smoothed rows take much memory, so they are kept only if they will be needed.
         at = (
             None

@@ -1,8 +1,8 @@
 """The local search for the best list, with or without a limit on its length."""
 
 import sys
-from collections.abc import Callable
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -17,16 +17,15 @@ from rulegen.support.threads import in_parallel
 DISCOUNT = 0.5
 # Each round inserts rules and then tightens them. Further ones change hardly anything.
 MOST_ROUNDS = 2
-# Nor does a round that adds less than this share of rules, though it takes as long as any.
-LEAST_GROWTH = 0.1
 # The best default is not always the commonest class, so the search starts from this many.
 STARTS = 2
 # On more rows than this, the second start takes a third of the time and seldom gains anything.
 MOST_ROWS_FOR_STARTS = 25_000
 # It is still made if each rule needs this share of the rows: a rare class may fit only the default.
 _LARGE_RULE = 0.01
-# Under a limit, a list is built in this many steps and tightened after each.
-STEPS_TO_A_LIMIT = 10
+# If each needs this share, a broad first rule leaves no room for others. The search then also
+# starts from the candidates that lie at least so deep in their trees.
+_HUGE_RULE, _LEAST_DEPTHS = 0.05, (2, 3)
 # A runner-up is a candidate that would enter at this share of the usual price.
 _RUNNER_UP_PRICE = 0.1
 
@@ -41,11 +40,11 @@ class Selection:
             return self._empty_lists[0]
         if most_rules is None or len(self._unlimited.rules) <= most_rules:
             return self._unlimited
-        return self._from_each_start(lambda empty: self._grown(empty, most_rules))
+        return self._from_each_start(most_rules)
 
     def continued(self, start: RuleList, most_rules: int | None) -> RuleList:
         """This list, less the rules that do not pay, and with the candidates that do."""
-        rules = self._extended(settled(self._problem, start), most_rules)
+        rules = self._extended(settled(self._problem, start), self._pool, most_rules)
         return settled(self._problem, rules)
 
     def runners_up(self, best: RuleList, count: int) -> list[tuple[Tests, Outcome]]:
@@ -68,31 +67,31 @@ class Selection:
 
     @cached_property
     def _unlimited(self) -> RuleList:
-        return self._from_each_start(self._improved)
+        return self._from_each_start(None)
 
-    def _from_each_start(self, search: Callable[[RuleList], RuleList]) -> RuleList:
-        starts, size = self._empty_lists, self._problem.objective.table.size
+    def _from_each_start(self, most_rules: int | None) -> RuleList:
+        problem, pools = self._problem, [self._pool]
+        if problem.least_rows > _HUGE_RULE * problem.n_real:
+            nodes, depths = self._pool.nodes, self._pool.paths.depths[self._pool.nodes]
+            pools += [self._pool._replace(nodes=nodes[depths >= d]) for d in _LEAST_DEPTHS]
+        starts = list(product(self._empty_lists, pools))
+
+        def search(start: tuple[RuleList, Pool]) -> RuleList:
+            return self._improved(*start, most_rules)
+
+        size = problem.objective.table.size
         found = in_parallel(search, starts, size) if starts[1:] else [search(starts[0])]
         return min(found, key=lambda rules: rules.value)
 
-    def _improved(self, best: RuleList) -> RuleList:
-        rules, tightener = best, Tightener(self._problem)
+    def _improved(self, best: RuleList, pool: Pool, most_rules: int | None) -> RuleList:
+        tightener = Tightener(self._problem)
         for _ in range(MOST_ROUNDS):
-            rules = self._extended(rules, None)
-            if len(rules.rules) <= (1 + LEAST_GROWTH) * len(best.rules):
-                break
-            if (rules := tightener.tightened(rules)).value >= best.value:
+            rules = tightener.tightened(self._extended(best, pool, most_rules))
+            if rules.value >= best.value:
                 break
             best = rules
         return best
 
-    def _grown(self, rules: RuleList, most_rules: int) -> RuleList:
-        step, tightener = -(-most_rules // STEPS_TO_A_LIMIT), Tightener(self._problem)
-        for _ in range(min(most_rules, STEPS_TO_A_LIMIT)):
-            longer = self._extended(rules, min(len(rules.rules) + step, most_rules))
-            rules = min(tightener.tightened(longer), rules, key=lambda listed: listed.value)
-        return rules
-
-    def _extended(self, rules: RuleList, most_rules: int | None) -> RuleList:
+    def _extended(self, rules: RuleList, pool: Pool, most_rules: int | None) -> RuleList:
         room = sys.maxsize if most_rules is None else most_rules - len(rules.rules)
-        return extended(self._problem, rules, self._pool, room) if room > 0 else rules
+        return extended(self._problem, rules, pool, room) if room > 0 else rules

@@ -33,7 +33,7 @@ class Smoothed(NamedTuple):
     """The real rows and then the made-up ones, with their `weights` as (rows, classes).
 
     `guessed` is what the trees that did not see them make of the first real rows. `paths` are
-    those of the trees that propose rules, and `covered` is about how much weight passes each.
+    those of the trees that propose rules.
     """
 
     codes: Codes
@@ -41,7 +41,6 @@ class Smoothed(NamedTuple):
     weights: Floats
     guessed: Floats
     paths: Paths
-    covered: Floats
 
 
 def smoothed(binning: Binning, algorithm: Algorithm, emphasis: Floats) -> Smoothed:
@@ -53,7 +52,7 @@ def smoothed(binning: Binning, algorithm: Algorithm, emphasis: Floats) -> Smooth
     opinion = Opinion(cases, rows, n_rows + n_blends)
     unbiased = Opinion(cases, rows, min(n_rows, _ROWS_TO_JUDGE_NOISE))
     proposing: list[Paths] = []
-    covered, n_trees = [], 0
+    n_trees = 0
     emphasised = cases.weighted(cases.weights * emphasis[cases.labels])
     for grove in grow_forest(emphasised, algorithm, rows.possible):
         node_shares = shrunk_shares(grove.paths, grove.counts / emphasis)
@@ -66,8 +65,6 @@ def smoothed(binning: Binning, algorithm: Algorithm, emphasis: Floats) -> Smooth
         n_fitting = int(np.bincount(tree_of).cumsum().searchsorted(room, "right"))
         if len(nodes := np.flatnonzero(tree_of < max(n_fitting, PROPOSING_TREES - n_trees))):
             proposing.append(grove.paths.take(nodes))
-            weights = grove.counts[nodes].sum(axis=1)
-            covered.append(weights * (cases.total_weight / weights[0]))
         n_trees, seen = n_trees + len(grove.seen), float(grove.seen[0].mean())
     shares, guessed = opinion.shares(), unbiased.shares()
     paths = Paths.joined(proposing)
@@ -81,7 +78,7 @@ def smoothed(binning: Binning, algorithm: Algorithm, emphasis: Floats) -> Smooth
         _shared_out(cases, shares, guessed, seen).take(order, axis=0),
     )
     rows = RowSets.of(codes, cases.n_codes)
-    return Smoothed(codes, rows, weights, guessed, paths, np.concatenate(covered))
+    return Smoothed(codes, rows, weights, guessed, paths)
 
 
 def _with_blends(codes: Codes, sources: list[int], n_blends: int, seed: int) -> Codes:

@@ -13,8 +13,6 @@ from rulegen.learn.search.lists import Problem, RuleList
 from rulegen.learn.search.objectives import ROUNDING
 from rulegen.support.arrays import Bits, Floats, Ints
 
-# A change to one rule gives others room to improve, but less with each sweep.
-MOST_SWEEPS = 2
 # A change must gain this share of a rule's price. Smaller ones take time, and only follow noise.
 LEAST_GAIN = 0.1
 # With extreme weights, rounding can make two changes undo each other for ever.
@@ -85,15 +83,13 @@ class Tightener:
         # For each rule that could not be improved, a digest of the savings that it had then.
         self._settled: dict[Tests, float] = {}
 
-    def tightened(self, rules: RuleList) -> RuleList:
-        for _ in range(MOST_SWEEPS):
-            before, rules = rules, self.sweep(rules)
-            if rules is before:
-                break
-        # A rule that grew may have left a later one with too few rows.
-        problem = self._problem
+    def tightened(self, start: RuleList) -> RuleList:
+        problem, rules = self._problem, self.sweep(start)
         n_rows = (rows.searchsorted(problem.n_real) for rows in rules.decided[:-1])
-        return rules if all(n >= problem.least_rows for n in n_rows) else settled(problem, rules)
+        if all(n >= problem.least_rows for n in n_rows):
+            return rules
+        # A rule that grew has left a later one with too few rows, which may undo the gain.
+        return min(settled(problem, rules), settled(problem, start), key=lambda each: each.value)
 
     def sweep(self, start: RuleList) -> RuleList:
         """A better list or, if there is none, the same object.

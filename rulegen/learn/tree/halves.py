@@ -19,9 +19,8 @@ from rulegen.support.threads import in_slices
 MOST_CODES = 62
 # A node tries so many times the square root of the number of features. Trees that choose among few
 # differ more, which a small table needs. Those that choose among many agree more from seed to seed.
-# The factor rises from the first number to the second as the rows do, and also while a
-# node has found no clear split.
-FEATURES_PER_ROOT, _ROWS_FOR_FEATURES = (1.1, 2.5), (300, 1_500)
+# So the factor rises with the rows. While a node has no clear split, it goes on to the middle one.
+FEATURES_PER_ROOT, _ROWS_FOR_FEATURES = (1.1, 2.5, 3.3), (300, 1_500, 10_000)
 # A split is clear if its chi-square exceeds what luck would give by this much. Stopping at the
 # others makes the trees small, and their opinion steady.
 CLEAR_SPLIT = 5.0
@@ -94,7 +93,8 @@ class RandomHalves:
         nominal = np.array([is_nominal(cases.features[index]) for index in features.tolist()])
         per_root = np.interp(len(cases.weights), _ROWS_FOR_FEATURES, FEATURES_PER_ROOT)
         n_tried, most = (
-            math.ceil(x * math.sqrt(len(features))) for x in (per_root, max(FEATURES_PER_ROOT))
+            math.ceil(x * math.sqrt(len(features)))
+            for x in (per_root, max(per_root, FEATURES_PER_ROOT[1]))
         )
         beyond_two = np.arange(-2.0, MOST_CODES + 1).clip(0)
         luck = np.array([LUCK_OF_CUTS * np.log2(1 + beyond_two), LUCK_OF_CATEGORIES * beyond_two])

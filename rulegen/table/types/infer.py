@@ -8,21 +8,18 @@ import numpy as np
 import polars as pl
 
 from rulegen.rules.columns import LARGEST_EXACT_DOUBLE, MISSING_MARKERS, Column, Kind, Label, Values
-from rulegen.support.wording import listed
 from rulegen.table.cells import ColumnCells, blanked
 from rulegen.table.files.frames import series_of
 from rulegen.table.options import ColumnOptions
 from rulegen.table.types import convert
 from rulegen.table.types.codes import are_lettered_codes
 from rulegen.table.types.dates import date_like, iso_dates
-from rulegen.table.types.notes import marker_notes, twin_notes, unit_notes
+from rulegen.table.types.notes import marker_notes, order_note, twin_notes, unit_notes
 from rulegen.table.types.numbers import has_leading_zeros, number_like
 from rulegen.table.types.orders import natural_order
 from rulegen.table.types.reader import ACCOUNTING_ZERO, NotationReader, tidied
 
 _SAMPLE_SIZE = 300
-# A note on a long order shows so many categories from each end.
-_SHOWN_OF_AN_END = 4
 # A column repeats as codes do if, in its first 20,000 rows, each value occurs 4 times on average.
 _CODE_ROWS, _ROWS_OF_A_CODE = 20_000, 4
 # An IP address. 192.168.100.200 could be a number with grouped digits, but a column in which every
@@ -66,15 +63,11 @@ def _in_natural_order(cells: ColumnCells, typed: TypedColumn) -> TypedColumn:
     if found is None:
         return typed
     order, unanswered = found
-    seen = [repr(label) for label in order if label in typed.values.labels]
-    seen[_SHOWN_OF_AN_END:-_SHOWN_OF_AN_END] = ["…"] * (len(seen) > 2 * _SHOWN_OF_AN_END)
-    note = f"Column {cells.name!r} is taken in the order {', '.join(seen)}"
-    note += f", with {listed([*map(repr, unanswered)])} as no value" if unanswered else ""
-    note += f". --categorical {shlex.quote(cells.name)} leaves it without one."
-    markers = (*typed.column.missing_markers, *unanswered)
+    markers = (*typed.column.missing_markers, *(label.strip() for label in unanswered))
     column = replace(typed.column, categories=order, ordered=True, missing_markers=markers)
-    answered = convert.without_markers(cells, unanswered)
-    return TypedColumn(column, _text_values(answered, order), (note,))
+    values = _text_values(convert.without_markers(cells, unanswered), order)
+    seen = [label for label in order if label in typed.values.labels]
+    return TypedColumn(column, values, (order_note(cells.name, seen, unanswered),))
 
 
 def _guess(cells: ColumnCells, options: ColumnOptions, reader: NotationReader) -> TypedColumn:
@@ -105,14 +98,8 @@ def _guess(cells: ColumnCells, options: ColumnOptions, reader: NotationReader) -
     has_digits = distinct.str.contains("[0-9０-９]").any()
     if has_digits and _mostly(number_like, series, distinct):
         tidy = cells.holding(tidied(series))
-        strays = distinct.filter(~number_like(distinct))
-        if len(strays) and natural_order(cells.name, distinct.to_list()):
-            return as_text(cells)
-        if are_lettered_codes(
-            series.filter(tidy.series.is_in(strays.to_list())).str.strip_chars(), distinct
-        ):
-            note = f"Column {cells.name!r} has codes such as {strays.min()!r}, so it is categories."
-            return replace(as_text(cells), notes=(note,))
+        if labels := _labels_among_numbers(cells, tidy.series, distinct):
+            return labels
         if not has_leading_zeros(distinct) and _is_all(tidy, number_like, distinct, "a number"):
             advice = "Check --decimal."
             return _numbers_or_codes(tidy, convert.as_numbers(tidy, reader, advice), options)
@@ -123,6 +110,21 @@ def _guess(cells: ColumnCells, options: ColumnOptions, reader: NotationReader) -
         if len(readable) == tidy.series.count() or _is_all(tidy, date_like, distinct, "a date"):
             return _moments(cells, moments, options)
     return _words(cells, options)
+
+
+def _labels_among_numbers(
+    cells: ColumnCells, tidy: pl.Series, distinct: pl.Series
+) -> TypedColumn | None:
+    """The column as text, if its cells that are no numbers are bands or codes, and so no slips."""
+    words = distinct.filter(~number_like(distinct))
+    if words.is_empty():
+        return None
+    if natural_order(cells.name, distinct.unique().to_list()):
+        return as_text(cells)
+    if are_lettered_codes(tidy.filter(tidy.is_in(words.to_list())), distinct):
+        note = f"Column {cells.name!r} has codes such as {words.min()!r}, so it holds categories."
+        return replace(as_text(cells), notes=(note,))
+    return None
 
 
 def _words(cells: ColumnCells, options: ColumnOptions) -> TypedColumn:

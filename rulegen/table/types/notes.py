@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from rulegen.rules.columns import MISSING_MARKERS, TRUTH_SPELLINGS, Column, Kind, Values
+from rulegen.support.wording import listed
 from rulegen.table.cells import ColumnCells, shown
 from rulegen.table.types.numbers import has_either_mark
 from rulegen.table.types.reader import is_marker
@@ -13,6 +14,8 @@ from rulegen.table.types.reader import is_marker
 _MEASUREMENT = r"^\s*-?[0-9][0-9.,]*\s*([^0-9\s.,]+)\s*$"
 # A few, such as 36 months and 60 months, do as well as categories.
 _FEWEST_MEASUREMENTS = 10
+# A note on a long order shows so many categories from each end.
+_SHOWN_OF_AN_END = 4
 
 
 def marker_notes(cells: ColumnCells, values: Values) -> tuple[str, ...]:
@@ -27,6 +30,17 @@ def marker_notes(cells: ColumnCells, values: Values) -> tuple[str, ...]:
     return (
         f"Column {cells.name!r} has {', '.join(map(repr, likely))} (see row {row}), kept as "
         f"text. If that means no value, use {flags}.",
+    )
+
+
+def order_note(name: str, order: list[str], unanswered: list[str]) -> str:
+    labels = [repr(label) for label in order]
+    if len(labels) > 2 * _SHOWN_OF_AN_END:
+        labels[_SHOWN_OF_AN_END:-_SHOWN_OF_AN_END] = ["…"]
+    gaps = f", with {listed([*map(repr, unanswered)])} as no value" if unanswered else ""
+    return (
+        f"Column {name!r} is taken in the order {', '.join(labels)}{gaps}. "
+        f"--categorical {shlex.quote(name)} leaves it without one."
     )
 
 

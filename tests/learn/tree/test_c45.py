@@ -94,9 +94,9 @@ def test_paths_predict_as_a_walk_down_the_tree_does(seed):
             node = children.start + branch
         return tree.outcome(node)
 
-    decisions = rulegen.fit(table, "y", ignore="amount", algorithm="c45", simplify="none").decide(
-        new
-    )
+    decisions = rulegen.fit(
+        table, "y", categorical="grade", ignore="amount", algorithm="c45", simplify="none"
+    ).decide(new)
     assert decisions.prediction.tolist() == [walk(row) for row in range(300)]
     assert 0 not in decisions.rule
 

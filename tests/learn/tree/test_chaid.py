@@ -108,7 +108,7 @@ def test_exhaustive_merging_goes_on_past_a_significant_stage():
 def test_bins_cover_the_whole_line(algorithm):
     x = np.arange(1, 401) / 7
     rules = rulegen.fit({"x": x, "y": np.arange(400) // 80 % 2}, "y", algorithm=algorithm)
-    edges = [test.high.value for rule in rules.rules for test in rule.conditions if test.high]
+    edges = sorted(t.high.value for rule in rules.rules for t in rule.conditions if t.high)
     probes = np.array([-1e300, 1e300, *np.nextafter(edges, -np.inf), *np.nextafter(edges, np.inf)])
     assert len(edges) == 4
     assert rules.predict({"x": probes}).tolist() == [0, 0, 0, 1, 0, 1, 1, 0, 1, 0]

@@ -38,7 +38,7 @@ def sets_of_codes(cases, feature):
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("target", ["y", "amount"])
 def test_a_split_among_all_features_is_the_best_there_is(seed, target, monkeypatch):
-    monkeypatch.setattr(halves, "FEATURES_PER_ROOT", (100, 100))
+    monkeypatch.setattr(halves, "FEATURES_PER_ROOT", (100,) * 3)
     monkeypatch.setattr(halves, "LUCK_OF_CUTS", 0)
     monkeypatch.setattr(halves, "LUCK_OF_CATEGORIES", 0)
     table = mixed_table(seed, n_rows=60)
