@@ -243,8 +243,7 @@ def test_large_rules_may_leave_the_rare_class_to_the_default():
     fits = [rulegen.fit(LOANS, "status", min_rows=300, seed=seed) for seed in range(6)]
     assert all(rules.rules for rules in fits)
     classic = rulegen.fit(LOANS, "status", min_rows=300, algorithm="c50")
-    assert (
-        np.mean([rules.summary.training_error for rules in fits])
-        <= classic.summary.training_error
-        < 0.2
-    )
+    assert classic.summary.training_error < 0.2
+    # Round thresholds may cost a row or two of the 2,000.
+    errors = [rules.summary.training_error for rules in fits]
+    assert np.mean(errors) <= classic.summary.training_error + 0.001

@@ -18,7 +18,7 @@ from rulegen.support.arrays import Flags, Floats, Ints
 # Trees that see more agree more from seed to seed, but in a small table all follow one outlier.
 SHARE_SEEN, _ROWS_FOR_SHARE = (0.6, 0.8), (300, 800)
 # A tree sees no more than this many rows for each class. It only saves time.
-ROWS_FOR_A_CLASS = 12_500
+ROWS_FOR_A_CLASS = 11_000
 # A tree's work is its rows times the root of the features. All trees together get this much, so a
 # small table gets more of them.
 WORK_OF_ALL_TREES = 950_000

@@ -17,6 +17,8 @@ from rulegen.support.arrays import Bits, Floats, Ints
 LEAST_GAIN = 0.1
 # With extreme weights, rounding can make two changes undo each other for ever.
 _MOST_CHANGES = 100
+# Rules that fall below so few rows hardly change a list, and are left for the last check to drop.
+_TINY_RULE = 2
 # There is always room for a rule to gain so many tests in one sweep.
 _SPARE_TESTS = 4
 
@@ -86,7 +88,7 @@ class Tightener:
     def tightened(self, start: RuleList) -> RuleList:
         problem, rules = self._problem, self.sweep(start)
         n_rows = (rows.searchsorted(problem.n_real) for rows in rules.decided[:-1])
-        if all(n >= problem.least_rows for n in n_rows):
+        if problem.least_rows <= _TINY_RULE or all(n >= problem.least_rows for n in n_rows):
             return rules
         # A rule that grew has left a later one with too few rows, which may undo the gain.
         return min(settled(problem, rules), settled(problem, start), key=lambda each: each.value)

@@ -91,7 +91,9 @@ class RandomHalves:
     ) -> tuple[Candidates, SplitBuilder]:
         cases, entries, n_nodes = frontier.cases, frontier.entries, len(frontier.nodes)
         nominal = np.array([is_nominal(cases.features[index]) for index in features.tolist()])
-        per_root = np.interp(len(cases.weights), _ROWS_FOR_FEATURES, FEATURES_PER_ROOT)
+        # Each pair of classes has its own boundary to learn.
+        rows_of_a_pair = len(cases.weights) / math.comb(max(cases.n_classes, 2), 2)
+        per_root = np.interp(rows_of_a_pair, _ROWS_FOR_FEATURES, FEATURES_PER_ROOT)
         n_tried, most = (
             math.ceil(x * math.sqrt(len(features)))
             for x in (per_root, max(per_root, FEATURES_PER_ROOT[1]))
