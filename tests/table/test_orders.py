@@ -63,6 +63,14 @@ def test_other_categories_have_none(labels):
     assert natural_order("x", labels.split("|")) is None
 
 
+@pytest.mark.parametrize(
+    "labels", ["low|MEDIUM|medium.|high", "Under 18|Under\xa018|18 - 24|18-24|25-34"]
+)
+def test_a_second_spelling_stands_beside_the_first(labels):
+    expected = labels.split("|")
+    assert [text for text in natural_order("x", expected)[0] if text in expected] == expected
+
+
 def banded(bands, first_good):
     return {"band": bands * 20, "y": [at >= first_good for at in range(len(bands))] * 20}
 

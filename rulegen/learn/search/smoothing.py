@@ -58,10 +58,8 @@ def smoothed(binning: Binning, algorithm: Algorithm, emphasis: Floats) -> Smooth
         node_shares = shrunk_shares(grove.paths, grove.counts / emphasis)
         opinion.hear(grove.paths, node_shares)
         unbiased.hear(grove.paths, node_shares, grove.seen)
-        tree_of, room = (
-            grove.paths.tree_of,
-            PROPOSING_NODES - sum(len(paths.depths) for paths in proposing),
-        )
+        tree_of = grove.paths.tree_of
+        room = PROPOSING_NODES - sum(len(paths.depths) for paths in proposing)
         n_fitting = int(np.bincount(tree_of).cumsum().searchsorted(room, "right"))
         if len(nodes := np.flatnonzero(tree_of < max(n_fitting, PROPOSING_TREES - n_trees))):
             proposing.append(grove.paths.take(nodes))

@@ -50,9 +50,15 @@ def band_order(texts: list[str]) -> list[str] | None:
     units = {word.removesuffix("s") for text in texts for word in _units(text)}
     if len(units) > 1 or all(band.low == band.high for band in bands):
         return None
-    if any(first.high > second.low for first, second in pairwise(bands)):
+    spellings: dict[tuple[float, float], list[_Band]] = {}
+    for band in bands:
+        spellings.setdefault(band[:2], []).append(band)
+    # Other spellings of a band, such as 18 - 24 beside 18-24, stand next to it.
+    twins = {alike[0].text: [band.text for band in alike] for alike in spellings.values()}
+    bands = [alike[0] for alike in spellings.values()]
+    if len(bands) < 2 or any(first.high > second.low for first, second in pairwise(bands)):
         return None
-    return list(dict.fromkeys(_filled(bands)))
+    return list(dict.fromkeys(twin for text in _filled(bands) for twin in twins.get(text, [text])))
 
 
 def _units(text: str) -> set[str]:

@@ -67,7 +67,8 @@ def _in_natural_order(cells: ColumnCells, typed: TypedColumn) -> TypedColumn:
     column = replace(typed.column, categories=order, ordered=True, missing_markers=markers)
     values = _text_values(convert.without_markers(cells, unanswered), order)
     seen = [label for label in order if label in typed.values.labels]
-    return TypedColumn(column, values, (order_note(cells.name, seen, unanswered),))
+    twins = twin_notes(cells, values, is_target=False)
+    return TypedColumn(column, values, (order_note(cells.name, seen, unanswered), *twins))
 
 
 def _guess(cells: ColumnCells, options: ColumnOptions, reader: NotationReader) -> TypedColumn:

@@ -6,6 +6,7 @@ An order also lists the neighbours that the rows lack, so that a new row with on
 import re
 from collections.abc import Sequence
 from itertools import product
+from unicodedata import normalize
 
 from rulegen.table.types.bands import band_order
 
@@ -63,18 +64,24 @@ def natural_order(name: str, labels: Sequence[str]) -> tuple[tuple[str, ...], li
 
 
 def _word_order(texts: list[str]) -> list[str] | None:
-    by_words = {re.sub(r"[\s_-]+", " ", text).lower(): text for text in texts}
+    """Other spellings of a level, such as LOW beside low, stand next to each other."""
+    words_of = {text: _plain_words(text) for text in texts}
     for scale in _SCALES:
         levels = [level.split("/") for level in scale.split(", ")]
-        found = [[by_words[word] for word in level if word in by_words] for level in levels]
-        if sum(map(bool, found)) == len(texts):
+        found = [[text for text in texts if words_of[text] in level] for level in levels]
+        if sum(map(len, found)) == len(texts) and sum(map(bool, found)) >= _FEWEST_CATEGORIES:
             # "None" and "critical" go only with some of a scale's uses, so they are not added.
             return [
-                seen[0] if seen else _styled(level[0], texts)
+                text
                 for seen, level in zip(found, levels, strict=True)
                 if seen or level[0] not in ("none", "critical")
+                for text in seen or [_styled(level[0], texts)]
             ]
     return None
+
+
+def _plain_words(text: str) -> str:
+    return re.sub(r"[\s_-]+", " ", normalize("NFKC", text)).lower().removesuffix(".")
 
 
 def _styled(words: str, texts: list[str]) -> str:
