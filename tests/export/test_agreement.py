@@ -80,7 +80,9 @@ def test_large_rule_sets_stay_within_each_engines_limits(engine, policy, n_rules
 @cache
 def large_tree():
     table = mixed_table(0, n_rows=6_200)
-    return rulegen.fit(table, "y", ignore="amount", algorithm="cart", prune="none"), table
+    return rulegen.fit(
+        table, "y", ignore="amount", simplify="none", algorithm="cart", prune="none"
+    ), table
 
 
 @pytest.mark.slow
