@@ -65,7 +65,7 @@ def command() -> None:
         empty_cache = partial(shutil.rmtree, cache, ignore_errors=True)
         _, ours, theirs = in_turns(empty_cache, *fits, repeats=2)
         beside("The first `rulegen fit` of the example", ours, "rulegen 0.1.0", theirs)
-        ours, theirs = in_turns(*fits, repeats=3)
+        ours, theirs = in_turns(*fits, repeats=6)
         beside("A later one", ours, "rulegen 0.1.0", theirs)
 
 

@@ -10,8 +10,6 @@ from rulegen.api.rules import Rules
 from rulegen.api.signatures import described
 from rulegen.export.formats import render
 from rulegen.learn.settings import Settings
-from rulegen.load.text.document import read_document
-from rulegen.load.text.rule_text import parse_rules
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import OptionError
 from rulegen.support.files import PathLike, read_text
@@ -85,6 +83,9 @@ def parse(
     strict: Strict = True,
 ) -> Rules:
     """Read rules from a string. Nothing in it is run."""
+    from rulegen.load.text.document import read_document
+    from rulegen.load.text.rule_text import parse_rules
+
     if text.lstrip("\ufeff \t\r\n").startswith("{"):
         text = render(read_document(text.lstrip("\ufeff"), source), "text")
         source += ", as rule text"
