@@ -11,11 +11,13 @@ from types import FrameType
 FAILED = 2
 # A shell reports a process that a signal ended as this plus the signal's number.
 _SIGNALLED = 128
+# Loading numba and polars makes many lasting objects. At Python's usual 700, the collector would
+# look through them again and again for garbage.
+_NEW_OBJECTS_PER_COLLECTION = 200_000
 
 
 def main() -> None:
-    # Imports make many objects that last, and collecting among them slows a short command.
-    gc.set_threshold(100_000)
+    gc.set_threshold(_NEW_OBJECTS_PER_COLLECTION)
     try:
         _open_streams()
         _unwind_on_signals()
@@ -34,6 +36,7 @@ def main() -> None:
         sys.exit(FAILED)
     finally:
         _drop_unwritable_output()
+        # This spares the last collection, on the way out.
         gc.freeze()
 
 

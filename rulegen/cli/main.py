@@ -1,6 +1,5 @@
 """The entry point: the list of commands, and how each kind of ending is reported."""
 
-import gc
 import io
 import os
 import sys
@@ -17,9 +16,6 @@ from rulegen.support.errors import RulegenError
 
 BAD_INPUT = 2
 CLOSED_PIPE = 141
-# Loading numba and polars makes many lasting objects. At Python's usual 700, the collector would
-# look through them again and again for garbage.
-_NEW_OBJECTS_PER_COLLECTION = 200_000
 
 
 class _Commands(TyperGroup):
@@ -64,7 +60,6 @@ def before_any(
 
 
 def main() -> None:
-    gc.set_threshold(_NEW_OBJECTS_PER_COLLECTION)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
@@ -73,6 +68,3 @@ def main() -> None:
     except RulegenError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
-    finally:
-        # This spares the last collection, on the way out.
-        gc.freeze()

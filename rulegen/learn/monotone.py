@@ -14,7 +14,6 @@ from rulegen.learn.search.objectives import LOG_LOSS, costs_by_row
 from rulegen.learn.settings import Settings
 from rulegen.logic.space import OutOfBudgetError, Space
 from rulegen.logic.trends import Breach, breaches
-from rulegen.rules.columns import Kind
 from rulegen.rules.record import Trend
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
@@ -40,8 +39,7 @@ def trends_of(training: TrainingSet, settings: Settings) -> tuple[Trend, ...]:
             raise OptionError(f"--monotone {name!r} is left out, as {training.left_out[name]}.")
         if name not in columns:
             raise OptionError(f"--monotone names no input {name!r}.{suggest(name, columns)}")
-        column = columns[name]
-        if column.is_categorical and not (column.ordered or column.kind is Kind.BOOLEAN):
+        if not columns[name].has_order:
             raise OptionError(f"--monotone needs an order for {name!r}. Give one with --ordered.")
     return tuple(Trend(name, way == "up", label) for name, way in sorted(settings.monotone.items()))
 

@@ -106,6 +106,10 @@ class Column:
     def is_categorical(self) -> bool:
         return self.kind in (Kind.TEXT, Kind.BOOLEAN) or bool(self.categories)
 
+    @property
+    def has_order(self) -> bool:
+        return not self.is_categorical or self.ordered or self.kind is Kind.BOOLEAN
+
     @cached_property
     def category_set(self) -> frozenset[Label]:
         return frozenset(self.categories)

@@ -40,7 +40,7 @@ def check_trends(
             raise RuleError(f"Only first-match rules can be monotone, not a {policy.name}.")
         if column is None:
             raise RuleError(f"There is no column {name!r} to be monotone.{suggest(name, columns)}")
-        if column.is_categorical and not (column.ordered or column.kind is Kind.BOOLEAN):
+        if not column.has_order:
             raise RuleError(f"Column {name!r} cannot be monotone: its categories have no order.")
         if trend.label not in classes and (classes or trend.label is not None):
             wanted = (

@@ -25,7 +25,7 @@ _SHARE_WITH_OWN_INPUTS = 0.95
 
 
 def canonical(cases: Cases, repeats: bool) -> Cases:
-    """Sort the columns and the rows, each by a hash of their contents.
+    """Sort the columns by their contents, and the rows by a hash.
 
     With `repeats`, a row of weight 3 and three equal rows come out alike. Usually the weighted row
     becomes three rows. If `_are_copies`, the equal rows become one.
