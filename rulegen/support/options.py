@@ -59,6 +59,8 @@ class OptionGroup:
 
 
 Group = TypeVar("Group", bound=OptionGroup)
+# A group is checked once for each column of a table, so its options are remembered.
+_OPTIONS: dict[type[OptionGroup], tuple[Option, ...]] = {}
 
 
 def flag(name: str) -> str:
@@ -67,6 +69,8 @@ def flag(name: str) -> str:
 
 def options_of(group: type[OptionGroup]) -> tuple[Option, ...]:
     """Its fields that have an `About`. Users see None as the default of an empty collection."""
+    if group in _OPTIONS:
+        return _OPTIONS[group]
     options = []
     for field in fields(group):
         match get_args(field.type):
@@ -74,7 +78,7 @@ def options_of(group: type[OptionGroup]) -> tuple[Option, ...]:
                 options.append(Option(field.name, annotation | None, None, about))
             case (annotation, About() as about):
                 options.append(Option(field.name, annotation, field.default, about))
-    return tuple(options)
+    return _OPTIONS.setdefault(group, tuple(options))
 
 
 def filled(group: type[Group], keywords: Mapping[str, object]) -> Group:

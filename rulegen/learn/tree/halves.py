@@ -30,6 +30,9 @@ CLEAR_SHARE = 0.2
 FREE_DEPTHS = 3
 # Luck gives about so much chi-square for each doubling of the cuts, and for each further category.
 LUCK_OF_CUTS, LUCK_OF_CATEGORIES = 1.0, 0.8
+# Adding to a sum waits for the last addition to it, and most rows of a rare outcome share one. So a
+# node with so many entries for each class takes turns among several lanes of sums.
+_LANES, _ENTRIES_FOR_LANES, _BITS = 4, 200, MOST_CODES + 2
 # Knuth's constants for a linear congruential generator.
 _MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407
 
@@ -49,7 +52,7 @@ class _Columns(NamedTuple):
 
 
 class _Room(NamedTuple):
-    """`by_bit` is (bits, classes), and all zero between uses. `left` is by class."""
+    """`by_bit` is (lanes of bits, classes), and all zero between uses. `left` is by class."""
 
     by_bit: Floats
     left: Floats
@@ -107,10 +110,10 @@ class RandomHalves:
 
         def search(some: slice) -> None:
             first, end = entries.starts.searchsorted((some.start, some.stop)).tolist()
-            n_bits, n_classes = MOST_CODES + 2, cases.n_classes
-            by_bit = np.zeros((n_bits + 1, n_classes))
-            wholes = (np.empty(size, dtype=np.int64) for size in (n_bits, n_classes, len(features)))
-            room = _Room(by_bit[1:], by_bit[0], np.empty(n_bits), *wholes)
+            n_classes = cases.n_classes
+            by_bit = np.zeros((_LANES * _BITS + 1, n_classes))
+            wholes = (np.empty(size, dtype=np.int64) for size in (_BITS, n_classes, len(features)))
+            room = _Room(by_bit[1:], by_bit[0], np.empty(_BITS), *wholes)
             _search(
                 first, end, entries, frontier.counts, columns, seeds, terms.min_leaf, room, best
             )
@@ -206,14 +209,24 @@ def _search(
 def _tally(codes: Codes, entries: Entries, node: int, by_bit: Floats) -> int:
     """Add up the node's weights by value and class, and give the set of its values."""
     present, amounts = 0, entries.amounts
-    for entry in range(np.uint64(entries.starts[node]), np.uint64(entries.starts[node + 1])):
+    first, end = np.uint64(entries.starts[node]), np.uint64(entries.starts[node + 1])
+    last_lane = np.uint64(_LANES - 1 if end - first > _ENTRIES_FOR_LANES * by_bit.shape[1] else 0)
+    for entry in range(first, end):
         bit, weight = codes[np.uint32(entries.rows[entry])] + 1, entries.weights[entry]
         present |= 1 << bit
+        line = np.uint64(bit) + (entry & last_lane) * np.uint64(_BITS)
         if len(amounts):
-            by_bit[np.uint64(bit), 0] += weight * (1 - amounts[entry])
-            by_bit[np.uint64(bit), 1] += weight * amounts[entry]
+            by_bit[line, 0] += weight * (1 - amounts[entry])
+            by_bit[line, 1] += weight * amounts[entry]
         else:
-            by_bit[np.uint64(bit), np.uint32(entries.labels[entry])] += weight
+            by_bit[line, np.uint32(entries.labels[entry])] += weight
+    rest = present if last_lane else 0
+    while rest:
+        bit, rest = lowest_bit(rest), rest & rest - 1
+        for other in range(bit + _BITS, _LANES * _BITS, _BITS):
+            for label in range(by_bit.shape[1]):
+                by_bit[bit, label] += by_bit[other, label]
+                by_bit[other, label] = 0.0
     return present
 
 

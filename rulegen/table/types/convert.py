@@ -201,11 +201,13 @@ def as_texts(series: pl.Series) -> pl.Series:
 def text_values(texts: pl.Series, known: tuple[str, ...] = (), *, strip: bool = False) -> Values:
     """The labels are the `known` categories in their order, then the others, sorted."""
     # Most columns have no padding, which their few distinct values show at little cost.
-    seen = texts.unique().drop_nulls()
-    if strip and (seen != seen.str.strip_chars()).any():
+    seen = texts.unique().drop_nulls().sort()
+    distinct = seen.to_list()
+    may_be_padded = strip and any(text != text.strip() for text in distinct)
+    if may_be_padded and (seen != seen.str.strip_chars()).any():
         is_known = texts.is_in(list(known)).fill_null(False)
         return text_values(texts.zip_with(is_known, texts.str.strip_chars()), known)
-    labels = tuple(label for label in dict.fromkeys([*known, *seen.sort().to_list()]) if label)
+    labels = tuple(label for label in dict.fromkeys([*known, *distinct]) if label)
     if not labels:
         return Values(np.zeros(len(texts), dtype=np.int32), np.ones(len(texts), dtype=np.bool_))
     codes = texts.cast(pl.Enum(labels), strict=False).to_physical().cast(pl.Int32)
