@@ -1,5 +1,7 @@
 """Generated tables, each with a pattern that the public ones lack. The target is last."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -53,3 +55,14 @@ def clouds() -> pl.DataFrame:
 TABLES = {
     table.__name__: table for table in (sharp_cuts, narrow_band, window, rare_codes, noise, clouds)
 }
+
+
+def with_one_strong_rule(
+    random: np.random.Generator, n_rows: int, in_rule: float
+) -> dict[str, Any]:
+    """A tenth of the rows have the given share of bad. Weaker effects give the search more."""
+    numbers, region = random.random((8, n_rows)), random.choice(list("abcdef"), n_rows)
+    others = 0.02 + 0.25 * (numbers[1] > 0.85) * numbers[2] + 0.06 * numbers[3] * (region == "a")
+    is_case = random.random(n_rows) < np.where(numbers[0] >= 0.9, in_rule, others)
+    columns = {f"x{index}": (100 * values).astype(int) for index, values in enumerate(numbers)}
+    return columns | {"region": region, "y": np.where(is_case, "bad", "good")}

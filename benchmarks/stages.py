@@ -24,7 +24,7 @@ from rulegen.learn.folds import deal_folds
 from rulegen.learn.pipeline import learn_within
 from rulegen.learn.settings import Settings
 from rulegen.learn.tree.cases import Encoding
-from rulegen.learn.validation import Trial, scores_of
+from rulegen.learn.trials import Trial, scores_of
 from rulegen.table.training import TrainingSet
 
 _N_FOLDS = 10
@@ -131,7 +131,7 @@ def _fit(name: str, number: int, trials: str, changes: Mapping[str, object]) -> 
             package = "tree" if target.startswith("halves") else "search"
             stack.enter_context(patch(f"rulegen.learn.{package}.{target}", value))
         start = time.process_time()
-        (rules,) = learn_within(Encoding(learning), settings, [settings.max_rules])
+        (rules,) = learn_within(Encoding(learning), settings, [settings.budget])
         seconds = time.process_time() - start
     scores = scores_of([Trial.of(rules, held_out)], None)
     # An error is in percent: of the rows or, for a number, of its standard deviation.

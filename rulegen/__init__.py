@@ -33,9 +33,11 @@ if TYPE_CHECKING:
     from rulegen.api.rules import Rules as Rules
     from rulegen.engines.verification import Mismatch as Mismatch
     from rulegen.engines.verification import Verification as Verification
+    from rulegen.learn.comparison import CatchResult as CatchResult
     from rulegen.learn.comparison import Comparison as Comparison
     from rulegen.learn.comparison import MethodResult as MethodResult
     from rulegen.learn.summary import Estimate as Estimate
+    from rulegen.learn.summary import HeldOutCatch as HeldOutCatch
     from rulegen.learn.summary import Scores as Scores
     from rulegen.learn.summary import Summary as Summary
     from rulegen.logic.checking import Check as Check
@@ -43,18 +45,27 @@ if TYPE_CHECKING:
     from rulegen.logic.differences import Change as Change
     from rulegen.logic.differences import Difference as Difference
     from rulegen.logic.differences import Effect as Effect
+    from rulegen.logic.differences import GroupEffect as GroupEffect
+    from rulegen.logic.differences import Moved as Moved
     from rulegen.logic.differences import Region as Region
     from rulegen.logic.explaining import Alternative as Alternative
     from rulegen.logic.explaining import Edit as Edit
     from rulegen.logic.explaining import Explanation as Explanation
     from rulegen.logic.explaining import Match as Match
-    from rulegen.measure.drift import Rate as Rate
+    from rulegen.measure.catches import Band as Band
+    from rulegen.measure.catches import Catch as Catch
+    from rulegen.measure.catches import Catches as Catches
+    from rulegen.measure.catches import RuleCatch as RuleCatch
     from rulegen.measure.drift import RuleDrift as RuleDrift
     from rulegen.measure.evaluation import ClassEvaluation as ClassEvaluation
     from rulegen.measure.evaluation import ClassRuleResult as ClassRuleResult
     from rulegen.measure.evaluation import Evaluation as Evaluation
     from rulegen.measure.evaluation import NumberEvaluation as NumberEvaluation
     from rulegen.measure.evaluation import NumberRuleResult as NumberRuleResult
+    from rulegen.measure.rates import Rate as Rate
+    from rulegen.measure.segments import Breakdown as Breakdown
+    from rulegen.measure.segments import Proxy as Proxy
+    from rulegen.measure.segments import Segment as Segment
     from rulegen.rules.columns import Column as Column
     from rulegen.rules.columns import Kind as Kind
     from rulegen.rules.conditions import Bound as Bound
@@ -64,6 +75,7 @@ if TYPE_CHECKING:
     from rulegen.rules.conditions import Range as Range
     from rulegen.rules.policies import Policy as Policy
     from rulegen.rules.record import Origin as Origin
+    from rulegen.rules.record import Sought as Sought
     from rulegen.rules.record import Trend as Trend
     from rulegen.rules.rule import Rule as Rule
     from rulegen.rules.rule import Statistics as Statistics
@@ -86,12 +98,13 @@ _NAMES = {
     "api.parameters": ("TableLike",),
     "api.rules": ("Rules",),
     "engines.verification": ("Mismatch", "Verification"),
-    "learn.comparison": ("Comparison", "MethodResult"),
-    "learn.summary": ("Estimate", "Scores", "Summary"),
+    "learn.comparison": ("CatchResult", "Comparison", "MethodResult"),
+    "learn.summary": ("Estimate", "HeldOutCatch", "Scores", "Summary"),
     "logic.checking": ("Check", "Finding"),
-    "logic.differences": ("Change", "Difference", "Effect", "Region"),
+    "logic.differences": ("Change", "Difference", "Effect", "GroupEffect", "Moved", "Region"),
     "logic.explaining": ("Alternative", "Edit", "Explanation", "Match"),
-    "measure.drift": ("Rate", "RuleDrift"),
+    "measure.catches": ("Band", "Catch", "Catches", "RuleCatch"),
+    "measure.drift": ("RuleDrift",),
     "measure.evaluation": (
         "ClassEvaluation",
         "ClassRuleResult",
@@ -99,10 +112,12 @@ _NAMES = {
         "NumberEvaluation",
         "NumberRuleResult",
     ),
+    "measure.rates": ("Rate",),
+    "measure.segments": ("Breakdown", "Proxy", "Segment"),
     "rules.columns": ("Column", "Kind"),
     "rules.conditions": ("Bound", "Condition", "Membership", "Missing", "Range"),
     "rules.policies": ("Policy",),
-    "rules.record": ("Origin", "Trend"),
+    "rules.record": ("Origin", "Sought", "Trend"),
     "rules.rule": ("Rule", "Statistics"),
     "rules.ruleset": ("RuleSet",),
     "rules.scoring": ("Decisions",),

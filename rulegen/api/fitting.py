@@ -15,6 +15,7 @@ from rulegen.learn.pipeline import fit_rules
 from rulegen.learn.settings import Settings
 from rulegen.learn.sources import MemorySource, TableSource
 from rulegen.learn.summary import Summary
+from rulegen.measure.drift import USUAL_OPTIMISM
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.options import filled, given
 from rulegen.support.threads import using_threads
@@ -32,7 +33,7 @@ def fit_table(
     recorded = given(replace(settings, jobs=None)) | given(columns, target=target) | given(written)
     if kept:
         recorded["keep"] = _name(options["keep"]) or "rules in memory"
-        columns = replace(columns, settled=kept.used_columns)
+        columns = replace(columns, settled=kept.used_columns, still_protected=kept.protected)
     with using_threads(settings.jobs), ExitStack() as stack:
         source: TableSource
         if is_remote(data, location):
@@ -45,6 +46,8 @@ def fit_table(
         rule_set, summary = fit_rules(source, settings, estimate)
     name = _name(location.table) or _name(data)
     origin = origin_of(name, summary.rows, source.training, __version__, recorded)
+    if summary.estimate and summary.estimate.optimism is not None:
+        origin = replace(origin, optimism=max(summary.estimate.optimism, USUAL_OPTIMISM))
     return replace(rule_set, origin=origin), summary
 
 

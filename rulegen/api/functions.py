@@ -68,7 +68,7 @@ def grow(
 def compare(
     data: Data, target: Annotated[str, TARGET], **options: Unpack[CompareOptions]
 ) -> "Comparison":
-    """Cross-validate every method, and the search at several sizes."""
+    """Cross-validate every method and the search at several sizes or, with `find`, each budget."""
     training, settings = prepare(data, target, options)
     from rulegen.learn.comparison import compare_methods
 

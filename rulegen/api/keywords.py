@@ -53,7 +53,7 @@ Dialect = Literal[
 
 class _Aims(TypedDict, total=False):
     objective: Objective | None
-    """With error, the default, the rules make the fewest mistakes. With score, they are risk bands chosen by log loss, for ranking rows by probability."""
+    """With error, the rules make the fewest mistakes. With score, they are risk bands chosen by log loss, for ranking rows by probability. The default is error or, where that gives every row one class, score."""
     max_rules: int | None
     """The most rules, not counting the default."""
     max_conditions: int | None
@@ -63,9 +63,18 @@ class _Aims(TypedDict, total=False):
     min_rows: float | None
     """The fewest training rows for a rule: a count, or a share below 1. The search's default is 10, or fewer for a small table or class."""
     monotone: Mapping[str, str] | None
-    """With up, a higher value never makes the rarer class less likely, or lowers a predicted number. With down, it never does the opposite. For example, `{"income": "down"}`."""
+    """With up, a higher value never makes the class to find, or else the rarer one, less likely, or lowers a predicted number. With down, it never does the opposite. For example, `{"income": "down"}`."""
     keep: str | PathLike[str] | RuleSet | None
     """Rules that stay first, unchanged. New ones are learned from the rows that they leave."""
+
+
+class _Seeking(TypedDict, total=False):
+    find: str | int | float | bool | None
+    """Give the rules that catch the most of this class within a limit."""
+    max_share: float | None
+    """The most that they may flag, as a share of new rows. By default, a round share that has room for the whole class."""
+    min_precision: float | None
+    """In place of that, the least precision that they must have on new rows."""
 
 
 class _Mistakes(TypedDict, total=False):
@@ -90,6 +99,14 @@ class _ColumnOptions(TypedDict, total=False):
     """A column's categories, from low to high. For example, `{"size": ["small", "large"]}`."""
     missing: Sequence[str] | Mapping[str, Sequence[str]] | None
     """Cells that mean no value, in every column or in a named one. For example, `{"months": ["0"]}`."""
+    amount: str | None
+    """With --find, catch the most of this column's money, not the most cases."""
+    time: str | None
+    """The column that orders the rows. Estimates test on the latest ones."""
+    group: str | None
+    """The column of customers or cases. Estimates keep each one's rows together."""
+    protected: Sequence[str] | None
+    """Columns that no rule may test, and whose groups the report compares."""
 
 
 class _Deriving(TypedDict, total=False):
@@ -175,6 +192,19 @@ class _CrossValidation(TypedDict, total=False):
     """The number of folds. Default: 10."""
 
 
+class _Measuring(TypedDict, total=False):
+    find: str | int | float | bool | None
+    """The class that counts as caught. By default, the one that the rules were to find, or else the rarest."""
+    amount: str | None
+    """The column of money, if it is not the one that the rules name."""
+    weight: str | None
+    """The column of case weights."""
+    by: str | None
+    """Also give the figures for each month or segment of this column."""
+    protected: Sequence[str] | None
+    """Compare the groups of these columns, beside those that the rules protect."""
+
+
 class _Destination(TypedDict, total=False):
     into: str | None
     """The new table in the database."""
@@ -213,6 +243,7 @@ class _QueryShape(TypedDict, total=False):
 
 class FitOptions(
     _Aims,
+    _Seeking,
     _Mistakes,
     _ColumnOptions,
     _Deriving,
@@ -226,19 +257,33 @@ class FitOptions(
     pass
 
 
-class GrowOptions(
-    _Growing, _Pruning, _Mistakes, _ColumnOptions, _Running, _FileOptions, total=False
-):
-    pass
+class GrowOptions(_Growing, _Pruning, _Mistakes, _Running, _FileOptions, total=False):
+    task: Task | None
+    """Whether to predict a class or a number. By default, a target with fractions or amounts is a number."""
+    ignore: Sequence[str] | None
+    """Columns to leave out."""
+    weight: str | None
+    """The column of case weights."""
+    categorical: Sequence[str] | None
+    """Columns to treat as categories."""
+    numeric: Sequence[str] | None
+    """Columns to treat as numbers."""
+    ordered: Mapping[str, Sequence[str | int | float | bool]] | None
+    """A column's categories, from low to high. For example, `{"size": ["small", "large"]}`."""
+    missing: Sequence[str] | Mapping[str, Sequence[str]] | None
+    """Cells that mean no value, in every column or in a named one. For example, `{"months": ["0"]}`."""
+    protected: Sequence[str] | None
+    """Columns that no rule may test, and whose groups the report compares."""
 
 
 class CompareOptions(
     _CrossValidation, _Mistakes, _ColumnOptions, _Running, _FileOptions, total=False
 ):
-    pass
+    find: str | int | float | bool | None
+    """Give the rules that catch the most of this class within a limit."""
 
 
-class ClassifierOptions(_Aims, _Mistakes, _Deriving, _Growing, _Pruning, total=False):
+class ClassifierOptions(_Aims, _Seeking, _Mistakes, _Deriving, _Growing, _Pruning, total=False):
     pass
 
 
@@ -252,7 +297,7 @@ class RegressorOptions(TypedDict, total=False):
     min_rows: float | None
     """The fewest training rows for a rule: a count, or a share below 1. The search's default is 10, or fewer for a small table or class."""
     monotone: Mapping[str, str] | None
-    """With up, a higher value never makes the rarer class less likely, or lowers a predicted number. With down, it never does the opposite. For example, `{"income": "down"}`."""
+    """With up, a higher value never makes the class to find, or else the rarer one, less likely, or lowers a predicted number. With down, it never does the opposite. For example, `{"income": "down"}`."""
     keep: str | PathLike[str] | RuleSet | None
     """Rules that stay first, unchanged. New ones are learned from the rows that they leave."""
     simplify: Simplify | None
@@ -286,6 +331,14 @@ class ReadOptions(_FileOptions, total=False):
 
 
 class CountOptions(_FileOptions, _Location, total=False):
+    pass
+
+
+class EvaluateOptions(_Measuring, _FileOptions, _Location, total=False):
+    pass
+
+
+class DiffOptions(_Measuring, _FileOptions, total=False):
     pass
 
 

@@ -11,7 +11,8 @@ from typing import Annotated
 from rulegen.engines.options import Destination, Location
 from rulegen.export.options import FormatDetails
 from rulegen.export.sql.options import QueryShape, SqlNames
-from rulegen.learn.settings import Aims, Deriving, Growing, Mistakes, Pruning, Running
+from rulegen.learn.settings import Aims, Deriving, Growing, Mistakes, Pruning, Running, Seeking
+from rulegen.measure.options import Measuring
 from rulegen.support.errors import OptionError, suggest
 from rulegen.support.options import About, Option, OptionGroup, flag, options_of
 from rulegen.table.options import ColumnOptions, FileOptions
@@ -55,25 +56,32 @@ class OptionSet:
 
 _FOR_RULES_ONLY = {
     option.name: f"{flag(option.name)} shapes rules, not one tree. Use it with fit."
-    for option in options_of(Aims) + options_of(Deriving)
+    for option in options_of(Aims) + options_of(Seeking) + options_of(Deriving)
 }
 _LEARNING = (Deriving, Growing, Pruning)
 
 OPTION_SETS = {
     "FitOptions": OptionSet(
-        (Aims, Mistakes, ColumnOptions, *_LEARNING, Running, FileOptions, Location)
+        (Aims, Seeking, Mistakes, ColumnOptions, *_LEARNING, Running, FileOptions, Location)
     ),
     "GrowOptions": OptionSet(
-        (Growing, Pruning, Mistakes, ColumnOptions, Running, FileOptions), refusals=_FOR_RULES_ONLY
+        (Growing, Pruning, Mistakes, ColumnOptions, Running, FileOptions),
+        without=("amount", "time", "group"),
+        refusals=_FOR_RULES_ONLY,
     ),
-    "CompareOptions": OptionSet((CrossValidation, Mistakes, ColumnOptions, Running, FileOptions)),
-    "ClassifierOptions": OptionSet((Aims, Mistakes, *_LEARNING)),
+    "CompareOptions": OptionSet(
+        (CrossValidation, Seeking, Mistakes, ColumnOptions, Running, FileOptions),
+        without=("max_share", "min_precision"),
+    ),
+    "ClassifierOptions": OptionSet((Aims, Seeking, Mistakes, *_LEARNING)),
     # The first four need classes. scikit-learn's checks take a regressor's alpha for a penalty.
     "RegressorOptions": OptionSet(
         (Aims, *_LEARNING), without=("objective", "boost", "winnow", "confidence", "alpha")
     ),
     "ReadOptions": OptionSet((FileOptions,)),
     "CountOptions": OptionSet((FileOptions, Location)),
+    "EvaluateOptions": OptionSet((Measuring, FileOptions, Location)),
+    "DiffOptions": OptionSet((Measuring, FileOptions)),
     "PredictOptions": OptionSet((FileOptions, Location, Destination)),
     # For the overload of predict in which `into` is required.
     "WriteOptions": OptionSet((Location, Destination), without=("into",)),

@@ -6,7 +6,7 @@ What a method needs is imported when it is called, so that each command starts q
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, Unpack, overload
 
@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 from rulegen.api.keywords import (
     CountOptions,
     Dialect,
+    DiffOptions,
+    EvaluateOptions,
     ExportFormat,
     ExportOptions,
     PredictOptions,
@@ -25,14 +27,17 @@ from rulegen.api.keywords import (
 )
 from rulegen.api.parameters import Data, DataOrNone, OtherTarget, SparkFrame, TableLike
 from rulegen.api.signatures import described
-from rulegen.api.tables import count_rules, in_engine
+from rulegen.api.tables import asked_of, in_engine
 from rulegen.engines.options import Destination, Location, SparkSession
 from rulegen.engines.remote_table import is_spark_frame
 from rulegen.export.formats import render
 from rulegen.export.options import ExportSettings
 from rulegen.learn.summary import Summary
-from rulegen.measure.evaluation import Evaluation, evaluate
+from rulegen.measure.assessing import Assessment, assess, recount
+from rulegen.measure.drift import is_weighted
+from rulegen.measure.evaluation import Evaluation
 from rulegen.measure.one_row import OneRowScorer
+from rulegen.measure.options import Measuring
 from rulegen.measure.tables import read_raw_rows, read_rows
 from rulegen.measure.tallies import measured
 from rulegen.rules.importance import importances
@@ -116,14 +121,17 @@ class Rules(RuleSet):
 
     @described
     def evaluate(
-        self, data: DataOrNone = None, target: OtherTarget = None, **options: Unpack[CountOptions]
+        self,
+        data: DataOrNone = None,
+        target: OtherTarget = None,
+        **options: Unpack[EvaluateOptions],
     ) -> Evaluation:
         """Measure the rules on a table, and their drift since training.
 
         The result is a `ClassEvaluation` or a `NumberEvaluation`. If no row has a true value, it
         is a plain `Evaluation`, which tells only what share of the rows each rule takes.
         """
-        return evaluate(self, *count_rules(self, data, options, target))
+        return self._assessed(data, target, options).evaluation
 
     @described
     def refresh(
@@ -140,16 +148,17 @@ class Rules(RuleSet):
         target = target or self.target
         if target is None:
             raise OptionError("These rules do not name their target column. Pass --target.")
-        if weight is None and any(
-            rule.statistics and rule.statistics.is_weighted for rule in self.with_default
-        ):
+        if weight is None and is_weighted(self):
             logging.getLogger("rulegen").warning(
                 "Note: The old statistics were weighted. Without --weight, the new ones are not."
             )
-        counts, classes = count_rules(self, data, options, target, weight)
+        counts, classes = asked_of(data, options, partial(recount, self, target, weight))
         if not counts.n_labelled:
             raise DataError(f"There are no rows with a value in {target!r}.")
         counted = measured(replace(self, classes=classes, target=target, smoothed=True), counts)
+        if self.origin and self.origin.rows != counts.n_labelled:
+            # These are other rows than the rules were learned from, so they flatter nothing.
+            counted = replace(counted, origin=replace(self.origin, optimism=0.0))
         rules = Rules.of(counted)
         if self.monotone and len(rules.check().proved) < len(self.monotone):
             logging.getLogger("rulegen").warning(
@@ -182,18 +191,20 @@ class Rules(RuleSet):
             TableLike | None, About("A table, to count the decisions that change on its rows.")
         ] = None,
         target: OtherTarget = None,
-        **options: Unpack[ReadOptions],
+        **options: Unpack[DiffOptions],
     ) -> "Difference":
         """Prove that the new rules decide as these do, or find where they do not."""
-        from rulegen.api.effects import effect_on_table
         from rulegen.logic.differences import difference
+        from rulegen.measure.effects import effect_on_table
 
         if not isinstance(new, RuleSet):
             raise OptionError("diff takes other rules. For a file, call rulegen.load first.")
         found = difference(self, new)
+        measuring = filled(Measuring, options)
         if data is None:
+            refuse_given(measuring, "needs a table, whose rows it is about")
             return found
-        effect = effect_on_table(self, new, data, filled(FileOptions, options), target)
+        effect = effect_on_table(self, new, data, filled(FileOptions, options), target, measuring)
         verdict = "different" if effect.changes else found.verdict
         return replace(found, effect=effect, verdict=verdict)
 
@@ -220,12 +231,13 @@ class Rules(RuleSet):
         dialect: Annotated[
             Dialect | None, About("The dialect of the page's SQL. Default: sqlite.", "NAME")
         ] = None,
-        **options: Unpack[CountOptions],
+        **options: Unpack[EvaluateOptions],
     ) -> str:
         """One self-contained HTML page about the rules, for readers who do not code."""
         from rulegen.export.documents.report import render_report
 
-        return render_report(self, *count_rules(self, data, options, target), dialect)
+        is_seeking = filled(Measuring, options).seeks_with(self)
+        return render_report(self, *self._assessed(data, target, options), dialect, is_seeking)
 
     @described
     def verify(
@@ -323,6 +335,11 @@ class Rules(RuleSet):
     @cached_property
     def _one_row(self) -> OneRowScorer:
         return OneRowScorer(self)
+
+    def _assessed(
+        self, data: object, target: str | None, options: Mapping[str, object]
+    ) -> Assessment:
+        return asked_of(data, options, partial(assess, self, target, filled(Measuring, options)))
 
     def _decide_table(self, data: object, options: Mapping[str, object]) -> Decisions:
         with using_threads():

@@ -1,16 +1,18 @@
 """From a caller's `data` and keywords to a table in memory or in an engine."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TypeVar
 
 from rulegen.engines.options import Location
 from rulegen.engines.remote_table import Remote, is_remote, remote_table
-from rulegen.measure.tables import count_table
-from rulegen.measure.tallies import Counted
-from rulegen.rules.ruleset import RuleSet
+from rulegen.measure.counters import Counter
+from rulegen.measure.tables import asked_of_table
 from rulegen.support.options import filled, refuse_given
 from rulegen.table.options import FileOptions
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -24,16 +26,10 @@ def in_engine(
         yield replace(remote, written=written)
 
 
-def count_rules(
-    rule_set: RuleSet,
-    data: object,
-    options: Mapping[str, object],
-    target: str | None,
-    weight: str | None = None,
-) -> Counted:
+def asked_of(data: object, options: Mapping[str, object], ask: Callable[[Counter], T]) -> T:
     if not is_remote(data, filled(Location, options)):
-        return count_table(rule_set, data, filled(FileOptions, options), target, weight)
-    from rulegen.engines.counting import count_remote
+        return asked_of_table(data, filled(FileOptions, options), ask)
+    from rulegen.engines.counting import RemoteCounter
 
-    with in_engine(data, options) as remote:
-        return count_remote(rule_set, remote, target, weight)
+    with in_engine(data, options, reads=("decimal", "date_order") * ("by" in options)) as remote:
+        return ask(RemoteCounter(remote))

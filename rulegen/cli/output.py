@@ -17,6 +17,8 @@ from rulegen.support.files import PathLike, reporting, write_text
 from rulegen.support.progress import showing
 from rulegen.support.wording import shown
 
+# The exit status of a check that found something.
+FOUND_SOMETHING = 1
 QUIET = ContextVar("quiet", default=False)
 _C45_SUFFIXES = (".names", ".data", ".test", ".cases")
 

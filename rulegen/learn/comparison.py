@@ -1,22 +1,28 @@
 """Cross-validating the methods on one table."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from rulegen.learn.costs import Costs
-from rulegen.learn.folds import deal_folds
+from rulegen.learn.finding.quota import ROUND_SHARES, Quota
 from rulegen.learn.pipeline import learn_within
-from rulegen.learn.settings import Settings
+from rulegen.learn.settings import Budget, Settings
+from rulegen.learn.splitting import Plan, plan_for, time_tested
+from rulegen.learn.summary import HeldOutCatch
 from rulegen.learn.tree.algorithms import ALGORITHMS, REGRESSION_ALGORITHMS
 from rulegen.learn.tree.cases import Encoding
-from rulegen.learn.validation import Trial, cross_validate, scores_of
+from rulegen.learn.trials import Trial, catch_of, scores_of
+from rulegen.learn.validation import cross_validate
+from rulegen.rules.columns import Label
 from rulegen.support.errors import DataError
 from rulegen.support.progress import tracked
 from rulegen.table.training import TrainingSet
 
 _BUDGETS = (0, 1, 2, 3, 5, 8, 12, 20, 50, 100)
+# With --find, each of these numbers of rules is tried at the round shares near the class's own.
+_FEW_RULES, _SHARES_BELOW, _SHARES_ABOVE = (1, 2, 3, 5, 8), 2, 2
 N_FOLDS = 10
 
 
@@ -39,48 +45,89 @@ class MethodResult:
 
 
 @dataclass(frozen=True)
+class CatchResult:
+    """What `--find` gave on held-out rows under two limits. Sizes are means over the folds."""
+
+    max_share: float
+    max_rules: int
+    catch: HeldOutCatch
+    rules: float
+    conditions: float
+
+
+@dataclass(frozen=True)
 class Comparison:
-    """`budgets` is the search under each `--max-rules` that makes a difference, from zero."""
+    """`budgets` is the search under each `--max-rules` that makes a difference, from zero.
+
+    With `--find` there are `catches` of the class `sought` in the place of those and the `methods`.
+    `validation` tells in words how the rows were held out.
+    """
 
     rows: int
     folds: int
     is_regression: bool
     methods: list[MethodResult]
     budgets: list[MethodResult]
+    validation: str
+    sought: Label | None = None
+    catches: list[CatchResult] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
 
 def compare_methods(training: TrainingSet, settings: Settings) -> Comparison:
-    n_folds = min(settings.folds or N_FOLDS, training.rows.count)
+    n_folds, n_rows = min(settings.folds or N_FOLDS, training.rows.count), training.rows.count
     if n_folds < 2:
         raise DataError("Cross-validation needs at least two rows, and there is one.")
-    folds = deal_folds(training.outcomes, n_folds, settings.seed)
-    parts, common = [folds == fold for fold in range(n_folds)], replace(settings, folds=None)
+    rows, common, time = Encoding(training), replace(settings, folds=None), training.time
+    quota = Quota.of(training, settings, is_whole=True)
+    if not time and any(column.is_moment for column in training.columns):
+        time = time_tested(next(learn_within(rows, common, [common.budget])), training)
+    plan = plan_for(training, n_folds, settings.seed, time)
+    result = Comparison(n_rows, len(plan.splits), not training.classes, [], [], plan.method)
+    if quota:
+        return replace(result, sought=quota.label, catches=_catches(rows, common, plan, quota))
     costs = Costs.of(training, settings) if settings.cost else None
-    rows, methods, budgets = Encoding(training), [], []
     names = ALGORITHMS if training.classes else REGRESSION_ALGORITHMS
     for name in tracked([None, *names], "Methods"):
         limits = () if name else _BUDGETS
+        budgets = [common.budget, *map(Budget, limits)]
         whole, *limited = cross_validate(
-            rows, replace(common, algorithm=name), learn_within, parts, limits
+            rows, replace(common, algorithm=name), learn_within, plan, budgets
         )
-        methods.append(_result(name or "search", whole, costs))
-        budgets += [
+        result.methods.append(_result(name or "search", whole, costs))
+        result.budgets.extend(
             _result(f"--max-rules {limit}", trials, costs)
             for limit, trials in zip(limits, limited, strict=True)
-            if limit <= methods[0].rules
-        ]
-    return Comparison(training.rows.count, n_folds, not training.classes, methods, budgets)
+            if limit <= result.methods[0].rules
+        )
+    return result
+
+
+def _catches(rows: Encoding, settings: Settings, plan: Plan, quota: Quota) -> list[CatchResult]:
+    training, middle = rows.training, ROUND_SHARES.index(quota.max_share)
+    shares = ROUND_SHARES[max(middle - _SHARES_BELOW, 0) : middle + _SHARES_ABOVE + 1]
+    limits = [(rules, share) for share in shares for rules in _FEW_RULES]
+    tried = cross_validate(rows, settings, learn_within, plan, [Budget(*pair) for pair in limits])
+    return [
+        CatchResult(
+            share,
+            rules,
+            catch_of(trials, training.classes.index(quota.label), bool(training.amount)),
+            float(np.mean([len(trial.rule_set.rules) for trial in trials])),
+            float(np.mean([trial.rule_set.n_conditions for trial in trials])),
+        )
+        for (rules, share), trials in zip(limits, tried, strict=True)
+    ]
 
 
 def _result(method: str, trials: list[Trial], costs: Costs | None) -> MethodResult:
-    scores = scores_of(trials, costs)
+    scores, errors = scores_of(trials, costs), [scores_of([trial], None).error for trial in trials]
     return MethodResult(
         method,
         error=scores.error,
-        spread=float(np.std([scores_of([trial], None).error for trial in trials], ddof=1)),
+        spread=float(np.std(errors, ddof=min(len(errors) - 1, 1))),
         balanced_error=scores.balanced_error,
         cost=scores.cost,
         rules=float(np.mean([len(trial.rule_set.rules) for trial in trials])),

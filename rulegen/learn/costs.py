@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulegen.learn.settings import Settings
+from rulegen.rules.classes import classes_by_name
 from rulegen.rules.columns import Label
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
@@ -67,11 +68,7 @@ class Costs:
 
 def _positions(pair: str | tuple[Label, Label], classes: tuple[Label, ...]) -> tuple[int, int]:
     """A class may hold a colon itself, so every way to divide "actual:predicted" is tried."""
-    position_of = {str(label): index for index, label in enumerate(classes)}
-    if isinstance(classes[0], bool):
-        position_of |= {
-            f(name): i for name, i in position_of.items() for f in (str.lower, str.upper)
-        }
+    position_of = {name: classes.index(label) for name, label in classes_by_name(classes).items()}
     if isinstance(pair, str):
         readings = [(pair[:at], pair[at + 1 :]) for at, sign in enumerate(pair) if sign == ":"]
     else:

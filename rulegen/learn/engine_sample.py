@@ -18,6 +18,7 @@ from rulegen.table.limits import MAX_CLASSES
 from rulegen.table.options import ColumnOptions
 from rulegen.table.prepare import read_training_set
 from rulegen.table.training import TrainingSet
+from rulegen.table.types.screening import is_named_as_id
 
 _RATE, _WEIGHT = "rulegen_rate", "rulegen_weight"
 _MOST_CELLS = 10_000_000
@@ -32,7 +33,10 @@ class Sample(NamedTuple):
 def draw_sample(remote: Remote, options: ColumnOptions, seed: int) -> Sample:
     database, dialect = remote.database, remote.database.dialect
     options = options.respelled(remote.column)
-    names = [name for name in remote.names if name not in options.ignore]
+    # An id that is ignored still tells which rows belong together.
+    needed = {name for _, name in options.roles} | set(filter(is_named_as_id, options.ignore))
+    unread = [name for name in options.ignore if name not in needed]
+    names = [name for name in remote.names if name not in unread]
     exact = database.exact_forms(remote.source)
     items = [
         f"{exact.get(name, '{}').format(quoted(name, dialect))} AS {quoted(name, dialect)}"
@@ -49,13 +53,13 @@ def draw_sample(remote: Remote, options: ColumnOptions, seed: int) -> Sample:
     *fetched, given, rates = zip(*found, strict=True) if found else [()] * (len(names) + 2)
     cells = dict(zip(names, map(list, fetched), strict=True))
     is_whole = all(row_rate == 1 for row_rate in rates)
-    ignored = dict.fromkeys(options.ignore, "--ignore names it")
+    ignored = dict.fromkeys(unread, "--ignore names it")
     for name in set(cells) - {options.target, options.weight}:
         if not set(map(type, cells[name])) <= _TESTABLE_TYPES:
             ignored[name] = "rules cannot test its type in SQL (cast it in a view)"
             del cells[name]
     ignored = {name: ignored[name] for name in remote.names if name in ignored}
-    options = _without_ignored(replace(options, ignore=tuple(ignored)))
+    options = _without(options, tuple(ignored))
     if len(set(rates)) > 1:
         cells.pop(options.weight or "", None)
         cells[_WEIGHT] = [
@@ -75,14 +79,14 @@ def draw_sample(remote: Remote, options: ColumnOptions, seed: int) -> Sample:
     return Sample(replace(training, notes=notes, left_out=ignored | training.left_out), is_whole)
 
 
-def _without_ignored(options: ColumnOptions) -> ColumnOptions:
+def _without(options: ColumnOptions, ignored: tuple[str, ...]) -> ColumnOptions:
     """The sample lacks those columns, so no option may name them."""
-    missing, ignored = options.missing, options.ignore
+    missing = options.missing
     if isinstance(missing, Mapping):
         missing = {name: markers for name, markers in missing.items() if name not in ignored}
     else:
         missing = [text for text in missing if not text.startswith(tuple(f"{n}=" for n in ignored))]
-    return replace(options, ignore=(), missing=missing)
+    return replace(options, ignore=[n for n in options.ignore if n not in ignored], missing=missing)
 
 
 def _rate(remote: Remote, options: ColumnOptions, size: int) -> str:

@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from rulegen.engines.amounts import as_number
-from rulegen.engines.counting import count_remote, positions_of, weight_of
+from rulegen.engines.counting import RemoteCounter, positions_of, weight_of
 from rulegen.engines.queries import Matching, as_text
 from rulegen.engines.readable import require_readable_inputs
 from rulegen.engines.remote_table import Remote
 from rulegen.learn.engine_sample import draw_sample
 from rulegen.learn.settings import Settings
 from rulegen.learn.sources import RULES_IN_A_WORD, MemorySource, Patterns, TableSource
+from rulegen.measure.counters import Question
 from rulegen.measure.tallies import Counted
 from rulegen.rules.ruleset import RuleSet
 from rulegen.table.options import ColumnOptions
@@ -40,13 +41,17 @@ class EngineSource:
             self.remote.database.run(f"SELECT COUNT(*) FROM {self.remote.source}").rows[0][0]
         )
 
+    @cached_property
+    def _counter(self) -> RemoteCounter:
+        return RemoteCounter(self.remote)
+
     def sample(self, settings: Settings) -> TrainingSet:
         return self.training
 
     def count(self, rule_set: RuleSet) -> Counted:
         logic = tuple(replace(rule, statistics=None) for rule in rule_set.with_default)
         if logic not in self._counts:
-            self._counts[logic] = count_remote(rule_set, self.remote, rule_set.target, self.weight)
+            self._counts[logic] = self._counter.count(rule_set, Question(self.weight))
         return self._counts[logic]
 
     def patterns(self, rule_set: RuleSet, most: int) -> Patterns | None:

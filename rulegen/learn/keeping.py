@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from rulegen.learn.costs import Costs
-from rulegen.learn.settings import Settings
-from rulegen.learn.sources import RULES_IN_A_WORD, MemorySource, Patterns, TableSource
-from rulegen.measure.tallies import Counted, Tally, measured
+from rulegen.learn.settings import Budget, Settings
+from rulegen.learn.sources import RULES_IN_A_WORD, MemorySource, Patterns, TableSource, counted_on
+from rulegen.measure.tallies import Counted, Tally
+from rulegen.rules.classes import classes_by_name
 from rulegen.rules.columns import Label
 from rulegen.rules.record import Trend
 from rulegen.rules.rule import Rule
@@ -37,7 +38,7 @@ class Kept:
                 f"{kinds[1]}. Check --target and --task."
             )
         *rules, default = (
-            replace(rule, outcome=class_named(rule.outcome, training), statistics=None)
+            replace(rule, outcome=_in_table(rule.outcome, training), statistics=None)
             for rule in given.with_default
         )
         bare = RuleSet(
@@ -49,8 +50,7 @@ class Kept:
             comments=given.comments,
             target_markers=training.target_markers,
         )
-        counts, classes = source.count(bare)
-        return cls(measured(replace(bare, classes=classes), counts), source)
+        return cls(counted_on(source, bare), source)
 
     @cached_property
     def left(self) -> TableSource | None:
@@ -77,25 +77,33 @@ class Kept:
             max_terms=_room(settings.max_terms, self.rule_set.n_terms, "terms"),
         )
 
-    def rules_left(self, most_rules: int | None) -> int | None:
-        return _room(most_rules, len(self.rule_set.rules), "rules")
+    def budget_left(self, budget: Budget) -> Budget:
+        return budget._replace(rules=_room(budget.rules, len(self.rule_set.rules), "rules"))
 
-    def with_trends(self, signed: tuple[Trend, ...], asked: tuple[Trend, ...]) -> tuple[Trend, ...]:
+    def with_trends(
+        self, signed: tuple[Trend, ...], asked: tuple[Trend, ...], sought: Label | None
+    ) -> tuple[Trend, ...]:
         """The kept file's promises go on, and new ones are about the same class."""
         training, named = self.source.training, {trend.column for trend in asked}
         inputs = {column.name for column in training.columns} - named
-        label = signed[0].label if signed else asked[0].label if asked else None
-        label = label if label is None else class_named(label, training)
+        first = signed or asked
+        label = sought if sought is not None else first[0].label if first else None
+        label = label if label is None else _in_table(label, training)
+        if len(training.classes) > 2 and any(str(trend.label) != str(sought) for trend in signed):
+            raise OptionError(
+                "The kept rules are MONOTONE. With more than two classes, --find must name the "
+                "class that they promise it of."
+            )
         older = (
             # With two classes, up for one is down for the other.
-            replace(trend, is_up=trend.is_up == (trend.label == signed[0].label))
+            replace(
+                trend,
+                is_up=trend.is_up
+                == (trend.label is None or _in_table(trend.label, training) == label),
+            )
             for trend in signed
             if trend.column in inputs
         )
-        if signed and len(training.classes) > 2:
-            raise OptionError(
-                "The kept rules are MONOTONE, which the search needs two classes for."
-            )
         return tuple(replace(trend, label=label) for trend in (*older, *asked))
 
     def before(self, learned: RuleSet) -> RuleSet:
@@ -106,13 +114,11 @@ class Kept:
         return replace(kept, rules=(*kept.rules, *added), default=learned.default)
 
 
-def class_named(outcome: Label, training: TrainingSet) -> Label:
+def _in_table(outcome: Label, training: TrainingSet) -> Label:
     """The table's class that another file calls so. A number to predict is itself."""
     if not training.classes:
         return outcome
-    by_text = {str(label): label for label in training.classes}
-    if isinstance(training.classes[0], bool):
-        by_text |= {text.lower(): label for text, label in by_text.items()}
+    by_text = classes_by_name(training.classes)
     if str(outcome) not in by_text:
         raise OptionError(
             f"The kept rules predict {outcome!r}, which no row has as its {training.target!r}."

@@ -14,6 +14,8 @@ from rulegen.learn.search.objectives import LOG_LOSS, costs_by_row
 from rulegen.learn.settings import Settings
 from rulegen.logic.space import OutOfBudgetError, Space
 from rulegen.logic.trends import Breach, breaches
+from rulegen.measure.catches import rarest
+from rulegen.rules.classes import class_named
 from rulegen.rules.record import Trend
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
@@ -23,17 +25,20 @@ from rulegen.table.training import TrainingSet
 
 
 def trends_of(training: TrainingSet, settings: Settings) -> tuple[Trend, ...]:
-    """They are about the rarer of two classes, or the second if neither is."""
+    """They are about the class to find, or else the rarer of two, or else the second."""
     if not settings.monotone:
         return ()
     classes, columns = training.classes, {column.name: column for column in training.columns}
-    if len(classes) > 2:
-        raise OptionError(
-            f"--monotone needs two classes or a number, but {training.target!r} has {len(classes)}."
-        )
     label = None
-    if classes:
-        label = classes[::-1][sums_by(training.outcomes, training.weights)[::-1].argmin()]
+    if classes and settings.find is not None:
+        label = class_named(settings.find, classes, "--find")
+    elif len(classes) > 2:
+        raise OptionError(
+            f"--monotone needs two classes or a number, but {training.target!r} has "
+            f"{len(classes)}. Name the class that it is about with --find."
+        )
+    elif classes:
+        label = rarest(classes, sums_by(training.outcomes, training.weights, len(classes)))
     for name in settings.monotone:
         if name in training.left_out:
             raise OptionError(f"--monotone {name!r} is left out, as {training.left_out[name]}.")

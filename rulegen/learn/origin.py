@@ -36,7 +36,8 @@ def _digest(training: TrainingSet) -> str:
 
 
 def _as_typed(name: str, value: object) -> Iterator[str]:
-    if value is True:
+    # A class may be called True.
+    if value is True and name != "find":
         yield flag(name)
     elif isinstance(value, Mapping):
         for key, entry in sorted(value.items(), key=str):

@@ -3,172 +3,143 @@
 A `TableSource` gives the rows and counts, from memory or from an engine. All else is the same.
 """
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache, partial
-from typing import NamedTuple
+from functools import partial
 
-from rulegen.learn.classic import classic_rules, emphasised
-from rulegen.learn.costs import Costs
+from rulegen.learn.finding.quota import Quota
 from rulegen.learn.keeping import Kept
+from rulegen.learn.listing import Learned, goal_of, lists_for, settled_on_all_rows
 from rulegen.learn.monotone import mended, require_monotone, training_loss, trends_of
-from rulegen.learn.patterns import chosen_on_all_rows
-from rulegen.learn.sampling import for_sample, with_best_outcomes, without_small_rules
-from rulegen.learn.search.goal import Goal
-from rulegen.learn.search.search import Search
-from rulegen.learn.settings import Settings
-from rulegen.learn.sources import MemorySource, TableSource
+from rulegen.learn.sampling import for_sample, without_small_rules
+from rulegen.learn.settings import Budget, Settings
+from rulegen.learn.sources import MemorySource, TableSource, counted_on
 from rulegen.learn.summary import Summary, sampling_note
 from rulegen.learn.tree.cases import Encoding
 from rulegen.learn.validation import estimate_error
 from rulegen.learn.withholding import without_private_values
-from rulegen.measure.tallies import Tally, measured
-from rulegen.rules.record import Trend
+from rulegen.rules.record import Sought, Trend
 from rulegen.rules.ruleset import RuleSet
-from rulegen.support.errors import OptionError
-from rulegen.table.training import TrainingSet
-
-
-class Learned(NamedTuple):
-    """If the rules came from a sample, `note` tells the user which parts of them did.
-
-    `counts` are on all the rows, if learning has counted those already.
-    """
-
-    rule_set: RuleSet
-    note: str | None = None
-    counts: Tally | None = None
 
 
 def fit_rules(source: TableSource, settings: Settings, estimate: bool) -> tuple[RuleSet, Summary]:
     """Learn the rules, measure them, and take out what a saved file should not show."""
     training, rows = source.training, Encoding(source.training)
-    rule_set, note, counts = next(_as_promised(source, rows, settings, [settings.max_rules]))
+    learned = next(_as_promised(source, rows, settings, [settings.budget], is_final=True))
+    rule_set, notes = replace(learned.rule_set, protected=training.protected), learned.notes
     if rule_set.monotone:
         require_monotone(rule_set)
-        note = " ".join(filter(None, [note, *(trend.in_words for trend in rule_set.monotone)]))
-    on_rows_in_memory = settings if source.holds_all_rows else for_sample(settings, source.n_rows)
-    held_out = estimate_error(rows, on_rows_in_memory, learn_within) if estimate else None
-    summary = Summary.of(
-        rule_set, training, counts or source.count(rule_set).tally, settings, held_out, note
-    )
+        notes += (" ".join(trend.in_words for trend in rule_set.monotone),)
+    if quota := learned.quota:
+        sought = Sought(quota.label, training.amount.name if training.amount else None)
+        rule_set = replace(rule_set, sought=sought)
+        settings, notes = replace(settings, max_share=quota.max_share), (*notes, *quota.notes)
+    in_memory = settings if source.holds_all_rows else for_sample(settings, source.n_rows)
+    held_out = estimate_error(rule_set, rows, in_memory, learn_within) if estimate else None
+    counts = learned.counts or source.count(rule_set).tally
+    summary = Summary.of(rule_set, training, counts, settings, held_out, notes, learned.are_bands)
     return without_private_values(rule_set, training.rows), summary
 
 
 def learn_within(
-    rows: Encoding, settings: Settings, budgets: Iterable[int | None]
+    rows: Encoding, settings: Settings, budgets: Iterable[Budget]
 ) -> Iterator[RuleSet]:
-    """A rule set for each limit on the number of rules. They share the work on trees."""
-    learned = _as_promised(MemorySource(rows.training), rows, settings, budgets)
+    """A rule set for each budget. They share the work on trees."""
+    learned = _as_promised(MemorySource(rows.training), rows, settings, budgets, is_final=False)
     return (found.rule_set for found in learned)
 
 
 def _as_promised(
-    source: TableSource, rows: Encoding, settings: Settings, budgets: Iterable[int | None]
+    source: TableSource,
+    rows: Encoding,
+    settings: Settings,
+    budgets: Iterable[Budget],
+    is_final: bool,
 ) -> Iterator[Learned]:
-    """With the kept rules in front, and proved monotone."""
+    """With the kept rules in front, and proved monotone.
+
+    A limit of `--find` that cannot be met is an error if the rules are final. A fold gets no rules.
+    """
+    quota = Quota.of(source.training, settings, is_final)
     trends, kept = trends_of(source.training, settings), None
     if isinstance(settings.keep, RuleSet):
         kept = Kept.of(settings.keep, source)
-        trends = kept.with_trends(settings.keep.monotone, trends)
-        settings, budgets = kept.settings_left(settings), map(kept.rules_left, budgets)
+        trends = kept.with_trends(settings.keep.monotone, trends, quota.label if quota else None)
+        settings, budgets = kept.settings_left(settings), map(kept.budget_left, budgets)
+        quota = quota and quota.with_kept(kept.rule_set, is_final)
         if kept.left is None:
-            alone = Learned(
-                replace(kept.rule_set, monotone=trends), "The kept rules leave no rows."
+            whole = replace(kept.rule_set, monotone=trends)
+            yield from (
+                Learned(whole, ("The kept rules leave no rows.",), quota=quota) for _ in budgets
             )
-            yield from (alone for _ in budgets)
             return
         source, rows = kept.left, Encoding(kept.left.training)
 
     def complete(learned: RuleSet) -> RuleSet:
         return replace(kept.before(learned) if kept else learned, monotone=trends)
 
-    for learned, note, counts in _learn(source, rows, settings, budgets, trends):
+    if quota:
+        lists = _flagging(source, rows, settings, budgets, trends, quota, is_final)
+    else:
+        lists = lists_for(source, rows, settings, budgets, trends)
+    for learned in lists:
+        rule_set = learned.rule_set
         if trends:
-            goal = _goal(rows, settings, trends)
-            floor = (
-                replace(settings, min_rows=goal.least_rows) if source.holds_all_rows else settings
-            )
-            settle = partial(_settled_on_all_rows, source=source, settings=floor)
-            learned = mended(learned, settle, complete, partial(training_loss, goal=goal))
-        yield Learned(complete(learned), note) if trends or kept else Learned(learned, note, counts)
+            rule_set = _monotone(learned, source, rows, settings, complete)
+        if (label := learned.one_class) is not None:
+            # A small band may lean to another class by luck, which the search has ruled out.
+            *bands, default = (replace(rule, outcome=label) for rule in rule_set.with_default)
+            rule_set = replace(rule_set, rules=tuple(bands), default=default)
+        counts = None if trends or kept else learned.counts
+        yield learned._replace(rule_set=complete(rule_set), counts=counts)
 
 
-def _learn(
+def _flagging(
     source: TableSource,
     rows: Encoding,
     settings: Settings,
-    budgets: Iterable[int | None],
+    budgets: Iterable[Budget],
     trends: tuple[Trend, ...],
+    quota: Quota,
+    is_final: bool,
 ) -> Iterator[Learned]:
-    sample = source.sample(settings)
-    if sample is None:
-        yield from _from_rows(_goal(rows, settings, trends), budgets)
-        return
-    on_sample = for_sample(settings, source.n_rows)
-    if settings.searches:
-        # The sample proposes rules, and the counts of all rows choose among them.
-        search = Search.of_forest(_goal(Encoding(sample), on_sample, trends))
-        found = (chosen_on_all_rows(search.shortlist(most), most, source) for most in budgets)
-    else:
-        classic = _from_rows(_goal(Encoding(sample), on_sample, trends), budgets)
-        found = ((learned.rule_set, False) for learned in classic)
-    for rule_set, was_chosen_on_all in found:
-        note = sampling_note(rule_set, sample.rows.count, source.n_rows, was_chosen_on_all)
-        yield Learned(_settled_on_all_rows(rule_set, source, settings), note)
+    # Other fits must not wait for this to load.
+    from rulegen.learn.finding.finder import Finder
+    from rulegen.learn.finding.flagging import Flagger
+
+    if sample := source.sample(settings):
+        rows, settings = Encoding(sample), for_sample(settings, source.n_rows)
+    finder = Finder(goal_of(rows, settings, trends), quota.label)
+    for most_rules, share in budgets:
+        flagger = Flagger(finder, source, most_rules)
+        asked = replace(quota, max_share=share, is_open=False) if share else quota
+        rule_set, met = flagger.within(asked)
+        notes = [flagger.excuse(rule_set, met) if is_final else None]
+        if sample:
+            notes.append(sampling_note(sample.rows.count, source.n_rows, "The rules", "The"))
+        yield Learned(rule_set, tuple(filter(None, notes)), quota=met)
 
 
-def _from_rows(goal: Goal, budgets: Iterable[int | None]) -> Iterator[Learned]:
-    """By the search, or by a classic method whose rules the search cuts down to the limits."""
-    settings, costs = goal.settings, goal.costs
-    classic = None if settings.searches else classic_rules(emphasised(goal.cases, costs), settings)
-
-    @cache
-    def search() -> Search:
-        return Search.of_rules(goal, classic) if classic else Search.of_forest(goal)
-
-    for most_rules in budgets:
-        rule_set, counts = classic.finish() if classic else None, None
-        limits = replace(settings, max_rules=most_rules)
-        if rule_set is None or not _is_within(rule_set, limits, goal.cases.training):
-            rule_set, counts = search().drafts(most_rules).counted()
-        # In a first-match list, the class of a rule changes no count.
-        yield Learned(costs.applied_to(rule_set) if costs else rule_set, counts=counts)
-
-
-def _settled_on_all_rows(rule_set: RuleSet, source: TableSource, settings: Settings) -> RuleSet:
-    """With the statistics and best outcomes of all the rows, less the rules that have too few."""
-
-    def measure(rules: RuleSet) -> RuleSet:
-        tally, classes = source.count(rules)
-        return measured(replace(rules, classes=classes), tally)
-
-    rule_set = without_small_rules(rule_set, measure, settings.least_rows(source.n_rows))
-    rule_set = with_best_outcomes(rule_set)
-    if costs := Costs.of(source.training, settings):
-        return costs.applied_to(rule_set)
-    # In regression, the errors were summed against the sample's outcomes.
-    return measure(rule_set) if rule_set.is_regression else rule_set
-
-
-def _goal(rows: Encoding, settings: Settings, trends: tuple[Trend, ...]) -> Goal:
-    training = rows.training
-    if settings.objective == "score" and not training.classes:
-        raise OptionError(
-            f"--objective score ranks by probability, but the target {training.target!r} is taken "
-            "as a number. If it holds classes, use --task classification."
-        )
-    return Goal(rows.cases, settings, Costs.of(training, settings), trends)
-
-
-def _is_within(rule_set: RuleSet, limits: Settings, training: TrainingSet) -> bool:
-    if limits.max_rules is not None and len(rule_set.rules) > limits.max_rules:
-        return False
-    if limits.max_terms is not None and rule_set.n_terms > limits.max_terms:
-        return False
-    least_rows = limits.least_rows(training.rows.count) if limits.min_rows else 0
-    return all(
-        rule.n_conditions <= (limits.max_conditions or rule.n_conditions)
-        and (rule.statistics.rows if rule.statistics else 0) >= least_rows
-        for rule in rule_set.rules
+def _monotone(
+    learned: Learned,
+    source: TableSource,
+    rows: Encoding,
+    settings: Settings,
+    complete: Callable[[RuleSet], RuleSet],
+) -> RuleSet:
+    goal = goal_of(
+        rows, replace(settings, objective="score") if learned.are_bands else settings, ()
     )
+    if source.holds_all_rows:
+        settings = replace(settings, min_rows=goal.least_rows)
+    if (quota := learned.quota) is None:
+        settle = partial(settled_on_all_rows, source=source, settings=settings)
+        return mended(learned.rule_set, settle, complete, partial(training_loss, goal=goal))
+
+    def missed(rule_set: RuleSet) -> float:
+        return -quota.figures(rule_set)[1] if quota.allows(rule_set) else math.inf
+
+    measure, least_rows = partial(counted_on, source), settings.least_rows(source.n_rows)
+    recount = partial(without_small_rules, measure=measure, least_rows=least_rows)
+    return mended(learned.rule_set, recount, complete, missed)

@@ -4,16 +4,26 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
+from rulegen.rules.columns import Label
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import OptionError
 from rulegen.support.files import PathLike
-from rulegen.support.options import About, Limit, OptionGroup, at_least, check_values, options_of
+from rulegen.support.options import (
+    About,
+    Limit,
+    OptionGroup,
+    at_least,
+    check_values,
+    flag,
+    options_of,
+)
 
 MOST_ROUNDS = 100
 
 _FRACTION = Limit(Real, "between 0 and 1", lambda value: 0 < value < 1)
+_SHARE = Limit(Real, "a share between 0 and 1, such as 0.1 for 10%", _FRACTION.holds)
 _LEVEL = Limit(Real, "above 0 and at most 1", lambda value: 0 < value <= 1)
 _POSITIVE = Limit(Real, "a number above 0", lambda value: value > 0)
 _NOT_NEGATIVE = Limit(Real, "a number from 0 up", lambda value: value >= 0)
@@ -32,8 +42,9 @@ class Aims(OptionGroup):
     objective: Annotated[
         str | None,
         About(
-            "With error, the default, the rules make the fewest mistakes. With score, they are "
-            "risk bands chosen by log loss, for ranking rows by probability.",
+            "With error, the rules make the fewest mistakes. With score, they are risk bands "
+            "chosen by log loss, for ranking rows by probability. The default is error or, where "
+            "that gives every row one class, score.",
             "NAME",
             choices=("error", "score"),
         ),
@@ -67,8 +78,8 @@ class Aims(OptionGroup):
     monotone: Annotated[
         Mapping[str, str],
         About(
-            "With up, a higher value never makes the rarer class less likely, or lowers a "
-            "predicted number. With down, it never does the opposite.",
+            "With up, a higher value never makes the class to find, or else the rarer one, less "
+            "likely, or lowers a predicted number. With down, it never does the opposite.",
             "COL=up|down",
             example='{"income": "down"}',
         ),
@@ -78,6 +89,33 @@ class Aims(OptionGroup):
         About(
             "Rules that stay first, unchanged. New ones are learned from the rows that they leave.",
             "FILE",
+        ),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seeking(OptionGroup):
+    title = "Finding one class"
+
+    find: Annotated[
+        Label | None,
+        About("Give the rules that catch the most of this class within a limit.", "CLASS"),
+    ] = None
+    max_share: Annotated[
+        float | None,
+        About(
+            "The most that they may flag, as a share of new rows. By default, a round share that "
+            "has room for the whole class.",
+            "SHARE",
+            limit=_SHARE,
+        ),
+    ] = None
+    min_precision: Annotated[
+        float | None,
+        About(
+            "In place of that, the least precision that they must have on new rows.",
+            "SHARE",
+            limit=_SHARE,
         ),
     ] = None
 
@@ -227,13 +265,24 @@ class Running(OptionGroup):
     ] = None
 
 
+class Budget(NamedTuple):
+    """The limits that `compare` varies. A `share` takes the place of the settings' own."""
+
+    rules: int | None
+    share: float | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
-class Settings(Aims, Mistakes, Deriving, Growing, Pruning, Running):
+class Settings(Aims, Seeking, Mistakes, Deriving, Growing, Pruning, Running):
     """What is left unset is the algorithm's own choice."""
 
     @property
     def searches(self) -> bool:
         return self.simplify == "search" or not (self.simplify or self.algorithm)
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(self.max_rules)
 
     def least_rows(self, n_rows: int) -> int:
         least = self.min_rows or 1
@@ -255,7 +304,9 @@ class Settings(Aims, Mistakes, Deriving, Growing, Pruning, Running):
         for name, direction in self.monotone.items():
             if direction not in ("up", "down"):
                 raise OptionError(f"--monotone {name!r} must be up or down, not {direction!r}.")
+        self._check_seeking()
         needs = {
+            "--find": self.find is not None,
             "--objective score": self.objective == "score",
             "--monotone": self.monotone,
             "--keep": self.keep is not None,
@@ -270,6 +321,18 @@ class Settings(Aims, Mistakes, Deriving, Growing, Pruning, Running):
                 f"--boost gives the votes of each tree's own paths, so --simplify {self.simplify} "
                 "cannot go with it."
             )
+
+    def _check_seeking(self) -> None:
+        if self.max_share and self.min_precision:
+            raise OptionError("--max-share cannot go with --min-precision. Give one limit.")
+        for name in ("max_share", "min_precision"):
+            if getattr(self, name) and self.find is None:
+                raise OptionError(f"{flag(name)} needs --find, the class to catch.")
+        for name in ("objective", "cost", "balance"):
+            if getattr(self, name) and self.find is not None:
+                raise OptionError(
+                    f"{flag(name)} cannot go with --find, whose limit settles what is flagged."
+                )
 
 
 CHOICES = {

@@ -1,6 +1,6 @@
 """Where learning gets its rows and its counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rulegen.learn.sampling import sample_of
 from rulegen.learn.settings import Settings
-from rulegen.measure.tallies import Counted, tally
+from rulegen.measure.tallies import Counted, measured, tally
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import matches
 from rulegen.support.arrays import Floats, Ints, sums_by
@@ -51,6 +51,12 @@ class TableSource(Protocol):
 
     def patterns(self, rule_set: RuleSet, most: int) -> Patterns | None:
         """Over all the rows, or None if there are more than `most` groups."""
+
+
+def counted_on(source: TableSource, rule_set: RuleSet) -> RuleSet:
+    """With the statistics of all the rows, and any classes that only they have."""
+    counts, classes = source.count(rule_set)
+    return measured(replace(rule_set, classes=classes), counts)
 
 
 @dataclass(frozen=True, eq=False)

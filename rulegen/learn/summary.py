@@ -1,13 +1,17 @@
 """What `fit` saw and did, for the user to check."""
 
+import shlex
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rulegen.learn.settings import Settings
+from rulegen.measure.catches import Catches, Lines, catches_of, rarest
+from rulegen.measure.rates import Rate
 from rulegen.measure.tallies import SQUARED, SUMS, WEIGHT, Tally
 from rulegen.rules.columns import Column, Label
+from rulegen.rules.rule import DEFAULT_ID
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.wording import counted, shown
 from rulegen.table.training import TrainingSet
@@ -29,17 +33,41 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class HeldOutCatch:
+    """The shares of the rows that were `flagged`, and of the class and its `amount` that they held.
+
+    A share of nothing is None.
+    """
+
+    flagged: Rate | None
+    caught: Rate | None
+    precision: Rate | None
+    amount: Rate | None
+
+
+@dataclass(frozen=True)
 class Estimate:
-    """On rows that were not learned from. The baseline gives every row the same answer."""
+    """On rows that were not learned from. The baseline gives every row the same answer.
+
+    `interval` is the error's, at 95%. `catch` is there with `--find`. `optimism` is how far the
+    rules' precisions fell on the held-out rows, as a multiple of the usual fall.
+    """
 
     method: str
     rules: Scores
     baseline: Scores
+    interval: tuple[float, float]
+    catch: HeldOutCatch | None
+    optimism: float | None
 
 
 @dataclass(frozen=True)
 class Summary:
-    """`training_error` is the share of rows that are wrong or, in regression, the RMSE."""
+    """`training_error` is the share of rows that are wrong or, in regression, the RMSE.
+
+    `catches` are on the training rows, without amounts or each rule by itself. They are there with
+    `--find`, or where the rules `are_bands` of risk because none would have lowered the error.
+    """
 
     rows: int
     target: str
@@ -54,6 +82,8 @@ class Summary:
     never_predicted: tuple[Label, ...]
     estimate: Estimate | None
     settings: Settings
+    catches: Catches | None
+    are_bands: bool
 
     @classmethod
     def of(
@@ -63,7 +93,8 @@ class Summary:
         counts: Tally,
         settings: Settings,
         estimate: Estimate | None,
-        note: str | None,
+        notes: tuple[str, ...],
+        are_bands: bool,
     ) -> "Summary":
         """`counts` are over all the rows, of which `training` may be a sample."""
         predicted = {rule.outcome for rule in rule_set.with_default}
@@ -73,7 +104,7 @@ class Summary:
             len(training.classes),
             training.columns,
             training.left_out,
-            (*training.notes, note) if note else training.notes,
+            (*training.notes, *notes),
             len(rule_set.rules),
             rule_set.n_conditions,
             rule_set.n_terms,
@@ -81,6 +112,8 @@ class Summary:
             tuple(label for label in training.classes if label not in predicted),
             estimate,
             settings,
+            _catches(rule_set, counts) if rule_set.sought or are_bands else None,
+            are_bands,
         )
 
     def __str__(self) -> str:
@@ -95,14 +128,48 @@ class Summary:
         size = f"{counted(self.n_rules, 'rule')} and a default"
         terms = counted(self.n_terms, "term")
         lines.append(f"{size}, with {counted(self.n_conditions, 'condition')} and {terms}.")
-        measure = "error" if self.n_classes else "RMSE"
-        training = f"Training {measure}: {self._figure(self.training_error)}"
-        lines.append(f"{training} (on the rows that it learned from; expect more on new rows).")
-        lines += self._estimate_lines(measure) + self._unpredicted_lines()
+        catches = self.catches
+        lines += (
+            self._catch_lines(catches) if catches and not self.are_bands else self._error_lines()
+        )
         return "\n".join(
             textwrap.fill(line, _WIDTH, subsequent_indent="    ", break_on_hyphens=False)
             for line in lines
         )
+
+    def _catch_lines(self, catches: Catches) -> list[str]:
+        label, catch, lines = catches.label, catches.flagged, []
+        if not catch.precision:
+            return []
+        lines.append(
+            f"In training they flag {catch.share:.1%} of the rows, and catch {catch.caught:.1%} of "
+            f"{label!r} at a precision of {catch.precision.value:.1%}."
+        )
+        if self.estimate and (held_out := self.estimate.catch):
+            figures = {
+                "rows flagged": held_out.flagged,
+                f"{label!r} caught": held_out.caught,
+                f"its {catches.amount!r} caught": held_out.amount,
+                "precision": held_out.precision,
+            }
+            lines.append(f"Estimated for new rows ({self.estimate.method}), with 95% intervals:")
+            lines += [f"  {name}: {rate}" for name, rate in figures.items() if rate]
+            lines += self._broken_limit_lines(held_out)
+        return lines
+
+    def _broken_limit_lines(self, held_out: HeldOutCatch) -> list[str]:
+        flagged, precision, settings = held_out.flagged, held_out.precision, self.settings
+        if (flagged and flagged.low > (settings.max_share or 1)) or (
+            precision and precision.high < (settings.min_precision or 0)
+        ):
+            return ["Note: The limit did not hold on the held-out rows."]
+        return []
+
+    def _error_lines(self) -> list[str]:
+        measure = "error" if self.n_classes else "RMSE"
+        training = f"Training {measure}: {self._figure(self.training_error)}"
+        first = f"{training} (on the rows that it learned from; expect more on new rows)."
+        return [first, *self._estimate_lines(measure), *self._unpredicted_lines()]
 
     def _figure(self, error: float) -> str:
         return f"{error:.1%}" if self.n_classes else f"{error:.4g}"
@@ -112,14 +179,16 @@ class Summary:
             return []
         rules, baseline = self.estimate.rules, self.estimate.baseline
         guess = "the commonest class" if self.n_classes else "the mean"
+        low, high = map(self._figure, self.estimate.interval)
         lines = [
-            f"Estimated {measure}: {self._figure(rules.error)} ({self.estimate.method})."
-            f" Always predicting {guess}: {self._figure(baseline.error)}."
+            f"Estimated {measure}: {self._figure(rules.error)} ({self.estimate.method}), with a "
+            f"95% interval of {low} to {high}.",
+            f"Always predicting {guess}: {self._figure(baseline.error)}.",
         ]
         asked = {
             "balanced_error": (self.settings.balance, ".1%"),
             "cost": (self.settings.cost, ".4g"),
-            "log_loss": (self.settings.objective == "score", ".4f"),
+            "log_loss": (self.settings.objective == "score" or self.are_bands, ".4f"),
         }
         return lines + [
             f"Estimated {name.replace('_', ' ')}: {getattr(rules, name):{form}}."
@@ -129,6 +198,18 @@ class Summary:
         ]
 
     def _unpredicted_lines(self) -> list[str]:
+        if bands := self.catches:
+            rates = ", ".join(
+                f"{band.decided.precision.value:.1%} ({_rule_name(band.rule)})"
+                for band in bands.bands
+                if band.decided.precision
+            )
+            return [
+                "Note: No rule would clearly make fewer mistakes than one class for all rows, so "
+                f"these are risk bands. The share of {bands.label!r} in each is {rates}.",
+                f"To flag the rows that hold the most {bands.label!r}, use --find "
+                f"{shlex.quote(shown(bands.label))}, with --max-share for how many you can review.",
+            ]
         if not self.never_predicted or self.settings.objective == "score":
             return []
         labels = ", ".join(repr(label) for label in self.never_predicted[:10])
@@ -139,18 +220,12 @@ class Summary:
         limit += ", or lower --min-rows" * bool(self.settings.min_rows)
         return [
             f"Note: These rules never predict {labels}{', …' * (len(self.never_predicted) > 10)}. "
-            f"Give such a class more weight with {advice}{limit}. "
-            "To rank rows by its probability, use --objective score."
+            f"Give such a class more weight with {advice}{limit}. To flag the rows that hold most "
+            "of it, use --find. To rank rows by its probability, use --objective score."
         ]
 
 
-def sampling_note(rule_set: RuleSet, n_sampled: int, n_rows: int, was_chosen_on_all: bool) -> str:
-    sampled, exact = (
-        "The rules",
-        "The" if rule_set.policy.shares_rows else "Their outcomes, the",
-    )
-    if was_chosen_on_all:
-        sampled, exact = "Candidate rules", "The choice and order of the rules, their outcomes, the"
+def sampling_note(n_sampled: int, n_rows: int, sampled: str, exact: str) -> str:
     return (
         f"{sampled} come from a sample of {n_sampled:,} rows. {exact} statistics and the training "
         f"error come from all {n_rows:,}."
@@ -164,3 +239,18 @@ def _training_error(rule_set: RuleSet, counts: Tally) -> float:
     labels = [rule_set.classes.index(rule.outcome) for rule in rule_set.with_default]
     is_wrong = np.arange(sums.shape[1]) != np.array(labels)[:, np.newaxis]
     return float(sums[is_wrong].sum() / sums.sum())
+
+
+def _rule_name(rule: int) -> str:
+    return "ELSE" if rule == DEFAULT_ID else f"rule {rule}"
+
+
+def _catches(rule_set: RuleSet, counts: Tally) -> Catches:
+    sought = rule_set.sought
+    label = (
+        sought.label if sought else rarest(rule_set.classes, counts.decided[:, SUMS:].sum(axis=0))
+    )
+    lines = Lines.of(counts.decided, rule_set.classes.index(label))
+    return replace(
+        catches_of(rule_set, label, sought.amount if sought else None, lines, lines), rules=[]
+    )

@@ -3,19 +3,16 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
-
-import numpy as np
 
 from rulegen.learn.costs import Costs
 from rulegen.learn.derive.drafts import Drafts
-from rulegen.learn.folds import deal_folds
-from rulegen.learn.settings import Settings
-from rulegen.learn.summary import Estimate, Scores
+from rulegen.learn.settings import Budget, Settings
+from rulegen.learn.splitting import Plan, Split, plan_for, time_tested
+from rulegen.learn.summary import Estimate
 from rulegen.learn.tree.cases import Cases, Encoding
+from rulegen.learn.trials import Trial, catch_of, error_interval, optimism_of, scores_of
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, decide
-from rulegen.support.arrays import Flags, Floats, Ints, sums_by
+from rulegen.rules.scoring import Rows
 from rulegen.support.progress import tracked
 from rulegen.support.threads import in_parallel
 from rulegen.table.training import TrainingSet
@@ -23,117 +20,84 @@ from rulegen.table.training import TrainingSet
 _FEWEST_ROWS = 10
 # So many held-out rows measure an error well enough, so a large table leaves some folds untried.
 _ENOUGH_HELD_OUT = 10_000
+# A catch needs so many cases of its class among them.
+_ENOUGH_CASES = 1_000
 _N_FOLDS = 5
 # One fit of a small table cannot keep several threads busy, so its folds are learned side by side.
 _CELLS_OF_A_SMALL_TABLE = 100_000
 
-# Gives a rule set for each limit on the number of rules.
-Learner = Callable[[Encoding, Settings, Iterable[int | None]], Iterator[RuleSet]]
-
-
-class Trial(NamedTuple):
-    """Rules, and how they did on held-out rows.
-
-    `likelihood` is the probability that the rules gave to each row's actual class.
-    """
-
-    rule_set: RuleSet
-    seconds: float
-    actual: Floats | Ints
-    weights: Floats
-    predicted: Floats | Ints
-    likelihood: Floats
-
-    @classmethod
-    def of(cls, rule_set: RuleSet, held_out: TrainingSet, seconds: float = 0) -> "Trial":
-        decisions, actual = decide(rule_set, held_out.rows), held_out.outcomes
-        if rule_set.is_regression:
-            return cls(
-                rule_set, seconds, actual, held_out.weights, decisions.prediction, np.empty(0)
-            )
-        by_rule = np.array([rule_set.probabilities(rule) for rule in rule_set.with_default])
-        likelihood = by_rule[decisions.positions, actual]
-        return cls(rule_set, seconds, actual, held_out.weights, decisions.labels, likelihood)
+# Gives a rule set for each budget.
+Learner = Callable[[Encoding, Settings, Iterable[Budget]], Iterator[RuleSet]]
 
 
 def cross_validate(
-    rows: Encoding,
-    settings: Settings,
-    learn: Learner,
-    parts: list[Flags],
-    budgets: Sequence[int] = (),
+    rows: Encoding, settings: Settings, learn: Learner, plan: Plan, budgets: Sequence[Budget]
 ) -> list[list[Trial]]:
-    """A trial on each part: for the settings as they are, and then for each `--max-rules`."""
-    by_part = [_tried(rows, settings, learn, part, budgets) for part in tracked(parts, "Folds")]
-    return [list(trials) for trials in zip(*by_part, strict=True)]
+    """For each budget, a trial on each split."""
+    splits = tracked(plan.splits, "Folds")
+    by_split = [_tried(rows, settings, learn, plan, split, budgets) for split in splits]
+    return [list(trials) for trials in zip(*by_split, strict=True)]
 
 
 def _tried(
-    rows: Encoding, settings: Settings, learn: Learner, part: Flags, budgets: Sequence[int] = ()
+    rows: Encoding,
+    settings: Settings,
+    learn: Learner,
+    plan: Plan,
+    split: Split,
+    budgets: Sequence[Budget],
 ) -> list[Trial]:
-    learning = rows.take(np.flatnonzero(~part))
-    held_out = rows.training.take(np.flatnonzero(part))
+    learning, held_out = rows.take(split.learned), rows.training.take(split.tested)
     start = time.perf_counter()
-    rule_sets = learn(learning, settings, [settings.max_rules, *budgets])
-    return [Trial.of(rule_set, held_out, time.perf_counter() - start) for rule_set in rule_sets]
+    return [
+        Trial.of(rule_set, held_out, plan.clusters[split.tested], time.perf_counter() - start)
+        for rule_set in learn(learning, settings, budgets)
+    ]
 
 
-def scores_of(trials: list[Trial], costs: Costs | None) -> Scores:
-    actual, weights, predicted, likelihood = (
-        np.concatenate(column) for column in zip(*(trial[2:] for trial in trials), strict=True)
-    )
-
-    def mean(values: Floats) -> float:
-        return float(np.average(values, weights=weights))
-
-    if trials[0].rule_set.is_regression:
-        return Scores(mean((predicted - actual) ** 2) ** 0.5)
-    wrong, sizes = predicted != actual, sums_by(actual, weights)
-    return Scores(
-        mean(wrong),
-        balanced_error=float(
-            (sums_by(actual, weights * wrong)[sizes > 0] / sizes[sizes > 0]).mean()
-        ),
-        log_loss=mean(-np.log(likelihood)),
-        cost=mean(costs.stated[actual, predicted]) if costs else None,
-    )
-
-
-def estimate_error(rows: Encoding, settings: Settings, learn: Learner) -> Estimate | None:
-    """None if there are too few rows to spare any."""
-    training, outcomes = rows.training, rows.training.outcomes
-    if len(outcomes) < _FEWEST_ROWS:
+def estimate_error(
+    rule_set: RuleSet, rows: Encoding, settings: Settings, learn: Learner
+) -> Estimate | None:
+    """For rules that were learned with these settings. None if there are too few rows to spare."""
+    training, n_rows = rows.training, rows.training.rows.count
+    if n_rows < _FEWEST_ROWS:
         return None
-    folds = deal_folds(outcomes, _N_FOLDS, settings.seed)
-    n_tried = min(max(round(_N_FOLDS * _ENOUGH_HELD_OUT / len(outcomes)), 1), _N_FOLDS)
-    parts = [folds == fold for fold in range(n_tried)]
-    method = f"{_N_FOLDS}-fold cross-validation"
-    if n_tried < _N_FOLDS:
-        method = f"{np.count_nonzero(folds < n_tried):,} held-out rows"
-    costs = Costs.of(training, settings)
-    if len(outcomes) * max(len(training.columns), len(training.classes)) <= _CELLS_OF_A_SMALL_TABLE:
-        trials = in_parallel(lambda part: _tried(rows, settings, learn, part)[0], parts)
+    sought, enough = None, _ENOUGH_HELD_OUT
+    if rule_set.sought:
+        sought = training.classes.index(rule_set.sought.label)
+        enough = max(enough, _ENOUGH_CASES * n_rows // int((training.outcomes == sought).sum()))
+    order = training.time or time_tested(rule_set, training)
+    plan, budgets = plan_for(training, _N_FOLDS, settings.seed, order, enough), [settings.budget]
+    if n_rows * max(len(training.columns), len(training.classes)) <= _CELLS_OF_A_SMALL_TABLE:
+        trials = in_parallel(
+            lambda split: _tried(rows, settings, learn, plan, split, budgets)[0], plan.splits
+        )
     else:
-        (trials,) = cross_validate(rows, settings, learn, parts)
-    plain = [_without_rules(training, part) for part in parts]
-    baseline = scores_of(plain, costs)
+        (trials,) = cross_validate(rows, settings, learn, plan, budgets)
+    costs = Costs.of(training, settings)
+    baseline = scores_of([_without_rules(training, split) for split in plan.splits], costs)
     if costs:
         # The cheapest single answer is seldom the commonest class.
-        cheapest = [
-            Trial.of(costs.applied_to(trial.rule_set), training.take(np.flatnonzero(part)))
-            for trial, part in zip(plain, parts, strict=True)
-        ]
+        cheapest = [_without_rules(training, split, costs) for split in plan.splits]
         baseline = replace(baseline, cost=scores_of(cheapest, costs).cost)
-    return Estimate(method, scores_of(trials, costs), baseline)
+    return Estimate(
+        plan.method,
+        scores_of(trials, costs),
+        baseline,
+        error_interval(trials),
+        None if sought is None else catch_of(trials, sought, bool(training.amount)),
+        optimism_of(trials),
+    )
 
 
-def _without_rules(training: TrainingSet, part: Flags) -> Trial:
+def _without_rules(training: TrainingSet, split: Split, costs: Costs | None = None) -> Trial:
     bare = replace(training, columns=(), rows=Rows({}, training.rows.count))
-    cases = Cases.encode(bare.take(np.flatnonzero(~part)))
+    cases = Cases.encode(bare.take(split.learned))
     shares = cases.class_weights / cases.total_weight
     answer = (
         training.classes[int(shares.argmax())]
         if training.classes
         else cases.target_value(shares[1])
     )
-    return Trial.of(Drafts([], answer, cases).finish(), bare.take(np.flatnonzero(part)))
+    rule_set = Drafts([], answer, cases).finish()
+    return Trial.of(costs.applied_to(rule_set) if costs else rule_set, bare.take(split.tested))

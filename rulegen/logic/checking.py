@@ -20,8 +20,8 @@ from rulegen.support.wording import listed
 @dataclass(frozen=True)
 class Finding:
     """`kind` is impossible, duplicate, shadowed, redundant, unknown-category, never-fires,
-    not-monotone or undecided. `others` are the ids of the rules that cause it. `text` is the rule
-    itself, whose number may not stand in the file."""
+    protected, not-monotone or undecided. `others` are the ids of the rules that cause it. `text`
+    is the rule itself, whose number may not stand in the file."""
 
     kind: str
     rule: int
@@ -52,6 +52,11 @@ def check(rule_set: RuleSet, rows: Rows | None = None) -> Check:
     first_with: dict[Box, Rule] = {}
     for position, (rule, box) in enumerate(zip(rule_set.rules, boxes, strict=False)):
         findings += _unknown_categories(rule_set, rule, rows)
+        findings += [
+            Finding("protected", rule.id, f"It tests {spell_name(name)}, which is PROTECTED.")
+            for name in rule_set.protected
+            if any(test.column.casefold() == name.casefold() for test in rule.conditions)
+        ]
         if space.is_empty(box):
             findings.append(_impossible(space, rule_set, rule, box))
             continue

@@ -42,8 +42,40 @@ class Change:
 
 
 @dataclass(frozen=True)
+class Moved:
+    """Rows that a change newly flags, or lets go. The first below the header is row 1.
+
+    `outcomes` are their true classes. `cases` are those of the class of interest, `precision` is
+    their share, and `amount` their money. Those three are weighted, and None if unknown.
+    """
+
+    rows: list[int]
+    outcomes: list[Label | None]
+    cases: float | None
+    precision: float | None
+    amount: float | None
+
+
+@dataclass(frozen=True)
+class GroupEffect:
+    """On one month, segment or protected group. The shares are of its rows that are flagged."""
+
+    column: str
+    name: str
+    rows: int
+    changed: int
+    newly_flagged: int | None = None
+    let_go: int | None = None
+    old_share: float | None = None
+    new_share: float | None = None
+
+
+@dataclass(frozen=True)
 class Effect:
-    """On a table. The figures are accuracies or, in regression, RMSEs, if it has the target."""
+    """On a table. The figures are accuracies or, in regression, RMSEs, if it has the target.
+
+    A row is flagged if it is predicted as `label`, the class of interest.
+    """
 
     rows: int
     changed: int
@@ -51,6 +83,10 @@ class Effect:
     measure: str | None = None
     old_figure: float | None = None
     new_figure: float | None = None
+    label: Label | None = None
+    newly_flagged: Moved | None = None
+    let_go: Moved | None = None
+    groups: list[GroupEffect] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -173,8 +209,3 @@ def _ballots(space: Space, rule_set: RuleSet) -> object:
     rules = zip(space.boxes(rule_set), rule_set.rules, strict=False)
     ballots = Counter((box, rule.outcome, rule.votes) for box, rule in rules)
     return rule_set.policy, rule_set.classes, rule_set.default.outcome, ballots
-
-
-def changes_between(before: list[Label], after: list[Label]) -> list[Change]:
-    moved = Counter((old, new) for old, new in zip(before, after, strict=True) if old != new)
-    return [Change(old, new, rows) for (old, new), rows in moved.most_common()]

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from rulegen.measure.drift import RuleDrift, drift
-from rulegen.measure.tallies import ABSOLUTE, ERROR, LABELLED, SQUARED, SUMS, Tally
+from rulegen.measure.catches import Catches, ratio
+from rulegen.measure.drift import RuleDrift
+from rulegen.measure.segments import Breakdown
+from rulegen.measure.tallies import ABSOLUTE, ERROR, LABELLED, SQUARED, SUMS, WEIGHT, Tally
 from rulegen.rules.columns import Label
 from rulegen.rules.ruleset import RuleSet
 
@@ -34,11 +36,19 @@ class NumberRuleResult:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`rows` have a target. If none has, there is no more than this to tell."""
+    """`rows` have a target. If none has, there is no more than this to tell.
+
+    The rows have `drifted` if any rule's figure has moved. `stability_index` is the population
+    stability index of the rules' shares. `by` and `protected` are as the options ask.
+    """
 
     rows: int
     unlabelled_rows: int
     drift: list[RuleDrift]
+    drifted: bool
+    stability_index: float | None
+    by: Breakdown | None
+    protected: list[Breakdown]
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -51,8 +61,9 @@ class ClassEvaluation(Evaluation):
     accuracy: float
     balanced_accuracy: float
     classes: list[Label]
-    confusion: list[list[int]]
+    confusion: list[list[float]]
     rules: list[ClassRuleResult]
+    catches: Catches
 
 
 @dataclass(frozen=True)
@@ -65,58 +76,58 @@ class NumberEvaluation(Evaluation):
     rules: list[NumberRuleResult]
 
 
-def evaluate(rule_set: RuleSet, counts: Tally, classes: tuple[Label, ...]) -> Evaluation:
+def with_outcomes(
+    common: Evaluation,
+    rule_set: RuleSet,
+    counts: Tally,
+    classes: tuple[Label, ...],
+    catches: Catches | None,
+) -> Evaluation:
     """`classes` are those of the tally, which start with the rule set's own."""
-    common = counts.n_labelled, counts.n_rows - counts.n_labelled, drift(rule_set, counts)
-    if not counts.n_labelled:
-        return Evaluation(*common)
-    if rule_set.is_regression:
-        return NumberEvaluation(*common, **_of_numbers(rule_set, counts))
-    return ClassEvaluation(*common, **_of_classes(rule_set, counts, classes))
+    if catches is None:
+        return NumberEvaluation(**vars(common), **_of_numbers(rule_set, counts))
+    return ClassEvaluation(
+        **vars(common), **_of_classes(rule_set, counts, classes), catches=catches
+    )
 
 
 def _of_classes(rule_set: RuleSet, counts: Tally, classes: tuple[Label, ...]) -> dict[str, Any]:
     labels = [classes.index(rule.outcome) for rule in rule_set.with_default]
-    confusion = np.zeros((len(classes), len(classes)), dtype=np.int64)
-    np.add.at(confusion.T, labels, counts.decided[:, SUMS:].astype(np.int64))
-    class_rows, results = confusion.sum(axis=1), []
+    confusion = np.zeros((len(classes), len(classes)))
+    np.add.at(confusion.T, labels, counts.decided[:, SUMS:])
+    sizes, total, results = confusion.sum(axis=1), confusion.sum(), []
     for rule, label, line in zip(rule_set.with_default, labels, counts.described, strict=True):
-        n_rows, right, in_class = int(line[LABELLED]), line[SUMS + label], class_rows[label]
-        ratios = (right, n_rows), (right, in_class), (right * counts.n_labelled, n_rows * in_class)
-        results.append(
-            ClassRuleResult(rule.id, rule.outcome, n_rows, *(_ratio(*r) for r in ratios))
-        )
-    present = class_rows > 0
+        size, right, in_class = line[SUMS:].sum(), line[SUMS + label], sizes[label]
+        pairs = (right, size), (right, in_class), (right * total, size * in_class)
+        ratios = (ratio(*pair) for pair in pairs)
+        results.append(ClassRuleResult(rule.id, rule.outcome, int(line[LABELLED]), *ratios))
+    present = sizes > 0
     return {
-        "accuracy": float(confusion.trace() / counts.n_labelled),
-        "balanced_accuracy": float((confusion.diagonal()[present] / class_rows[present]).mean()),
+        "accuracy": float(confusion.trace() / total),
+        "balanced_accuracy": float((confusion.diagonal()[present] / sizes[present]).mean()),
         "classes": list(classes),
-        "confusion": confusion.tolist(),
+        "confusion": (confusion if (confusion % 1).any() else confusion.astype(int)).tolist(),
         "rules": results,
     }
 
 
 def _of_numbers(rule_set: RuleSet, counts: Tally) -> dict[str, Any]:
-    sizes, sums, results = counts.decided[:, LABELLED], counts.decided[:, SUMS:], []
-    outcomes = np.array([rule.outcome for rule in rule_set.with_default])
-    for rule, outcome, n_rows, errors in zip(
-        rule_set.with_default, outcomes, sizes, sums, strict=True
+    sums, results = counts.decided[:, SUMS:], []
+    outcomes, sizes = np.array([rule.outcome for rule in rule_set.with_default]), sums[:, WEIGHT]
+    for rule, n_rows, line in zip(
+        rule_set.with_default, counts.decided[:, LABELLED], sums, strict=True
     ):
-        figures = (
-            (outcome + errors[ERROR] / n_rows, (errors[SQUARED] / n_rows) ** 0.5) if n_rows else ()
-        )
-        mean, rmse = map(float, figures) if figures else (None, None)
+        mean = rmse = None
+        if size := line[WEIGHT]:
+            mean = float(rule.outcome) + float(line[ERROR] / size)
+            rmse = float(line[SQUARED] / size) ** 0.5
         results.append(NumberRuleResult(rule.id, rule.outcome, int(n_rows), mean, rmse))
-    squared = sums[:, SQUARED].sum()
-    offsets = outcomes - (sizes @ outcomes + sums[:, ERROR].sum()) / counts.n_labelled
+    squared, total = sums[:, SQUARED].sum(), sizes.sum()
+    offsets = outcomes - (sizes @ outcomes + sums[:, ERROR].sum()) / total
     spread = squared + 2 * offsets @ sums[:, ERROR] + sizes @ offsets**2
     return {
-        "rmse": float(squared / counts.n_labelled) ** 0.5,
-        "mae": float(sums[:, ABSOLUTE].sum() / counts.n_labelled),
+        "rmse": float(squared / total) ** 0.5,
+        "mae": float(sums[:, ABSOLUTE].sum() / total),
         "r2": float(1 - squared / spread) if spread > 1e-12 * squared else None,
         "rules": results,
     }
-
-
-def _ratio(part: float, whole: float) -> float | None:
-    return float(part / whole) if whole else None

@@ -1,19 +1,27 @@
 """Reading a table in memory as a rule set needs it, and counting the rules on it."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from rulegen.measure.counters import Counter, Question, Segmenting, markers_of
 from rulegen.measure.tallies import Counted, tally
-from rulegen.rules.columns import Column, Kind, Value
+from rulegen.rules.columns import Column, Kind, Label, Value
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows
+from rulegen.support.arrays import Flags, Floats, Ints
 from rulegen.support.errors import DataError
 from rulegen.support.forks import uses_polars
+from rulegen.support.threads import using_threads
 from rulegen.table.options import FileOptions
 
 if TYPE_CHECKING:
     from rulegen.table.source import Table
+
+T = TypeVar("T")
 
 
 class RawRows(NamedTuple):
@@ -54,33 +62,94 @@ def read_raw_rows(rule_set: RuleSet, data: object, file_options: FileOptions) ->
     return raw
 
 
-@uses_polars
-def count_table(
-    rule_set: RuleSet,
-    data: object,
-    file_options: FileOptions,
-    target: str | None,
-    weight: str | None,
-) -> Counted:
-    """If `target` is None, the rule set's target is used, provided that the table has it."""
-    from rulegen.table.prepare import case_weights
+@dataclass(frozen=True, eq=False)
+class TableCounter:
+    """Each column is read once, however many questions are asked."""
 
-    table = opened(data, file_options)
-    if not table.n_rows:
-        raise DataError("The table has no rows.")
-    if target is None and rule_set.target and table.spelled(rule_set.target) in table.names:
-        target = rule_set.target
-    actual, known, classes = (
-        np.zeros(table.n_rows, dtype=np.int32),
-        np.zeros(table.n_rows, dtype=np.bool_),
-        rule_set.classes,
-    )
-    if target is not None:
-        actual, known, classes = table.outcomes(target, classes, rule_set.target_markers)
-    weights = known.astype(np.float64)
-    if weight is not None and known.any():
-        weights[known] = case_weights(table.keep(known), table.spelled(weight))
-    rows = table.rows(rule_set.used_columns)
-    return Counted(
-        tally(rule_set, rows, np.where(known, actual, 0), weights, len(classes)), classes
-    )
+    table: "Table"
+    _read: dict[object, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not self.table.n_rows:
+            raise DataError("The table has no rows.")
+
+    def has(self, column: str) -> bool:
+        return self.table.spelled(column) in self.table.names
+
+    def require(self, column: str) -> None:
+        self.table.column(self.table.spelled(column))
+
+    def count(self, rule_set: RuleSet, question: Question) -> Counted:
+        return self._count(rule_set, question, [slice(None)])[0]
+
+    def count_by(self, rule_set: RuleSet, question: Question, by: Segmenting) -> dict[str, Counted]:
+        codes, names = self.segments(rule_set, by)
+        parts = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+        return dict(zip(names, self._count(rule_set, question, parts), strict=True))
+
+    def rows(self, rule_set: RuleSet) -> Rows:
+        columns = rule_set.used_columns
+        return self._once(columns, lambda: self.table.rows(columns))
+
+    def outcomes(self, rule_set: RuleSet) -> tuple[NDArray[Any], Flags, tuple[Label, ...]]:
+        """As `Table.outcomes`, but a row without one has the outcome zero."""
+        target, classes, n_rows = rule_set.target, rule_set.classes, self.table.n_rows
+        if not (target and self.has(target)):
+            return np.zeros(n_rows, dtype=np.int32), np.zeros(n_rows, dtype=np.bool_), classes
+        asked = target, classes, rule_set.target_markers
+        actual, known, classes = self._once(asked, lambda: self.table.outcomes(*asked))
+        return np.where(known, actual, 0), known, classes
+
+    def weights(self, rule_set: RuleSet, question: Question) -> Floats:
+        """A row without an outcome has none."""
+        from rulegen.table.prepare import case_weights
+        from rulegen.table.roles import amounts_in
+
+        table, known = self.table, self.outcomes(rule_set)[1]
+        weights = known.astype(np.float64)
+        if question.weight and known.any():
+            weights[known] = case_weights(table.keep(known), table.spelled(question.weight))
+        if question.squared:
+            weights **= 2
+        if name := question.amount:
+            weights *= amounts_in(table, table.spelled(name), markers_of(rule_set, name))
+        return weights
+
+    def segments(self, rule_set: RuleSet, by: Segmenting) -> tuple[Ints, list[str]]:
+        from rulegen.table.segments import segments_of
+
+        markers = markers_of(rule_set, by.column)
+        return self._once(by, lambda: segments_of(self.table, by.column, markers, by.most_numbers))
+
+    def _count(
+        self, rule_set: RuleSet, question: Question, parts: Sequence[Ints | slice]
+    ) -> list[Counted]:
+        (actual, _, classes), rows = self.outcomes(rule_set), self.rows(rule_set)
+        weights, n_classes = self.weights(rule_set, question), len(classes)
+        return [
+            Counted(
+                tally(
+                    rule_set,
+                    rows if isinstance(part, slice) else rows.take(part),
+                    actual[part],
+                    weights[part],
+                    n_classes,
+                    question.matching,
+                ),
+                classes,
+            )
+            for part in parts
+        ]
+
+    def _once(self, key: object, read: Callable[[], T]) -> T:
+        if key not in self._read:
+            self._read[key] = read()
+        found: T = self._read[key]
+        return found
+
+
+@uses_polars
+def asked_of_table(data: object, file_options: FileOptions, ask: Callable[[Counter], T]) -> T:
+    """In a forked process this runs in a helper, so `ask` must be one that can be pickled."""
+    with using_threads():
+        return ask(TableCounter(opened(data, file_options)))

@@ -20,7 +20,7 @@ WEIGHT, ERROR, SQUARED, ABSOLUTE = range(4)
 class Tally(NamedTuple):
     """A line for each rule and the default: of the rows that it decided, and that it describes.
 
-    The two differ only under voting, where a rule describes all the rows that it matches.
+    A rule describes the rows that it decides or, under voting or if asked, all that it matches.
     """
 
     decided: Floats
@@ -43,7 +43,12 @@ class Counted(NamedTuple):
 
 
 def tally(
-    rule_set: RuleSet, rows: Rows, outcomes: NDArray[Any], weights: Floats, n_classes: int
+    rule_set: RuleSet,
+    rows: Rows,
+    outcomes: NDArray[Any],
+    weights: Floats,
+    n_classes: int,
+    matching: bool = False,
 ) -> Tally:
     """`outcomes` are class positions or numbers. A row without one has the weight zero."""
     positions, size = decide(rule_set, rows).positions, len(rule_set.with_default)
@@ -68,7 +73,7 @@ def tally(
         ).astype(np.float64)
 
     decided = count(positions, slice(None), size)
-    if not rule_set.policy.shares_rows:
+    if not (matching or rule_set.policy.shares_rows):
         return Tally(decided, decided)
     matched = (np.flatnonzero(matches(rule, rows)) for rule in rule_set.rules)
     return Tally(

@@ -31,10 +31,19 @@ class Trend:
 
 
 @dataclass(frozen=True)
+class Sought:
+    """The class that the rules are meant to find, and the column of its money, if that counts."""
+
+    label: Label
+    amount: str | None = None
+
+
+@dataclass(frozen=True)
 class Origin:
     """`table` is a name without its folder, or empty for a table in memory.
 
-    `options` are written as on the command line.
+    `options` are written as on the command line. `optimism` is how much the statistics flatter the
+    rules, as a multiple of the usual, or None if that was not measured.
     """
 
     table: str
@@ -42,3 +51,4 @@ class Origin:
     hash: str
     version: str
     options: str = ""
+    optimism: float | None = None

@@ -6,7 +6,7 @@ from functools import cached_property
 from rulegen.rules.columns import Column, Kind, Label, Value
 from rulegen.rules.conditions import Condition, values_of
 from rulegen.rules.policies import FIRST, Policy
-from rulegen.rules.record import Origin, Trend
+from rulegen.rules.record import Origin, Sought, Trend
 from rulegen.rules.rule import Rule
 from rulegen.rules.terms import as_shown, count_terms
 from rulegen.rules.validity import check_parts, check_trends
@@ -23,7 +23,7 @@ class RuleSet:
 
     `target_markers` are the target's cells that the user declared to mean "no value". Unless
     `smoothed`, probabilities are the plain shares of a rule's rows. `monotone` are promises, which
-    `check` proves.
+    `check` proves. No rule is to test a `protected` column.
     """
 
     rules: tuple[Rule, ...]
@@ -37,10 +37,14 @@ class RuleSet:
     smoothed: bool = True
     monotone: tuple[Trend, ...] = ()
     origin: Origin | None = field(default=None, compare=False)
+    sought: Sought | None = None
+    protected: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_parts(self.rules, self.default, self.columns, self.classes)
         check_trends(self.monotone, self.columns_by_name, self.classes, self.policy)
+        if self.sought and self.sought.label not in self.classes:
+            raise RuleError(f"The class to find, {self.sought.label!r}, is not among the classes.")
         if self.is_regression and not self.policy.predicts_numbers:
             raise RuleError(
                 f"A {self.policy.name} needs classes, but these rules predict a number."

@@ -7,6 +7,16 @@ def counted(count: int, singular: str, plural: str | None = None) -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
+def amount_in_digits(amount: float) -> str:
+    """A count, a sum of weights or a sum of money."""
+    return f"{amount:,.0f}" if abs(amount) >= 100 else f"{amount:.3g}"
+
+
+def percent(share: float) -> str:
+    """Without digits that mean nothing, for a share that someone typed."""
+    return f"{100 * share:.3g}%"
+
+
 def shown(value: object) -> str:
     """A user's text, with nothing in it that could move a terminal's cursor."""
     text = str(value)

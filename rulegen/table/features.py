@@ -36,12 +36,16 @@ def typed_features(
     names: Sequence[str],
     options: ColumnOptions,
     markers: Mapping[str, tuple[str, ...]],
+    barred: Mapping[str, str],
 ) -> list[TypedColumn | str]:
-    """Each typed column, or the reason to leave it out. One error tells of all their problems."""
+    """Each typed column, or the reason to leave it out. One error tells of all their problems.
+
+    `barred` has such reasons already. Only a kept rule overrides one, and not a protected column's.
+    """
     settled = {table.spelled(column.name): column for column in options.settled}
     for name in settled:
         table.column(name)
-        if name not in names or name in options.ignore:
+        if name not in names or name in (*options.ignore, *options.protected):
             raise OptionError(f"The kept rules test {name!r}, so it must be among the inputs.")
     problems: dict[str, DataError] = {}
 
@@ -49,7 +53,9 @@ def typed_features(
         try:
             if name in settled:
                 return _as_settled(table, settled[name], markers[name])
-            return _feature(table, replace(options, missing=markers[name]), name)
+            return barred.get(name) or _feature(
+                table, replace(options, missing=markers[name]), name
+            )
         except DataError as error:
             problems[name] = error
             return str(error)

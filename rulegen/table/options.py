@@ -88,6 +88,8 @@ class ColumnOptions(OptionGroup):
     target: str
     # Columns whose types are settled, since kept rules test them.
     settled: tuple[Column, ...] = field(default=(), kw_only=True)
+    # Columns that kept rules protect, which the table need not have.
+    still_protected: tuple[str, ...] = field(default=(), kw_only=True)
     task: Annotated[
         str | None,
         About(
@@ -117,10 +119,26 @@ class ColumnOptions(OptionGroup):
             example='{"months": ["0"]}',
         ),
     ] = ()
+    amount: Annotated[
+        str | None,
+        About("With --find, catch the most of this column's money, not the most cases.", "COL"),
+    ] = None
+    time: Annotated[
+        str | None,
+        About("The column that orders the rows. Estimates test on the latest ones.", "COL"),
+    ] = None
+    group: Annotated[
+        str | None,
+        About("The column of customers or cases. Estimates keep each one's rows together.", "COL"),
+    ] = None
+    protected: Annotated[
+        Sequence[str],
+        About("Columns that no rule may test, and whose groups the report compares.", "COL"),
+    ] = ()
 
     def __post_init__(self) -> None:
         check_values(self)
-        for option in ("target", "weight"):
+        for option in ("target", "weight", "amount", "time", "group"):
             name = getattr(self, option)
             if isinstance(name, Collection) and not isinstance(name, str | tuple):
                 raise OptionError(
@@ -132,7 +150,7 @@ class ColumnOptions(OptionGroup):
             raise OptionError('ordered takes a mapping, such as {"size": ["small", "large"]}.')
         orders = {str(name): order for name, order in self.ordered.items()}
         object.__setattr__(self, "ordered", orders)
-        for option in ("ignore", "categorical", "numeric"):
+        for option in ("ignore", "categorical", "numeric", "protected"):
             object.__setattr__(self, option, _texts(getattr(self, option)))
         if isinstance(self.missing, Mapping):
             by_name = {str(name): _texts(cells) for name, cells in self.missing.items()}
@@ -147,6 +165,16 @@ class ColumnOptions(OptionGroup):
                 raise OptionError(f"--ordered {name!r} needs two or more categories, each once.")
         if self.target in self.ignore or self.target == self.weight:
             raise OptionError(f"The target {self.target!r} cannot go with --ignore or --weight.")
+        for option, name in self.roles:
+            if name == self.target:
+                raise OptionError(f"The target {name!r} cannot go with --{option}.")
+
+    @property
+    def roles(self) -> list[tuple[str, str]]:
+        """Each option that gives a column a part beside the inputs, with that column."""
+        single = {"amount": self.amount, "time": self.time, "group": self.group}
+        named = [(option, name) for option, name in single.items() if name is not None]
+        return named + [("protected", name) for name in self.protected]
 
     @property
     def markers(self) -> tuple[str, ...]:
@@ -160,6 +188,10 @@ class ColumnOptions(OptionGroup):
             self,
             target=spelled(self.target),
             weight=self.weight and spelled(self.weight),
+            amount=self.amount and spelled(self.amount),
+            time=self.time and spelled(self.time),
+            group=self.group and spelled(self.group),
+            protected=[spelled(name) for name in self.protected],
             ignore=[spelled(name) for name in self.ignore],
             categorical=[spelled(name) for name in self.categorical],
             numeric=[spelled(name) for name in self.numeric],

@@ -1,5 +1,6 @@
 """A table and the user's choices, to the rows that are learned from."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,14 +14,13 @@ from rulegen.support.forks import uses_polars
 from rulegen.table.features import typed_features
 from rulegen.table.markers import markers_by_column
 from rulegen.table.options import ColumnOptions, FileOptions
+from rulegen.table.roles import amounts_in, group_keys, time_in, why_known_too_late
 from rulegen.table.source import Table, open_table
-from rulegen.table.training import TrainingSet
+from rulegen.table.training import Amount, TrainingSet
 from rulegen.table.types.amounts import MOST_GRADES, holds_amounts
 from rulegen.table.types.infer import TypedColumn
 from rulegen.table.types.outcomes import check_classes, learn_target
-from rulegen.table.types.screening import (
-    gives_target_away,
-)
+from rulegen.table.types.screening import gives_target_away
 from rulegen.table.types.totals import check_no_sums
 
 
@@ -34,7 +34,12 @@ def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
         raise DataError("The table has no rows to learn from.")
     options = options.respelled(table.spelled)
     named = (*options.ignore, *options.categorical, *options.numeric, *options.ordered)
-    for name in (*named, options.target, *filter(None, [options.weight])):
+    for name in (
+        *named,
+        *(name for _, name in options.roles),
+        options.target,
+        *filter(None, [options.weight]),
+    ):
         table.column(name)
     if table.reader.options.percent:
         raise OptionError("--percent is for scoring. In learning, 12% is always 0.12.")
@@ -59,7 +64,9 @@ def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
     outcomes, classes = _without_unused_classes(outcomes, target.classes)
 
     names = [name for name in table.names if name not in (options.target, options.weight)]
-    results = typed_features(table, names, options, markers)
+    amount, barred = _amount_and_barred(table, options, markers, outcomes, bool(classes))
+    results = typed_features(table, names, options, markers, barred)
+    left_out = {name: why for name, why in zip(names, results, strict=True) if isinstance(why, str)}
     features = [result for result in results if isinstance(result, TypedColumn)]
     if target.may_be_amounts:
         outcomes, classes, note = _amounts_or_classes(options.target, outcomes, classes, features)
@@ -87,10 +94,35 @@ def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
         classes=classes,
         outcomes=outcomes,
         weights=weights,
-        left_out={n: why for n, why in zip(names, results, strict=True) if isinstance(why, str)},
+        left_out=left_out,
         notes=tuple(notes),
         target_markers=markers[options.target],
+        amount=amount,
+        time=time_in(table, options.time, replace(options, missing=markers[options.time]))
+        if options.time
+        else None,
+        groups=group_keys(table, options.group, left_out, markers),
+        is_grouped=options.group is not None,
+        protected=tuple(dict.fromkeys((*options.still_protected, *options.protected))),
     )
+
+
+def _amount_and_barred(
+    table: Table,
+    options: ColumnOptions,
+    markers: Mapping[str, tuple[str, ...]],
+    outcomes: NDArray[Any],
+    has_classes: bool,
+) -> tuple[Amount | None, dict[str, str]]:
+    """The second is the reason for each column whose part keeps it out of the rules."""
+    barred = {name: f"--{option} names it" for option, name in options.roles if option != "amount"}
+    barred |= {table.spelled(name): "the kept rules protect it" for name in options.still_protected}
+    if (name := options.amount) is None:
+        return None, barred
+    amounts = amounts_in(table, name, markers[name])
+    if has_classes and (reason := why_known_too_late(amounts, outcomes)):
+        barred.setdefault(name, reason)
+    return Amount(name, amounts), barred
 
 
 def _amounts_or_classes(

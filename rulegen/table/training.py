@@ -1,7 +1,7 @@
 """The typed rows that a rule set is learned from."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +10,34 @@ from rulegen.rules.columns import Column, Label, Values
 from rulegen.rules.scoring import Rows
 
 
+class Key(NamedTuple):
+    """A column as the rank of each row's value among the different ones, or -1 if it has none."""
+
+    name: str
+    codes: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, name: str, values: Values) -> "Key":
+        codes = np.full(len(values.data), -1)
+        codes[~values.missing] = np.unique(values.data[~values.missing], return_inverse=True)[1]
+        return cls(name, codes)
+
+    def take(self, rows: NDArray[np.intp]) -> "Key":
+        return Key(self.name, self.codes[rows])
+
+
+class Amount(NamedTuple):
+    name: str
+    values: NDArray[np.float64]
+
+
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
     """Rows that all have a target and a positive weight.
 
     `outcomes` are int32 positions in `classes` or, in regression, float64 numbers.
-    `left_out` gives the reason for each column that is not among `columns`.
+    `left_out` gives the reason for each column that is not among `columns`. Rows that share a value
+    in one of the `groups` belong together. If the table `is_grouped`, the user named the first.
     """
 
     columns: tuple[Column, ...]
@@ -27,6 +49,11 @@ class TrainingSet:
     left_out: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     target_markers: tuple[str, ...] = ()
+    amount: Amount | None = None
+    time: Key | None = None
+    groups: tuple[Key, ...] = ()
+    is_grouped: bool = False
+    protected: tuple[str, ...] = ()
 
     def take(self, rows: NDArray[np.intp]) -> "TrainingSet":
         """Some of the rows, for learning that must not see the others."""
@@ -37,6 +64,9 @@ class TrainingSet:
             rows=taken,
             outcomes=self.outcomes[rows],
             weights=self.weights[rows],
+            amount=self.amount and Amount(self.amount.name, self.amount.values[rows]),
+            time=self.time and self.time.take(rows),
+            groups=tuple(key.take(rows) for key in self.groups),
         )
 
 

@@ -1,22 +1,55 @@
 import os
 import re
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
+import polars as pl
 import pytest
 
+import rulegen
 from tests.helpers.shared_data import ROOT
+
+
+def walk_through(name, folder):
+    """Run a page's commands. Give the page, and all that they printed."""
+    (folder / "examples").symlink_to(ROOT / "examples")
+    page = (ROOT / "docs" / name).read_text(encoding="utf-8")
+    script = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    return page, subprocess.check_output(
+        ["bash", "-ec", script],
+        cwd=folder,
+        env=os.environ | path,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def assert_shows(page, printed):
+    shown = "".join(re.findall(r"```text\n(.*?)```", page, re.DOTALL)).splitlines()
+    assert set(shown) - {"…"} - set(printed.splitlines()) == set()
 
 
 @pytest.mark.slow
 def test_the_walk_through_runs_as_written(tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    page = (ROOT / "docs" / "review.md").read_text(encoding="utf-8")
-    script = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))
-    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    printed = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, env=os.environ | path)
-    assert all(verdict in printed for verdict in (b"Different.", b"No mismatches.", b"Equal:"))
+    _, printed = walk_through("review.md", tmp_path)
+    assert all(verdict in printed for verdict in ("Different.", "No mismatches.", "Equal:"))
     edited = (tmp_path / "edited.rules").read_text(encoding="utf-8")
     assert '# Credit policy, section 4.\nRULE 4 "Under 21"' in edited
     assert "amount > 13000" in edited
+
+
+@pytest.mark.slow
+def test_the_job_of_finding_fraud_runs_as_written(tmp_path):
+    page, printed = walk_through("rare-outcomes.md", tmp_path)
+    assert_shows(page, printed)
+    assert all(verdict in printed for verdict in ("No mismatches.", "Drift in rule 1"))
+    with closing(sqlite3.connect(":memory:")) as database:
+        july = pl.read_csv(ROOT / "examples" / "payments-july-synthetic.csv")
+        july.to_pandas().to_sql("payments", database)
+        scored = database.execute((tmp_path / "fraud.sql").read_text()).fetchall()
+    expected = rulegen.load(tmp_path / "fraud.rules").predict(july)
+    assert [row[-3] for row in scored] == expected.tolist()

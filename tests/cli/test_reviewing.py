@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import polars as pl
 import pytest
 from scipy.stats import binomtest
 
@@ -97,9 +98,7 @@ def test_drift_has_wilsons_intervals_and_needs_no_labels(run):
     assert (drift.training_share.value, drift.share.value, drift.moved) == (0.1, 0.5, ["share"])
     rules.save("old.rules")
     Path("new.csv").write_text("x,job\n1,b\n9,b\n")
-    assert re.search(
-        r"1 +10\.0% \(8\.3-12\.0\) +50\.0%", run("evaluate", "old.rules", "new.csv").out
-    )
+    assert re.search(r"1 +10\.0% +50\.0%", run("evaluate", "old.rules", "new.csv").out)
 
 
 def test_import_and_verify(run):
@@ -178,3 +177,22 @@ def test_reports_on_votes_numbers_and_rows_without_labels(options):
     rules = rulegen.fit(LOANS, **{"target": "status"} | options)
     assert rules.report(LOANS).count('<td class="measure">') > 2 * len(rules.rules)
     assert "no known outcome" in rules.report({column.name: [None] for column in rules.columns})
+
+
+def test_a_scheduled_check_fails_on_drift_and_is_refused_where_it_never_could(run):
+    def month(bad):
+        return repeated(
+            "x job y", (bad, 1, "b", "bad"), (300 - bad, 1, "b", "good"), (900, 9, "b", "good")
+        )
+
+    rulegen.parse(OLD).refresh(month(180)).save("counted.rules")
+    for bad, status in (175, 0), (110, 1):
+        pl.DataFrame(month(bad)).write_csv("month.csv")
+        assert run("evaluate", "counted.rules", "month.csv").status == 0
+        for form in [], ["--json"]:
+            assert (
+                run("evaluate", "counted.rules", "month.csv", "--fail-on-drift", *form).status
+                == status
+            )
+    ending = run("evaluate", "old.rules", "month.csv", "--fail-on-drift")
+    assert (ending.status, "no statistics" in ending.err) == (2, True)

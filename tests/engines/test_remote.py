@@ -18,7 +18,7 @@ from rulegen.learn.engine_sample import draw_sample
 from rulegen.rules.columns import Kind
 from rulegen.table.options import ColumnOptions
 from tests.helpers.engines import TABLE, connect, load, run_sql
-from tests.helpers.tables import mixed_table
+from tests.helpers.tables import fraud_table, mixed_table
 
 ENGINES = ["sqlite", "duckdb", "postgres", "mysql", "spark"]
 ROWS = mixed_table(0, n_rows=12_000)
@@ -193,3 +193,47 @@ def test_the_training_error_is_weighted(monkeypatch, target):
     losses = predicted != actual if rules.classes else (predicted - actual) ** 2
     expected = np.average(losses, weights=frame["w"]) ** (1 if rules.classes else 0.5)
     assert rules.summary.training_error == pytest.approx(expected)
+
+
+@pytest.mark.slow(quick="sqlite|duckdb")
+def test_find_keeps_its_limit_on_all_rows(engine):
+    options = {"target": "y", "ignore": "w", "find": "high", "max_share": 0.1, "max_rules": 3}
+    rules = rulegen.fit(**there(engine), **options, amount="size", protected="amount")
+    flagged = rules.evaluate(ROWS).catches.flagged
+    assert 0.085 < flagged.share <= 0.1
+    whole = rulegen.fit(ROWS, **options, amount="size", protected="amount")
+    assert flagged.precision.value > whole.evaluate(ROWS).catches.flagged.precision.value - 0.1
+    assert rules == rules.refresh(ROWS)
+
+
+def _flat(figures, path=""):
+    if not isinstance(figures, dict | list | tuple):
+        return {path: figures}
+    parts = figures.items() if isinstance(figures, dict) else enumerate(figures)
+    return {at: x for name, part in parts for at, x in _flat(part, f"{path}/{name}").items()}
+
+
+@pytest.mark.slow(quick="sqlite|duckdb")
+@pytest.mark.parametrize("name", [*ENGINES, "mariadb", "clickhouse"])
+def test_every_figure_of_a_risk_team_is_as_in_memory(name):
+    table = fraud_table(0, 1_500, with_day=True).with_columns(
+        w=0.5 + pl.int_range(1_500) % 3,
+        at=pl.col("day").cast(pl.Datetime("us")) + pl.duration(minutes=pl.int_range(1_500) % 900),
+        shop=pl.when(pl.col("hour") > 1).then("shop"),
+    )
+    kinds = {"abroad": Kind.BOOLEAN, "day": Kind.DATE, "at": Kind.TIMESTAMP, "y": Kind.TEXT}
+    kinds |= {"shop": Kind.TEXT, "amount": Kind.NUMBER, "w": Kind.NUMBER}
+    types = {c: connect(name).sql_type(kinds.get(c, Kind.INTEGER)) for c in table.columns}
+    load(name, types, table.to_dict(as_series=False))
+    rules = rulegen.parse(
+        'IF amount > 90 THEN "fraud" IF declines >= 1 AND age < 50 THEN "fraud" ELSE "ok"'
+    ).refresh(table, "y")
+    numbers = rulegen.parse("IF age > 40 THEN 70.5 ELSE 40.0")
+    asked = [
+        (rules, {"amount": "amount", "weight": "w", "by": "at", "protected": ["age", "shop"]}),
+        (rules, {"by": "day", "protected": "declines"}),
+        (numbers, {"target": "amount", "weight": "w", "by": "shop", "protected": "hour"}),
+    ]
+    for rule_set, options in asked:
+        remote = rule_set.evaluate(**there(name), **options).to_dict()
+        assert _flat(remote) == pytest.approx(_flat(rule_set.evaluate(table, **options).to_dict()))

@@ -1,6 +1,7 @@
 """Small tables that several tests learn from."""
 
 import numpy as np
+import polars as pl
 
 from rulegen.api.functions import prepare
 from rulegen.learn.tree.algorithms import choose
@@ -62,3 +63,31 @@ def rule_lines(rules):
     text = rules.export("text").replace("\n    AND", " AND").replace("\n    THEN", " THEN")
     lines = [line for line in text.splitlines() if line.startswith(("RULE ", "ELSE"))]
     return [line.split(": ", 1)[-1] for line in lines]
+
+
+def fraud_table(seed, n_rows, with_risk=False, with_day=False):
+    """About 4% of y is fraud, mostly by three patterns. One is on large amounts, one on small."""
+    random = np.random.default_rng(seed)
+    table = pl.DataFrame(
+        {
+            "amount": random.lognormal(3.6, 1, n_rows).round(2),
+            "abroad": random.random(n_rows) < 0.15,
+            "declines": random.choice(4, n_rows, p=[0.87, 0.1, 0.02, 0.01]),
+            "card_months": random.integers(0, 120, n_rows),
+            "shop": random.choice(["food", "fuel", "games", "travel"], n_rows),
+            "hour": random.integers(0, 24, n_rows),
+            "age": random.integers(18, 80, n_rows),
+        }
+    )
+    risk = table.select(
+        0.01
+        + 0.25 * (pl.col("abroad") & (pl.col("amount") > 60))
+        + 0.45 * ((pl.col("declines") >= 2) & (pl.col("amount") <= 60))
+        + 0.25 * ((pl.col("shop") == "games") & (pl.col("card_months") < 12))
+    ).to_series()
+    table = table.with_columns(y=np.where(random.random(n_rows) < risk.to_numpy(), "fraud", "ok"))
+    if with_day:
+        table = table.with_columns(
+            day=np.datetime64("2024-11-01") + random.integers(0, 120, n_rows)
+        )
+    return table.with_columns(risk=risk) if with_risk else table

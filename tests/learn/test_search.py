@@ -180,13 +180,13 @@ def test_score_keeps_bands_that_predict_the_same_class():
             for n, y in ((bad, 1), (500 - bad, 0))
         ),
     )
-    assert not rulegen.fit(table, "y").rules
+    assert not rulegen.fit(table, "y", objective="error").rules
     risks = rulegen.fit(table, "y", objective="score").predict_proba({"x": ["a", "b", "c"]})[:, 1]
     assert risks == pytest.approx([6 / 502, 101 / 502, 201 / 502], abs=1e-6)
 
 
 def test_a_class_that_is_never_predicted_is_named_with_the_option_that_helps():
-    summary = " ".join(str(rulegen.fit(RISKY, "y").summary).split())
+    summary = " ".join(str(rulegen.fit(RISKY, "y", objective="error").summary).split())
     assert "never predict 'bad'" in summary
     assert "--balance" in summary
     assert "never" not in str(rulegen.fit(RISKY, "y", balance=True).summary)

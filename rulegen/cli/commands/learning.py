@@ -1,17 +1,15 @@
 """The commands that learn from a table. Each docstring is its help text."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import rulegen
 from rulegen.cli.flags import offering
 from rulegen.cli.options import AnyData, Data, Json, Output
-from rulegen.cli.output import emit, emit_json, figure, grid, note, refuse_overwriting, working
+from rulegen.cli.output import emit, emit_json, grid, note, refuse_overwriting, working
+from rulegen.cli.printing.comparison import describe_comparison
 from rulegen.support.errors import OptionError
-
-if TYPE_CHECKING:
-    from rulegen.learn.comparison import Comparison, MethodResult
 
 _TREE_FORMATS = {".dot": "dot", ".gv": "dot", ".svg": "svg"}
 _SCORES_LEGEND = {
@@ -73,7 +71,7 @@ def tree(
 
 @offering(rulegen.compare)
 def compare(data: Data, target: str, as_json: Json = False, **options: Any) -> None:
-    """Cross-validate every method on a table.
+    """Cross-validate every method on a table or, with --find, each budget.
 
     Example: rulegen compare loans.csv --target status
     """
@@ -82,7 +80,7 @@ def compare(data: Data, target: str, as_json: Json = False, **options: Any) -> N
     if as_json:
         emit_json(comparison.to_dict())
     else:
-        emit(_describe_comparison(comparison))
+        emit(describe_comparison(comparison))
 
 
 def _describe_scores(scores: dict[str, dict[str, str | None]]) -> str:
@@ -91,29 +89,3 @@ def _describe_scores(scores: dict[str, dict[str, str | None]]) -> str:
     legend = [text for name, text in _SCORES_LEGEND.items() if name in criteria]
     lines = [grid([("column", *criteria), *rows]), "", *legend, "- marks a column with no split"]
     return "\n".join(lines) + "\n"
-
-
-def _describe_comparison(comparison: "Comparison") -> str:
-    error, form = ("RMSE", ".4g") if comparison.is_regression else ("error", ".1%")
-
-    def table(title: str, results: list["MethodResult"], timed: bool) -> str:
-        columns = {
-            title: [result.method for result in results],
-            error: [format(result.error, form) for result in results],
-            "spread": [f"±{result.spread:{form}}" for result in results],
-            "balanced error": [figure(result.balanced_error, form) for result in results],
-            "cost": [figure(result.cost, ".4g") for result in results],
-            "rules": [f"{result.rules:.1f}" for result in results],
-            "conditions": [f"{result.conditions:.1f}" for result in results],
-            "terms": [f"{result.terms:.1f}" for result in results],
-            "seconds": [figure(result.seconds if timed else None, ".2f") for result in results],
-        }
-        filled = [(name, *cells) for name, cells in columns.items() if set(cells) != {"-"}]
-        return grid(list(zip(*filled, strict=True)))
-
-    return (
-        f"{table('method', comparison.methods, timed=True)}\n\n"
-        f"{table('search with', comparison.budgets, timed=False)}\n\n"
-        f"{comparison.folds}-fold cross-validation on {comparison.rows:,} rows. "
-        "The spread is the standard deviation over folds.\n"
-    )

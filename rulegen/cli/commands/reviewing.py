@@ -10,12 +10,10 @@ import typer
 import rulegen
 from rulegen.cli.flags import offering
 from rulegen.cli.options import AnyData, Data, Json, Output, RulesFile
-from rulegen.cli.output import emit, emit_json, note, refuse_overwriting, working
+from rulegen.cli.output import FOUND_SOMETHING, emit, emit_json, note, refuse_overwriting, working
 from rulegen.cli.printing import findings
 from rulegen.support.errors import OptionError
 from rulegen.support.files import read_text
-
-FOUND_SOMETHING = 1
 
 
 class _Result(Protocol):

@@ -10,11 +10,13 @@ import typer
 import rulegen
 from rulegen.cli.flags import offering
 from rulegen.cli.options import AnyData, Json, Output, RulesFile
-from rulegen.cli.output import emit, emit_json, note, refuse_overwriting, working
+from rulegen.cli.output import FOUND_SOMETHING, emit, emit_json, note, refuse_overwriting, working
 from rulegen.cli.printing import evaluation
 from rulegen.export.formats import FORMATS
+from rulegen.measure.options import Measuring
 from rulegen.rules.scoring import Rows, decide
 from rulegen.support.errors import OptionError
+from rulegen.support.options import filled
 from rulegen.table.options import FileOptions
 
 
@@ -87,6 +89,10 @@ def export(
 def evaluate(
     rules_file: RulesFile,
     data: AnyData = None,
+    fail_on_drift: Annotated[
+        bool,
+        typer.Option("--fail-on-drift", help="Exit 1 if a figure has moved, for a scheduled job."),
+    ] = False,
     as_json: Json = False,
     **options: Any,
 ) -> None:
@@ -97,10 +103,15 @@ def evaluate(
     rules = rulegen.load(rules_file)
     with working("Counting"):
         result = rules.evaluate(data, **options)
+    if fail_on_drift and not any(drift.p_values for drift in result.drift):
+        raise OptionError(evaluation.NOTHING_TO_COMPARE)
     if as_json:
         emit_json(result.to_dict())
     else:
-        emit(evaluation.describe(result, options.get("target") or rules.target))
+        is_seeking = filled(Measuring, options).seeks_with(rules)
+        emit(evaluation.describe(result, rules, options.get("target") or rules.target, is_seeking))
+    if fail_on_drift and result.drifted:
+        raise typer.Exit(FOUND_SOMETHING)
 
 
 def _load(path: Path) -> rulegen.Rules:

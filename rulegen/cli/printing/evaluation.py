@@ -1,24 +1,49 @@
 """An evaluation as text."""
 
 from rulegen.cli.output import figure, grid
-from rulegen.measure.drift import Rate, RuleDrift
+from rulegen.cli.printing.catches import (
+    describe_breakdown,
+    describe_catches,
+    describe_proxies,
+    rule_name,
+    share,
+    table,
+)
+from rulegen.measure.drift import RuleDrift
 from rulegen.measure.evaluation import ClassEvaluation, Evaluation, NumberEvaluation
 from rulegen.rules.rule import DEFAULT_ID
-from rulegen.support.wording import counted
+from rulegen.rules.ruleset import RuleSet
+from rulegen.support.wording import amount_in_digits, counted, listed
+
+NOTHING_TO_COMPARE = (
+    "These rules have no statistics to compare with. `rulegen refresh` counts them."
+)
+# Smaller p-values mean no more than this one.
+_LEAST_P = 0.001
 
 
-def describe(evaluation: Evaluation, target: str | None) -> str:
+def describe(
+    evaluation: Evaluation, rule_set: RuleSet, target: str | None, is_seeking: bool
+) -> str:
+    """Unless it `is_seeking` one class, the figures of all classes come first."""
     lacking = f"No row has a value in {target!r}" if target else "The rules name no target"
     blocks = [f"{lacking}, so only shares are known. --target names the column of true values."]
-    if isinstance(evaluation, ClassEvaluation | NumberEvaluation):
-        blocks = (
-            _classes(evaluation)
-            if isinstance(evaluation, ClassEvaluation)
-            else _numbers(evaluation)
-        )
-        if evaluation.unlabelled_rows:
-            blocks.append(f"Left out {counted(evaluation.unlabelled_rows, 'row')} with no target.")
-    blocks += _drift(evaluation.drift)
+    if isinstance(evaluation, NumberEvaluation):
+        blocks = _numbers(evaluation)
+    elif isinstance(evaluation, ClassEvaluation):
+        overall, confusion, rules = _classes(evaluation)
+        blocks = [overall, confusion] if is_seeking else [overall, confusion, rules]
+        if is_seeking or len(evaluation.classes) == 2:
+            blocks += describe_catches(evaluation.catches)
+    if evaluation.rows and evaluation.unlabelled_rows:
+        blocks.append(f"Left out {counted(evaluation.unlabelled_rows, 'row')} with no target.")
+    if evaluation.by:
+        blocks.append(describe_breakdown(evaluation.by, rule_set.is_regression))
+    for groups in evaluation.protected:
+        blocks += [
+            f"{describe_breakdown(groups, rule_set.is_regression)}\n{describe_proxies(groups)}"
+        ]
+    blocks.append(_drift(evaluation))
     if idle := [
         str(drift.rule) for drift in evaluation.drift if not drift.rows and drift.rule != DEFAULT_ID
     ]:
@@ -26,22 +51,37 @@ def describe(evaluation: Evaluation, target: str | None) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _drift(drifts: list[RuleDrift]) -> list[str]:
-    def shown(rate: Rate | None) -> str:
-        return f"{rate.value:.1%} ({100 * rate.low:.1f}-{100 * rate.high:.1f})" if rate else "-"
-
+def _drift(evaluation: Evaluation) -> str:
+    drifts = evaluation.drift
     columns = {
-        "rule": [_name(drift.rule) for drift in drifts],
-        "share in training": [shown(drift.training_share) for drift in drifts],
-        "share now": [shown(drift.share) for drift in drifts],
-        "precision in training": [
-            shown(drift.precision and drift.training_precision) for drift in drifts
-        ],
-        "precision now": [shown(drift.precision) for drift in drifts],
+        "rule": [rule_name(drift.rule) for drift in drifts],
+        "share in training": [share(drift.training_share) for drift in drifts],
+        "share now": [str(drift.share or "-") for drift in drifts],
+        "precision expected": [_expected(drift) for drift in drifts],
+        "precision now": [str(drift.precision or "-") for drift in drifts],
         "moved": [", ".join(drift.moved) or "-" for drift in drifts],
     }
-    filled = [(name, *cells) for name, cells in columns.items() if set(cells) != {"-"}]
-    return ["Drift, with 95% intervals:\n" + grid(list(zip(*filled, strict=True)))]
+    lines = ["Drift, with 95% intervals:", table(columns)]
+    if evaluation.stability_index is not None:
+        lines.append(f"Population stability index: {evaluation.stability_index:.3f}.")
+    n_tests = sum(len(drift.p_values) for drift in drifts)
+    moved = [rule_name(drift.rule) for drift in drifts if drift.moved]
+    if moved:
+        least = min(p for drift in drifts for p in drift.p_values.values())
+        chance = f"p = {least:.2g}" if least >= _LEAST_P else f"p < {_LEAST_P:g}"
+        lines.append(
+            f"Drift in rule {listed(moved)} ({chance}, allowing for {counted(n_tests, 'test')})."
+        )
+    else:
+        lines.append(f"No drift in {counted(n_tests, 'test')}." if n_tests else NOTHING_TO_COMPARE)
+    return "\n".join(lines)
+
+
+def _expected(drift: RuleDrift) -> str:
+    if not (drift.precision and drift.expected_precision):
+        return "-"
+    low, high = drift.expected_precision
+    return f"{low:.1%}" if low == high else f"{100 * low:.1f}-{high:.1%}"
 
 
 def _classes(evaluation: ClassEvaluation) -> list[str]:
@@ -51,12 +91,12 @@ def _classes(evaluation: ClassEvaluation) -> list[str]:
         ("Balanced accuracy", f"{evaluation.balanced_accuracy:.2%}"),
     ]
     confusion = [
-        (label, *(f"{count:,}" for count in counts))
+        (label, *map(amount_in_digits, counts))
         for label, counts in zip(evaluation.classes, evaluation.confusion, strict=True)
     ]
     rules = [
         (
-            _name(result.rule),
+            rule_name(result.rule),
             result.outcome,
             f"{result.rows:,}",
             figure(result.precision, ".1%"),
@@ -80,11 +120,7 @@ def _numbers(evaluation: NumberEvaluation) -> list[str]:
         ("R squared", figure(evaluation.r2, ".4f")),
     ]
     rules = [
-        (_name(r.rule), r.outcome, f"{r.rows:,}", figure(r.mean, ".6g"), figure(r.rmse, ".4g"))
+        (rule_name(r.rule), r.outcome, f"{r.rows:,}", figure(r.mean, ".6g"), figure(r.rmse, ".4g"))
         for r in evaluation.rules
     ]
     return [grid(overall), grid([("rule", "predicts", "rows", "actual mean", "RMSE"), *rules])]
-
-
-def _name(rule: int) -> str:
-    return "else" if rule == DEFAULT_ID else str(rule)

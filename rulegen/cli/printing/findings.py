@@ -1,17 +1,20 @@
 """The results of check, diff, explain and verify, as text."""
 
 from collections.abc import Mapping
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from rulegen.cli.output import grid
+from rulegen.cli.output import figure, grid
 from rulegen.rules.spelling import as_typed, spell_name, spell_value
-from rulegen.support.wording import counted, listed
+from rulegen.support.wording import amount_in_digits, counted, listed
 
 if TYPE_CHECKING:
     from rulegen.engines.verification import Verification
     from rulegen.logic.checking import Check
-    from rulegen.logic.differences import Difference, Effect
+    from rulegen.logic.differences import Difference, Effect, GroupEffect, Moved
     from rulegen.logic.explaining import Explanation, Match
+
+_MOST_ROWS_SHOWN = 5
 
 
 def describe_check(check: "Check") -> str:
@@ -63,7 +66,46 @@ def _effect(effect: "Effect") -> list[str]:
             f"The {effect.measure} goes from {effect.old_figure:{form}} to "
             f"{effect.new_figure:{form}}."
         )
+    for title, moved in (
+        ("Newly flagged as", effect.newly_flagged),
+        ("No longer flagged as", effect.let_go),
+    ):
+        if moved and moved.rows and effect.label is not None:
+            lines += ["", *_moved(f"{title} {spell_value(effect.label)}", moved)]
+    for column, groups in groupby(effect.groups, lambda group: group.column):
+        lines += ["", _groups(column, list(groups))]
     return lines
+
+
+def _moved(title: str, moved: "Moved") -> list[str]:
+    summary = f"{title}: {counted(len(moved.rows), 'row')}"
+    if moved.cases is not None and moved.precision is not None:
+        summary += f", of which {amount_in_digits(moved.cases)} ({moved.precision:.1%}) really are"
+    if moved.amount is not None:
+        summary += f", with an amount of {amount_in_digits(moved.amount)}"
+    rows = [
+        f"{row}" if outcome is None else f"{row} ({spell_value(outcome)})"
+        for row, outcome in zip(moved.rows[:_MOST_ROWS_SHOWN], moved.outcomes, strict=False)
+    ]
+    more = ", … (--json has all)" * (len(moved.rows) > _MOST_ROWS_SHOWN)
+    return [f"{summary}.", f"  row {', '.join(rows)}{more}"]
+
+
+def _groups(column: str, groups: list["GroupEffect"]) -> str:
+    titles = [column, "rows", "changed", "newly flagged", "let go", "flagged before", "after"]
+    rows = [
+        [
+            group.name,
+            *(
+                figure(n, ",")
+                for n in (group.rows, group.changed, group.newly_flagged, group.let_go)
+            ),
+            *(figure(share, ".1%") for share in (group.old_share, group.new_share)),
+        ]
+        for group in groups
+    ]
+    width = titles.index("newly flagged") if groups[0].let_go is None else len(titles)
+    return grid([row[:width] for row in (titles, *rows)])
 
 
 def describe_explanation(explanation: "Explanation") -> str:

@@ -41,6 +41,9 @@ def document(rule_set: RuleSet) -> dict[str, Any]:
             }
             for trend in rule_set.monotone
         ],
+        "find": rule_set.sought
+        and {"class": _plain(rule_set.sought.label), "amount": rule_set.sought.amount},
+        "protected": list(rule_set.protected),
         "origin": rule_set.origin and asdict(rule_set.origin),
         "comments": list(rule_set.comments),
         "rules": rules,

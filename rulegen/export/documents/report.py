@@ -1,7 +1,7 @@
 """One page about a rule set and how it does on a table, for readers who do not code."""
 
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,44 +11,31 @@ from rulegen.export.sql.query import render_sql
 from rulegen.export.syntax import Syntax
 from rulegen.export.templating import fill
 from rulegen.logic.checking import check
-from rulegen.measure.evaluation import ClassEvaluation, evaluate
-from rulegen.measure.tallies import LABELLED, SUMS, Tally, measured
-from rulegen.rules.columns import Label, Value
+from rulegen.measure.catches import Catches
+from rulegen.measure.evaluation import ClassEvaluation, Evaluation
+from rulegen.measure.tallies import Tally, measured
+from rulegen.rules.columns import Value
 from rulegen.rules.conditions import Condition, values_of
 from rulegen.rules.importance import importances
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.spelling import is_visible, quote
 from rulegen.support.errors import ExportError, look_up
-from rulegen.support.wording import listed
+from rulegen.support.wording import amount_in_digits, listed
 
 _AMOUNTS = {"<": "below", "<=": "at most", ">": "above", ">=": "at least"}
 _MOMENTS = {"<": "before", "<=": "on or before", ">": "after", ">=": "on or after"}
 
 
-class Gains(NamedTuple):
-    """(share of rows, share of the class) after each rule, from the likeliest rule down."""
-
-    label: Label
-    points: list[tuple[float, float]]
-
-    @property
-    def at_a_fifth(self) -> float:
-        taken, found = np.array(self.points).T
-        return float(np.interp(0.2, taken, found))
-
-
 def render_report(
-    rule_set: RuleSet, counts: Tally, classes: tuple[Label, ...], dialect: str | None
+    rule_set: RuleSet, evaluation: Evaluation, counts: Tally, dialect: str | None, is_seeking: bool
 ) -> str:
-    evaluation, engine = (
-        evaluate(rule_set, counts, classes),
-        look_up("dialect", dialect or DEFAULT_DIALECT, DIALECTS),
-    )
+    """If it `is_seeking` one class, the page leads with that and not with accuracy."""
+    engine = look_up("dialect", dialect or DEFAULT_DIALECT, DIALECTS)
     try:
         sql, problem = render_sql(rule_set, dialect=dialect or DEFAULT_DIALECT), ""
     except ExportError as error:
         sql, problem = "", str(error)
-    is_classes = isinstance(evaluation, ClassEvaluation)
+    catches = evaluation.catches if isinstance(evaluation, ClassEvaluation) else None
     shares = importances(measured(rule_set, counts) if counts.n_labelled else rule_set)
     columns = [
         (
@@ -62,21 +49,24 @@ def render_report(
         for column in rule_set.used_columns
     ]
     return fill(
-        "report.html.j2",
+        "report/page.html.j2",
         rule_set=rule_set,
         policy=rule_set.policy,
         origin=rule_set.origin,
         proved=check(rule_set).proved if rule_set.monotone else [],
         evaluation=evaluation,
         n_rows=counts.n_rows,
-        is_classes=is_classes,
+        is_classes=catches is not None,
         rules=zip(
             rule_set.with_default,
             evaluation.drift,
             getattr(evaluation, "rules", [None] * len(evaluation.drift)),
             strict=True,
         ),
-        gains=_gains(rule_set, counts, classes) if is_classes else None,
+        catches=catches,
+        is_seeking=is_seeking,
+        caught_in_a_fifth=catches and _caught_in_a_fifth(catches),
+        digits=amount_in_digits,
         columns=sorted(columns, key=lambda entry: -(entry[2] or 0)),
         sql=sql,
         sql_problem=problem,
@@ -86,27 +76,10 @@ def render_report(
     )
 
 
-def _gains(rule_set: RuleSet, counts: Tally, classes: tuple[Label, ...]) -> Gains | None:
-    """For the rarest class that the rules know.
-
-    They rank by their own statistics if they have any.
-    """
-    lines = counts.decided[:, SUMS:]
-    totals = lines.sum(axis=0)[: len(rule_set.classes)]
-    if not totals.any():
-        return None
-    rarest = int(np.where(totals > 0, totals, np.inf).argmin())
-    sizes, found = counts.decided[:, LABELLED], lines[:, rarest]
-    expected = [rule_set.probabilities(rule) for rule in rule_set.with_default]
-    rates = [
-        probabilities[rarest] if probabilities else rate
-        for probabilities, rate in zip(expected, found / sizes.clip(1), strict=True)
-    ]
-    order = np.argsort(np.negative(rates), kind="stable")
-    steps = zip(
-        sizes[order].cumsum() / sizes.sum(), found[order].cumsum() / found.sum(), strict=True
-    )
-    return Gains(classes[rarest], [(0.0, 0.0), *steps])
+def _caught_in_a_fifth(catches: Catches) -> float:
+    points = [(band.cumulative.share, band.cumulative.caught or 0) for band in catches.bands]
+    taken, found = np.array([(0, 0), *points]).T
+    return float(np.interp(0.2, taken, found))
 
 
 def _in_words(condition: Condition) -> str:

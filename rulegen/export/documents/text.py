@@ -51,6 +51,8 @@ def render_text(rule_set: RuleSet) -> str:
         policy=rule_set.policy,
         monotone=rule_set.monotone,
         origin=rule_set.origin,
+        sought=rule_set.sought,
+        protected=rule_set.protected,
         name=spell_name,
         value=spell_value,
         rules=rules,

@@ -57,7 +57,7 @@ def canonical(cases: Cases, repeats: bool) -> Cases:
         features=tuple(cases.features[index] for index in features),
         codes=codes,
         labels=cases.labels[rows],
-        amounts=cases.amounts[rows] if cases.is_regression else cases.amounts,
+        amounts=cases.amounts[rows] if len(cases.amounts) else cases.amounts,
         weights=weights[rows],
     )
 

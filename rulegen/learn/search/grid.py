@@ -18,6 +18,7 @@ from rulegen.learn.tree.features import is_nominal
 from rulegen.support.arrays import Bits, Codes, Flags, Floats, Ints, starts_of, sums_by
 from rulegen.support.threads import in_parallel, in_slices
 
+Bins = NDArray[np.uint8]
 Test = tuple[int, int]
 # A rule's tests, in order. Each is one condition: a range with two bounds is two tests.
 Tests = tuple[Test, ...]
@@ -76,12 +77,12 @@ class Grid(NamedTuple):
 
     rows: RowSets
     tariff: Tariff
-    bins: NDArray[np.uint8]
+    bins: Bins
     sources: Ints
 
     @classmethod
     def of_bins(
-        cls, binning: Binning, codes: Codes, rows: RowSets, prices: Prices, directions: Ints
+        cls, binning: Binning, bins: Bins, rows: RowSets, prices: Prices, directions: Ints
     ) -> "Grid":
         trends = directions[binning.sources]
         nominal = np.array([is_nominal(f) for f in binning.coarse.features], dtype=np.bool_)
@@ -96,7 +97,6 @@ class Grid(NamedTuple):
             else:
                 cuts = sizes[:-1].cumsum() - 1
                 each[first : first + len(cuts)] = prices.of_bounds(source, cuts)
-        bins = np.ascontiguousarray((codes.astype(np.uint8) + np.uint8(1)).T)
         naming = prices.naming[binning.sources]
         tariff = Tariff(nominal, naming, each, trends, prices.or_missing, prices.rule)
         return cls(rows, tariff, bins, np.array(binning.sources, dtype=np.int64))
@@ -161,6 +161,10 @@ class Grid(NamedTuple):
         at_least = possible & -(known & -known) | values
         at_most = possible & ((1 << known.bit_length()) - 2) | values
         return (values,) if values in (at_least, at_most) else (at_most, at_least)
+
+
+def bins_by_row(codes: Codes) -> Bins:
+    return np.ascontiguousarray((codes.astype(np.uint8) + np.uint8(1)).T)
 
 
 def as_array(tests: Iterable[Test]) -> Ints:

@@ -90,6 +90,13 @@ def extended(problem: Problem, start: RuleList, pool: Pool, most_added: int) -> 
     return start if rules == start.rules else problem.listed(rules)
 
 
+def saving_any(problem: Problem, pool: Pool) -> Pool:
+    """The pool with only those candidates that would save some loss as the one rule of a list."""
+    growing = _GrowingList(problem, problem.listed(()), pool, 0)
+    growing.screen(pool.nodes)
+    return pool._replace(nodes=pool.nodes[(growing.gains + pool.prices)[pool.nodes] > ROUNDING])
+
+
 class _GrowingList:
     """A rule keeps the slot that it came with, wherever it stands. The default has one too."""
 

@@ -29,12 +29,12 @@ class Leaning(NamedTuple):
         return 1 if outcome[self.risk] < np.take(usual, self.risk) else -1
 
     def allowed(self, tests: Tests, lean: int) -> Tests:
-        leans = self._of_tests(as_array(tests)).tolist()
+        leans = self.of_tests(as_array(tests)).tolist()
         return tuple(test for test, way in zip(tests, leans, strict=True) if way != -lean)
 
     def allows(self, paths: Paths) -> Flags:
         """By node. A path with no class of its own must lean just one way."""
-        leans = self._of_tests(paths.tests) * (paths.depths > 0)
+        leans = self.of_tests(paths.tests) * (paths.depths > 0)
         raises, lowers = leans > 0, leans < 0
         for nodes in paths.levels():
             raises[nodes] |= raises[paths.parents[nodes]]
@@ -43,7 +43,7 @@ class Leaning(NamedTuple):
             return ~np.where(paths.labels == self.risk, lowers, raises)
         return ~(raises & lowers)
 
-    def _of_tests(self, tests: Ints) -> Ints:
+    def of_tests(self, tests: Ints) -> Ints:
         """It is 0 for a test with no bound, or on a column that is free."""
         features, values = tests.T
         known, possible = values & ~1, self.grid.rows.possible[features] & ~1

@@ -89,6 +89,12 @@ class Prices(NamedTuple):
             each[index] *= DOUBT_FACTOR if is_nominal(self.features[index]) else 1
         return self._replace(naming=naming, each=each, rare=rare)
 
+    def scaled_to(self, unit: float) -> "Prices":
+        ratio = unit / self.unit
+        rule, or_missing = ratio * self.rule, ratio * self.or_missing
+        naming, each = ratio * self.naming, ratio * self.each
+        return Prices(unit, rule, naming, each, or_missing, self.features, self.rare)
+
     def surcharged(self, per_term: float) -> "Prices":
         return self._replace(
             each=self.each + per_term,

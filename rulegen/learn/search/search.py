@@ -24,6 +24,8 @@ from rulegen.learn.tree.algorithms import proposing
 
 # A classic method has already judged its rules, so the price of a bit only settles ties.
 _TOKEN_PRICE = 0.01
+# Bands that stand in for a list are broad, so their candidates come from no deeper in the trees.
+_BAND_DEPTH = 3
 # A shortlist has so many runners-up, and one more for each so many of its rules.
 _RUNNERS_UP = 10
 
@@ -42,7 +44,7 @@ class Shortlist(NamedTuple):
 class Search:
     """`source` gives the meaning of the grid's tests.
 
-    Under a limit on terms, `at` gives the same search at other prices.
+    `at` gives the same search at other prices. One that is made from a forest keeps its `smooth`.
     """
 
     goal: Goal
@@ -50,7 +52,8 @@ class Search:
     grid: Grid
     selection: Selection
     source: Binning | ExactRules
-    at: Callable[[Prices], "Search"] | None
+    at: Callable[[Prices], "Search"]
+    smooth: Smoothed | None = None
 
     @classmethod
     def of_forest(cls, goal: Goal) -> "Search":
@@ -61,22 +64,28 @@ class Search:
         # Risk bands are the same whatever a mistake costs. Only their classes change.
         emphasis = goal.costs.emphasis if goal.costs and kind == COST else np.ones(cases.n_classes)
         smooth = smoothed(binning, algorithm, emphasis)
-        unit = loss_per_bit(kind, cases.by_class(), smooth.guessed, goal.matrix)
-        prices = Prices.of(cases, unit).wary_of_chance(cases, binning.rare)
+        prices = Prices.of(cases, _unit(goal, smooth)).wary_of_chance(cases, binning.rare)
         return cls._on_bins(goal, binning, smooth, prices)
+
+    def for_bands(self) -> "Search":
+        """The search for risk bands among the same trees."""
+        assert self.smooth
+        assert isinstance(self.source, Binning)
+        goal = replace(self.goal, settings=replace(self.goal.settings, objective="score"))
+        prices = self.prices.scaled_to(_unit(goal, self.smooth))
+        paths = self.smooth.paths
+        shallow = self.smooth._replace(
+            paths=paths.take(np.flatnonzero(paths.depths <= _BAND_DEPTH))
+        )
+        return self._on_bins(goal, self.source, shallow, prices)
 
     @classmethod
     def _on_bins(cls, goal: Goal, binning: Binning, smooth: Smoothed, prices: Prices) -> "Search":
-        grid = Grid.of_bins(binning, smooth.codes, smooth.rows, prices, goal.directions)
+        grid = Grid.of_bins(binning, smooth.bins, smooth.rows, prices, goal.directions)
         problem = goal.problem(grid, smooth.weights)
         selection = Selection(problem, Pool.of(smooth.paths, problem))
-        # The smoothed rows take much memory, so they are kept only if they will be needed.
-        at = (
-            None
-            if goal.settings.max_terms is None
-            else partial(cls._on_bins, goal, binning, smooth)
-        )
-        return cls(goal, prices, grid, selection, binning, at)
+        at = partial(cls._on_bins, goal, binning, smooth)
+        return cls(goal, prices, grid, selection, binning, at, smooth)
 
     @classmethod
     def of_rules(cls, goal: Goal, drafts: Drafts) -> "Search":
@@ -103,7 +112,7 @@ class Search:
     def drafts(self, most_rules: int | None) -> Drafts:
         """The best list within the limits."""
         best, most_terms, at = self._checked(most_rules), self.goal.settings.max_terms, self.at
-        if most_terms is None or at is None or best.n_terms <= most_terms:
+        if most_terms is None or best.n_terms <= most_terms:
             return best.drafts
 
         def best_at(surcharge: float) -> Listed:
@@ -139,3 +148,7 @@ class Search:
 
     def _constraints(self, tests: Tests) -> Constraints:
         return [self.source.constraint(*test) for test in self.grid.merged(tests)]
+
+
+def _unit(goal: Goal, smooth: Smoothed) -> float:
+    return loss_per_bit(goal.kind, goal.cases.by_class(), smooth.guessed, goal.matrix)

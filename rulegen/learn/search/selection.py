@@ -23,6 +23,8 @@ STARTS = 2
 MOST_ROWS_FOR_STARTS = 25_000
 # It is still made if each rule needs this share of the rows: a rare class may fit only the default.
 _LARGE_RULE = 0.01
+# It is never made where rules could save no more than this share of the loss.
+_LITTLE_TO_SAVE = 0.05
 # If each needs this share, a broad first rule leaves no room for others. The search then also
 # starts from the candidates that lie at least so deep in their trees.
 _HUGE_RULE, _LEAST_DEPTHS = 0.05, (2, 3)
@@ -36,7 +38,7 @@ class Selection:
         self._pool = pool._replace(prices=pool.prices * DISCOUNT)
 
     def best(self, most_rules: int | None) -> RuleList:
-        if most_rules == 0:
+        if most_rules == 0 or self._is_hopeless:
             return self._empty_lists[0]
         if most_rules is None or len(self._unlimited.rules) <= most_rules:
             return self._unlimited
@@ -55,6 +57,18 @@ class Selection:
         return [(tests, outcome) for tests, outcome in pairs if tests not in best.rules]
 
     @cached_property
+    def _most_to_save(self) -> float:
+        """The loss that giving each row its best class would save."""
+        table = self._problem.objective.table
+        return float(table.sum(axis=1).min() - table.min(axis=0).sum())
+
+    @property
+    def _is_hopeless(self) -> bool:
+        tariff = self._problem.grid.tariff
+        cheapest = tariff.rule + tariff.naming.min(initial=np.inf)
+        return self._problem.objective.kind == COST and self._most_to_save <= cheapest
+
+    @cached_property
     def _empty_lists(self) -> list[RuleList]:
         problem = self._problem
         objective, empty = problem.objective, problem.listed(())
@@ -62,6 +76,8 @@ class Selection:
         if objective.kind != COST or is_large:
             return [empty]
         losses = objective.table.sum(axis=1)
+        if self._most_to_save < _LITTLE_TO_SAVE * losses.min():
+            return [empty]
         cheapest = np.argsort(losses, kind="stable")[:STARTS].tolist()
         return [empty._replace(outcomes=[label], value=losses[label]) for label in cheapest]
 

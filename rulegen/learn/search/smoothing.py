@@ -6,7 +6,7 @@ import numpy as np
 
 from rulegen.learn.search.binning import Binning
 from rulegen.learn.search.forest import grow_forest
-from rulegen.learn.search.grid import RowSets
+from rulegen.learn.search.grid import Bins, RowSets, bins_by_row
 from rulegen.learn.search.objectives import squared_errors
 from rulegen.learn.search.opinion import Opinion, first_leaves, shrunk_shares
 from rulegen.learn.search.paths import Paths
@@ -29,21 +29,32 @@ LEAST_TRUST = 0.7
 FULL_SIGHT = 0.6
 
 
-class Smoothed(NamedTuple):
-    """The real rows and then the made-up ones, with their `weights` as (rows, classes).
+class Survey(NamedTuple):
+    """The real rows and then the made-up ones, with the class `shares` that the trees give them.
 
     `guessed` is what the trees that did not see them make of the first real rows. `paths` are
-    those of the trees that propose rules.
+    those of the trees that propose rules. `seen` is the share of the rows that a tree grew on.
     """
 
     codes: Codes
+    rows: RowSets
+    shares: Floats
+    guessed: Floats
+    paths: Paths
+    seen: float
+
+
+class Smoothed(NamedTuple):
+    """A survey's rows in another order, with their `weights` as (rows, classes)."""
+
+    bins: Bins
     rows: RowSets
     weights: Floats
     guessed: Floats
     paths: Paths
 
 
-def smoothed(binning: Binning, algorithm: Algorithm, emphasis: Floats) -> Smoothed:
+def surveyed(binning: Binning, algorithm: Algorithm, emphasis: Floats) -> Survey:
     """`emphasis` is how much each class counts in the trees, beside its real weight."""
     cases, n_rows = binning.coarse, len(binning.coarse.weights)
     n_blends = max(ROWS_WITH_BLENDS - n_rows, 0)
@@ -64,19 +75,22 @@ def smoothed(binning: Binning, algorithm: Algorithm, emphasis: Floats) -> Smooth
         if len(nodes := np.flatnonzero(tree_of < max(n_fitting, PROPOSING_TREES - n_trees))):
             proposing.append(grove.paths.take(nodes))
         n_trees, seen = n_trees + len(grove.seen), float(grove.seen[0].mean())
-    shares, guessed = opinion.shares(), unbiased.shares()
-    paths = Paths.joined(proposing)
+    return Survey(codes, rows, opinion.shares(), unbiased.shares(), Paths.joined(proposing), seen)
+
+
+def smoothed(binning: Binning, algorithm: Algorithm, emphasis: Floats) -> Smoothed:
+    cases = binning.coarse
+    codes, rows, shares, guessed, paths, seen = surveyed(binning, algorithm, emphasis)
     # With like rows side by side, a rule's rows are near each other in memory.
     places = first_leaves(paths, rows, len(shares))
-    places[n_rows:] += len(paths.depths)
+    places[len(cases.weights) :] += len(paths.depths)
     order = np.argsort(places.astype(np.min_scalar_type(2 * len(paths.depths))), kind="stable")
-    del opinion, node_shares, grove, rows
+    del rows
     codes, weights = (
         codes.take(order, axis=1),
         _shared_out(cases, shares, guessed, seen).take(order, axis=0),
     )
-    rows = RowSets.of(codes, cases.n_codes)
-    return Smoothed(codes, rows, weights, guessed, paths)
+    return Smoothed(bins_by_row(codes), RowSets.of(codes, cases.n_codes), weights, guessed, paths)
 
 
 def _with_blends(codes: Codes, sources: list[int], n_blends: int, seed: int) -> Codes:

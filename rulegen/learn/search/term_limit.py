@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from typing import Protocol, TypeVar
 
 from rulegen.learn.search.exact import Listed
 from rulegen.learn.search.grid import Tests
@@ -12,10 +13,21 @@ _GROWTH, _NARROWINGS = 4, 4
 _MOST_TERMS_TO_TRIM = 40
 
 
-def within_terms(
-    too_long: Listed, best_at: Callable[[float], Listed], first_surcharge: float, most_terms: int
-) -> Listed:
-    """`best_at` gives the best list if each term costs so much more."""
+class HasTerms(Protocol):
+    @property
+    def n_terms(self) -> int: ...
+
+
+T = TypeVar("T", bound=HasTerms)
+
+
+def bracketed(
+    too_long: T, best_at: Callable[[float], T], first_surcharge: float, most_terms: int
+) -> tuple[T, list[T]]:
+    """The last list that was too long, and those that fit.
+
+    `best_at` gives the best list if each term costs so much more.
+    """
     low, high = first_surcharge / _GROWTH, first_surcharge
     while (found := best_at(high)).n_terms > most_terms:
         too_long, low, high = found, high, high * _GROWTH
@@ -26,6 +38,13 @@ def within_terms(
             too_long, low = found, middle
         else:
             fitting, high = [*fitting, found], middle
+    return too_long, fitting
+
+
+def within_terms(
+    too_long: Listed, best_at: Callable[[float], Listed], first_surcharge: float, most_terms: int
+) -> Listed:
+    too_long, fitting = bracketed(too_long, best_at, first_surcharge, most_terms)
     # Lists shrink in jumps, so the best may lie between the last too long and the first that fits.
     if too_long.n_terms <= _MOST_TERMS_TO_TRIM:
         fitting.append(_trimmed(too_long, most_terms))

@@ -9,7 +9,7 @@ from rulegen.load.text.format_1 import with_shared_markers
 from rulegen.rules.columns import Column, Kind, Notation, Value
 from rulegen.rules.conditions import Bound, Condition, Membership, Missing, Range
 from rulegen.rules.policies import policy_named
-from rulegen.rules.record import Origin, Trend
+from rulegen.rules.record import Origin, Sought, Trend
 from rulegen.rules.rule import DEFAULT_ID, Rule, Statistics
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.seals import seals
@@ -52,6 +52,8 @@ def _rule_set(document: dict[str, Any]) -> RuleSet:
         bool(document.get("smoothed", True)),
         tuple(map(_trend, document.get("monotone", ()))),
         _origin(document["origin"]) if document.get("origin") else None,
+        _sought(document["find"]) if document.get("find") else None,
+        tuple(map(_text, document.get("protected", ()))),
     )
     bare = with_shared_markers(bare) if version == 1 else bare
     *rules, default = (
@@ -69,8 +71,16 @@ def _trend(fields: dict[str, Any]) -> Trend:
 
 
 def _origin(fields: dict[str, Any]) -> Origin:
-    table, *others = (_text(fields[name]) for name in ("table", "hash", "version", "options"))
-    return Origin(table, int(fields["rows"]), *others)
+    table, digest, version, options = (
+        _text(fields[name]) for name in ("table", "hash", "version", "options")
+    )
+    optimism = None if fields.get("optimism") is None else float(fields["optimism"])
+    return Origin(table, int(fields["rows"]), digest, version, options, optimism)
+
+
+def _sought(fields: dict[str, Any]) -> Sought:
+    amount = fields.get("amount")
+    return Sought(_value(fields["class"]), None if amount is None else _text(amount))
 
 
 def _column(fields: dict[str, Any], version: int) -> Column:

@@ -1,5 +1,6 @@
-"""The MONOTONE and LEARNED statements of rule text."""
+"""The MONOTONE, FIND, PROTECTED and LEARNED statements of rule text."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from rulegen.load.source import Source
@@ -8,7 +9,7 @@ from rulegen.load.text.outcomes import read_outcome
 from rulegen.load.text.syntax import Node, branch, branches, tokens
 from rulegen.rules.columns import Column, Label
 from rulegen.rules.policies import Policy
-from rulegen.rules.record import Origin, Trend
+from rulegen.rules.record import Origin, Sought, Trend
 from rulegen.rules.validity import check_trends
 from rulegen.support.errors import RuleError
 
@@ -39,13 +40,39 @@ def read_trends(
     return tuple(trends)
 
 
+def read_sought(
+    source: Source, statement: Node | None, classes: tuple[Label, ...]
+) -> Sought | None:
+    if statement is None:
+        return None
+    if not classes:
+        raise source.error(
+            tokens(statement)[0], "FIND needs classes, but these rules predict a number."
+        )
+    label, *amount = branches(statement)
+    names = (read_name(source, name) for name in amount)
+    return Sought(read_outcome(source, read_literal(source, label), classes), *names)
+
+
+def read_protected(source: Source, statements: Sequence[Node]) -> tuple[str, ...]:
+    names = (branches(node)[0] for node in statements if node.data == "protected")
+    return tuple(dict.fromkeys(read_name(source, name) for name in names))
+
+
 def read_origin(source: Source, statement: Node | None) -> Origin | None:
     if statement is None:
         return None
     _, *table, rows = tokens(statement)
-    digest, version, *options = (
-        str(read_value(source, tokens(part)[0])) for part in branches(statement)
+    parts = {str(part.data): tokens(part)[0] for part in branches(statement)}
+    digest, version, options = (
+        str(read_value(source, parts[name])) if name in parts else ""
+        for name in ("hash", "release", "options")
     )
+    optimism = None
+    if token := parts.get("optimism"):
+        optimism = float(str(read_value(source, token)))
+        if not 0 <= optimism < math.inf:
+            raise source.error(token, "OPTIMISM is a number from 0 up.")
     name = "".join(str(read_value(source, token)) for token in table)
     count = read_whole(source, rows, "The number of rows", _ROW_COUNTS)
-    return Origin(name, count, digest, version, *options)
+    return Origin(name, count, digest, version, options, optimism)

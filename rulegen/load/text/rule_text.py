@@ -14,7 +14,7 @@ from rulegen.load.text.conditions import Conditions
 from rulegen.load.text.format_1 import with_shared_markers
 from rulegen.load.text.literals import read_literal, read_name, read_value, read_whole
 from rulegen.load.text.outcomes import read_classes, read_outcome
-from rulegen.load.text.record import read_origin, read_trends
+from rulegen.load.text.record import read_origin, read_protected, read_sought, read_trends
 from rulegen.load.text.statistics import restore_statistics
 from rulegen.load.text.syntax import Node, branch, branches, parse_statements, tokens
 from rulegen.logic.formulas import MOST_ADDED_CONDITIONS, TooManyAlternativesError, exclusive
@@ -104,6 +104,8 @@ def _build(source: Source, statements: list[Node], strict: bool) -> RuleSet:
         smoothed=not _at_most_one(source, statements, "unsmoothed"),
         monotone=read_trends(source, statements, columns, classes, policy),
         origin=read_origin(source, _at_most_one(source, statements, "origin")),
+        sought=read_sought(source, _at_most_one(source, statements, "find"), classes),
+        protected=read_protected(source, statements),
     )
     return with_shared_markers(rule_set) if version == 1 else rule_set
 
@@ -161,8 +163,11 @@ def _heading(rule: Node, *types: str) -> Token | None:
 
 
 def _name(source: Source, rule: Node) -> str | None:
-    token = _heading(rule, "STRING", "WORD")
-    return token and str(read_value(source, token) if token.type == "STRING" else token)
+    if token := _heading(rule, "STRING"):
+        return str(read_value(source, token))
+    heading = branch(rule, "heading")
+    word = branch(heading, "name") if heading else None
+    return read_name(source, word) if word else None
 
 
 def _at_most_one(source: Source, statements: list[Node], *names: str) -> Node | None:

@@ -27,7 +27,7 @@ _ID_NAME = re.compile(
 _ID_SHAPE = re.compile(r"[A-Za-z]{1,5}[-_ ]?[0-9]{5,}|[0-9]{6,}|[0-9a-fA-F-]{16,}")
 _CODE_NAME = re.compile(r"(?i:(?:^|[\W_])id$)|[a-z](?:Id|ID)$")
 # Fewer different values than this are categories, whatever the column is called.
-_FEWEST_IDS = 20
+FEWEST_IDS = 20
 # A value that has this many rows is a group that a rule may speak of.
 _ROWS_OF_A_GROUP = 10
 # Among ids, none has this many times the usual rows.
@@ -56,6 +56,15 @@ def why_empty(values: Values) -> str | None:
     if not values.missing.any() and (values.data == values.data[0]).all():
         return "it has the same value in every row"
     return None
+
+
+def is_named_as_id(name: str) -> bool:
+    return bool(_ID_NAME.search(name) or _CASE_NAME.fullmatch(name))
+
+
+def is_for_an_id(reason: str) -> bool:
+    """Of a reason that `why_unrepeatable` gave."""
+    return bool(re.search(r"\bids?\b", reason))
 
 
 def why_unrepeatable(column: Column, values: Values) -> str | None:
@@ -90,8 +99,8 @@ def why_unrepeatable(column: Column, values: Values) -> str | None:
 
 def _repeats_as_id(name: str, counts: NDArray[np.intp], is_idlike: bool) -> bool:
     """`counts` are the rows of each value."""
-    if len(counts) < _FEWEST_IDS or _CASE_ID_NAME.search(name):
-        return len(counts) >= _FEWEST_IDS
+    if len(counts) < FEWEST_IDS or _CASE_ID_NAME.search(name):
+        return len(counts) >= FEWEST_IDS
     # Names such as those of towns seldom repeat either, but some of them are large groups.
     is_spread = counts.mean() < _ROWS_OF_A_GROUP and counts.max() < _MOST_UNEVEN * counts.mean()
     return bool(is_spread and (is_idlike or _CODE_NAME.search(name)))

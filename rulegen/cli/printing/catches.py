@@ -1,0 +1,125 @@
+"""What rules catch of one class, overall and by segment, as text."""
+
+from collections.abc import Mapping, Sequence
+
+from rulegen.cli.output import figure, grid
+from rulegen.measure.catches import Catch, Catches
+from rulegen.measure.rates import Rate
+from rulegen.measure.segments import Breakdown, Proxy
+from rulegen.rules.rule import DEFAULT_ID
+from rulegen.support.wording import amount_in_digits, shown
+
+
+def rule_name(rule: int) -> str:
+    return "else" if rule == DEFAULT_ID else str(rule)
+
+
+def share(rate: Rate | None) -> str:
+    """Without its interval."""
+    return f"{rate.value:.1%}" if rate else "-"
+
+
+def table(columns: Mapping[str, Sequence[str]], text_columns: int = 1) -> str:
+    """Without the columns that have no figure."""
+    filled = [(name, *cells) for name, cells in columns.items() if set(cells) - {"-"}]
+    return grid(list(zip(*filled, strict=True)), text_columns)
+
+
+def describe_catches(catches: Catches) -> list[str]:
+    whole, label = catches.all_rows, repr(catches.label)
+    opening = f"{amount_in_digits(whole.cases)} of the rows are {label}"
+    opening += f", or {whole.precision.value:.1%}" if whole.precision else ""
+    if whole.amount is not None:
+        opening += f". Their {shown(catches.amount)} comes to {amount_in_digits(whole.amount)}"
+    blocks = [f"{opening}."]
+    if rules := catches.rules:
+        names = [rule_name(rule.rule) for rule in rules]
+        added = {
+            "adds rows": [f"{rule.added.rows:,}" for rule in rules],
+            "adds cases": [amount_in_digits(rule.added.cases) for rule in rules],
+        }
+        alone, so_far = [rule.alone for rule in rules], [rule.cumulative for rule in rules]
+        blocks.append(
+            f"Each rule that flags {label}, by itself:\n" + table({"rule": names} | _figures(alone))
+        )
+        if rules[1:]:
+            blocks.append(
+                "With the rules above it:\n" + table({"rule": names} | added | _figures(so_far))
+            )
+    if catches.auc is not None and catches.bands[0].probability is not None and catches.bands[1:]:
+        blocks.append(_bands(catches))
+    return blocks
+
+
+def _figures(catches: Sequence[Catch]) -> dict[str, list[str]]:
+    return {
+        "rows": [f"{catch.rows:,}" for catch in catches],
+        "flagged": [f"{catch.share:.1%}" for catch in catches],
+        "cases": [amount_in_digits(catch.cases) for catch in catches],
+        "caught": [figure(catch.caught, ".1%") for catch in catches],
+        "precision (95%)": [str(catch.precision or "-") for catch in catches],
+        "lift": [figure(catch.lift, ".2f") for catch in catches],
+        "amount": [_amount(catch) for catch in catches],
+    }
+
+
+def _amount(catch: Catch | None) -> str:
+    if catch is None or catch.amount is None:
+        return "-"
+    share = "" if catch.amount_caught is None else f" ({catch.amount_caught:.0%})"
+    return amount_in_digits(catch.amount) + share
+
+
+def _bands(catches: Catches) -> str:
+    bands = catches.bands
+    columns = {
+        "rule": [rule_name(band.rule) for band in bands],
+        "rows": [f"{band.decided.rows:,}" for band in bands],
+        "probability": [figure(band.probability, ".1%") for band in bands],
+        "actual (95%)": [str(band.decided.precision or "-") for band in bands],
+        "lift": [figure(band.decided.lift, ".2f") for band in bands],
+        "rows so far": [f"{band.cumulative.share:.1%}" for band in bands],
+        "caught so far": [figure(band.cumulative.caught, ".1%") for band in bands],
+    }
+    ranking = f"AUC {catches.auc:.3f}, KS {catches.ks:.3f}"
+    return f"Calibration and gains, from the likeliest rows down ({ranking}):\n{table(columns)}"
+
+
+def describe_breakdown(breakdown: Breakdown, is_regression: bool) -> str:
+    segments, form = breakdown.segments, ".6g" if is_regression else ".1%"
+    catches = [segment.catch for segment in segments]
+    flags = any(segment.flagged and segment.flagged.value for segment in segments)
+    columns = {
+        "rows": [f"{segment.rows:,}" for segment in segments],
+        "predicted": [figure(None if flags else segment.predicted, form) for segment in segments],
+        "actual" if is_regression else "cases": [figure(s.actual, form) for s in segments],
+    }
+    if flags:
+        columns |= {
+            "flagged (95%)": [str(segment.flagged or "-") for segment in segments],
+            "caught": [figure(catch.caught if catch else None, ".1%") for catch in catches],
+            "precision": [share(catch.precision if catch else None) for catch in catches],
+            "false alarms": [share(segment.false_alarms) for segment in segments],
+            "amount": [_amount(catch) for catch in catches],
+        }
+    columns |= {
+        "RMSE" if is_regression else "error": [figure(segment.error, form) for segment in segments],
+        "PSI": [figure(segment.stability_index, ".3f") for segment in segments],
+    }
+    # A column of the table may be called as one of these figures is.
+    names = [breakdown.column, *(segment.name for segment in segments)]
+    filled = [(name, *cells) for name, cells in columns.items() if set(cells) - {"-"}]
+    return grid(list(zip(names, *filled, strict=True)))
+
+
+def describe_proxies(breakdown: Breakdown) -> str:
+    name = shown(breakdown.column)
+    if not breakdown.proxies:
+        return f"No tested column stands in for {name}."
+    return "\n".join([f"Tested columns that stand in for {name}:", *map(_proxy, breakdown.proxies)])
+
+
+def _proxy(proxy: Proxy) -> str:
+    rows = f"of the rows that {'pass' if proxy.passes else 'fail'} {proxy.test}"
+    shares = f"{proxy.share:.0%} are {proxy.group!r}, against {proxy.usual_share:.0%} of all"
+    return f"  {shown(proxy.column)}: {rows}, {shares}."

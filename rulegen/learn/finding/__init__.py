@@ -1,0 +1,1 @@
+"""Finding one class within a limit on the rows flagged, or on precision."""

@@ -1,0 +1,118 @@
+"""What `--find` asks for: a class, and a limit on the rows that are flagged as it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rulegen.learn.settings import Settings
+from rulegen.rules.classes import class_named
+from rulegen.rules.columns import Label
+from rulegen.rules.ruleset import RuleSet
+from rulegen.support.arrays import sums_by
+from rulegen.support.errors import OptionError
+from rulegen.support.wording import percent
+from rulegen.table.training import TrainingSet
+
+# The budgets that are chosen where the user names none.
+ROUND_SHARES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+# Such a budget has room for every case, and this much more for the margin that new rows need.
+_HEADROOM = 1.05
+# Statistics are rounded, so shares that differ by less than this are equal.
+_ROUNDING = 1e-7
+
+
+@dataclass(frozen=True)
+class Quota:
+    """There is a `max_share` or a `min_precision`. If the share `is_open`, it may be raised.
+
+    `flagged` and `caught` are by the kept rules, which leave the share `left`. All three are shares
+    of the whole table.
+    """
+
+    label: Label
+    max_share: float | None
+    min_precision: float | None
+    is_open: bool = False
+    flagged: float = 0
+    caught: float = 0
+    left: float = 1
+
+    @classmethod
+    def of(cls, training: TrainingSet, settings: Settings, is_whole: bool) -> "Quota | None":
+        """Unless the rows are the whole table, they are a fold, whose rates may differ."""
+        if settings.find is None:
+            if training.amount:
+                raise OptionError("--amount needs --find, the class whose money is to be caught.")
+            return None
+        if not training.classes:
+            raise OptionError(
+                f"--find needs classes, but the target {training.target!r} is taken as a number. "
+                "If it holds classes, use --task classification."
+            )
+        label = class_named(settings.find, training.classes, "--find")
+        usual = share_of(label, training)
+        if len(training.classes) < 2:
+            raise OptionError(f"Every row is {label!r}, so there is nothing to find.")
+        if is_whole and settings.min_precision and settings.min_precision <= usual:
+            raise OptionError(
+                f"{usual:.1%} of all rows are {label!r}, so flagging them all meets "
+                f"--min-precision {settings.min_precision:g}. Ask for more."
+            )
+        if settings.max_share or settings.min_precision:
+            return cls(label, settings.max_share, settings.min_precision)
+        return cls(label, _round_share(usual), None, is_open=True)
+
+    @property
+    def option(self) -> str:
+        if self.min_precision:
+            return f"--min-precision {self.min_precision:g}"
+        return f"--max-share {self.max_share:g}"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not (self.is_open and self.max_share):
+            return ()
+        return (
+            f"With no limit given, the rules flag at most {percent(self.max_share)} of the rows. "
+            "Set your own with --max-share or --min-precision. `compare --find` shows the choices.",
+        )
+
+    def with_kept(self, kept: RuleSet, is_whole: bool) -> "Quota":
+        """`kept` has the statistics of the table."""
+        flagged, caught, left = self._shares(kept)
+        quota = replace(self, flagged=flagged, caught=caught, left=left)
+        if self.is_open and self.max_share:
+            return replace(quota, max_share=max(self.max_share, _round_share(flagged)))
+        if is_whole and self.max_share and flagged > self.max_share + _ROUNDING:
+            raise OptionError(
+                f"The kept rules alone flag {flagged:.1%} of the rows, which is past {self.option}."
+            )
+        return quota
+
+    def figures(self, learned: RuleSet) -> tuple[float, float]:
+        """The shares of the table that are flagged and caught, with these rules after the kept."""
+        flagged, caught, _ = self._shares(learned)
+        return self.flagged + self.left * flagged, self.caught + self.left * caught
+
+    def allows(self, learned: RuleSet) -> bool:
+        """On the training rows."""
+        flagged, caught = self.figures(learned)
+        excess = flagged - (self.max_share or 1), flagged * (self.min_precision or 0) - caught
+        return max(excess) <= _ROUNDING
+
+    def _shares(self, rule_set: RuleSet) -> tuple[float, float, float]:
+        known = (rule.statistics for rule in rule_set.with_default)
+        weights = np.array([statistics.class_weights for statistics in known if statistics])
+        weights /= weights.sum()
+        flagged = weights[:-1][np.array([r.outcome == self.label for r in rule_set.rules], bool)]
+        caught = flagged[:, rule_set.classes.index(self.label)]
+        return float(flagged.sum()), float(caught.sum()), float(weights[-1].sum())
+
+
+def share_of(label: Label, training: TrainingSet) -> float:
+    weights = sums_by(training.outcomes, training.weights, len(training.classes))
+    return float(weights[training.classes.index(label)] / weights.sum())
+
+
+def _round_share(share: float) -> float:
+    return next((step for step in ROUND_SHARES if step >= _HEADROOM * share), ROUND_SHARES[-1])

@@ -1,0 +1,207 @@
+"""Asking a table all that an evaluation needs."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from rulegen.measure.catches import Catches, Lines, catches_of, rarest
+from rulegen.measure.counters import (
+    MOST_PROTECTED_GROUPS,
+    MOST_SEGMENTS,
+    Counter,
+    Question,
+    Segmenting,
+)
+from rulegen.measure.drift import drift, is_weighted, stability_index
+from rulegen.measure.evaluation import Evaluation, with_outcomes
+from rulegen.measure.options import Measuring
+from rulegen.measure.segments import Breakdown, Segment, class_segment, number_segment, proxies_for
+from rulegen.measure.tallies import SUMS, Counted, Tally
+from rulegen.rules.classes import class_named
+from rulegen.rules.columns import Label
+from rulegen.rules.ruleset import RuleSet
+from rulegen.support.arrays import Floats
+from rulegen.support.errors import OptionError
+
+
+class Assessment(NamedTuple):
+    evaluation: Evaluation
+    counts: Tally
+
+
+def aimed_at(rule_set: RuleSet, counter: Counter, target: str | None) -> RuleSet:
+    """A target that the user names must be there. The rules' own may be absent."""
+    if target is None:
+        return rule_set
+    counter.require(target)
+    return replace(rule_set, target=target)
+
+
+def assess(
+    rule_set: RuleSet, target: str | None, options: Measuring, counter: Counter
+) -> Assessment:
+    return Assessor(aimed_at(rule_set, counter, target), counter, options).assessment()
+
+
+def recount(rule_set: RuleSet, target: str, weight: str | None, counter: Counter) -> Counted:
+    return counter.count(aimed_at(rule_set, counter, target), Question(weight))
+
+
+@dataclass(frozen=True, eq=False)
+class Assessor:
+    """What the options leave unsaid comes from the rules, as far as the table has it."""
+
+    rule_set: RuleSet
+    counter: Counter
+    options: Measuring
+
+    def __post_init__(self) -> None:
+        options = self.options
+        if self.rule_set.is_regression and (options.find is not None or options.amount):
+            raise OptionError("--find and --amount need classes, but these rules predict a number.")
+        for name in filter(None, (options.weight, options.amount, options.by, *options.protected)):
+            self.counter.require(name)
+
+    def assessment(self) -> Assessment:
+        rule_set, (counts, classes) = self.rule_set, self.counted
+        comparable = self._comparable(None)[""].tally
+        evaluation = Evaluation(
+            counts.n_labelled,
+            counts.n_rows - counts.n_labelled,
+            drifts := drift(rule_set, comparable, self._drift_worth),
+            any(found.moved for found in drifts),
+            stability_index(rule_set, comparable, self._drift_worth),
+            self.by and Breakdown(self.by.column, self._segments(self.by), []),
+            [
+                Breakdown(by.column, self._segments(by), proxies_for(rule_set, self.counter, by))
+                for by in self.protected
+            ],
+        )
+        if counts.n_labelled:
+            catches = self._catches() if rule_set.classes else None
+            evaluation = with_outcomes(evaluation, rule_set, counts, classes, catches)
+        return Assessment(evaluation, counts)
+
+    @cached_property
+    def counted(self) -> Counted:
+        return self._count(Question(self.options.weight), None)[""]
+
+    @cached_property
+    def label(self) -> Label:
+        """The class of interest. The rarest is so in training, since one month may differ."""
+        rule_set = self.rule_set
+        if self.options.find is not None:
+            return class_named(self.options.find, self.counted.classes, "--find")
+        if rule_set.sought:
+            return rule_set.sought.label
+        known = [rule.statistics for rule in rule_set.with_default]
+        sizes = self.counted.tally.decided[:, SUMS:].sum(axis=0)[: len(rule_set.classes)]
+        if all(known) and not rule_set.policy.shares_rows:
+            sizes = np.sum([statistics.class_weights for statistics in known if statistics], axis=0)
+        elif not sizes.any():
+            return next((rule.outcome for rule in rule_set.rules), rule_set.default.outcome)
+        return rarest(rule_set.classes, sizes)
+
+    @cached_property
+    def amount(self) -> str | None:
+        named = self.rule_set.sought.amount if self.rule_set.sought else None
+        return self.options.amount or (named if named and self.counter.has(named) else None)
+
+    @property
+    def by(self) -> Segmenting | None:
+        return Segmenting(self.options.by, MOST_SEGMENTS) if self.options.by else None
+
+    @property
+    def protected(self) -> list[Segmenting]:
+        names = (*filter(self.counter.has, self.rule_set.protected), *self.options.protected)
+        return [Segmenting(name, MOST_PROTECTED_GROUPS) for name in dict.fromkeys(names)]
+
+    def _catches(self) -> Catches:
+        label, rules = self.label, self.rule_set.rules
+        decided = self._lines(None)[""]
+        # A first rule matches just the rows that it decides.
+        overlaps = any(rule.outcome == label for rule in rules[self.rule_set.policy.is_ordered :])
+        matched = self._lines(None, matching=True)[""] if overlaps else decided
+        return catches_of(self.rule_set, label, self.amount, decided, matched)
+
+    def _segments(self, by: Segmenting) -> list[Segment]:
+        rule_set, weight = self.rule_set, self.options.weight
+        counts = self._count(Question(weight), by)
+        if rule_set.is_regression:
+            segments = [number_segment(name, rule_set, counted) for name, counted in counts.items()]
+        else:
+            segments = [
+                class_segment(name, rule_set, counts[name], self.label, lines, bool(weight))
+                for name, lines in self._lines(by).items()
+            ]
+        return [
+            replace(segment, stability_index=stability_index(rule_set, tally, self._drift_worth))
+            for segment, (tally, _) in zip(segments, self._comparable(by).values(), strict=True)
+        ]
+
+    def _lines(self, by: Segmenting | None, matching: bool = False) -> dict[str, Lines]:
+        question = Question(self.options.weight, matching=matching)
+        # A class that the rules lack is given a place, so that every count has it at the same one.
+        rule_set = self._with_label
+
+        def lines(asked: Question) -> dict[str, Floats]:
+            counts = self._count(asked, by, rule_set).items()
+            return {name: t.described if matching else t.decided for name, (t, _) in counts}
+
+        squares = lines(question._replace(squared=True)) if self._are_relative else {}
+        money = lines(question._replace(amount=self.amount)) if self.amount else {}
+        return {
+            name: Lines.of(
+                found, rule_set.classes.index(self.label), squares.get(name), money.get(name)
+            )
+            for name, found in lines(question).items()
+        }
+
+    @cached_property
+    def _with_label(self) -> RuleSet:
+        classes = self.rule_set.classes
+        if self.label in classes:
+            return self.rule_set
+        return replace(self.rule_set, classes=(*classes, self.label))
+
+    @cached_property
+    def _are_relative(self) -> bool:
+        """Such weights have a mean of 1. Others are counts of rows."""
+        counts = self.counted.tally
+        total = counts.decided[:, SUMS:].sum()
+        return bool(self.options.weight and 0 < total < counts.n_labelled + 0.5)
+
+    @cached_property
+    def _drift_worth(self) -> float | None:
+        """None unless both the statistics and these rows are weighted."""
+        counts = self.counted.tally
+        if not (self.options.weight and is_weighted(self.rule_set) and counts.n_labelled):
+            return None
+        if not self._are_relative:
+            return 1.0
+        lines = self._lines(None)[""]
+        return float(lines.weights.sum() / lines.evidence.sum())
+
+    def _comparable(self, by: Segmenting | None) -> dict[str, Counted]:
+        """Weighted only if the statistics are. Those of a regression are assumed to be."""
+        is_alike = self._drift_worth or self.rule_set.is_regression
+        return self._count(Question(self.options.weight if is_alike else None), by)
+
+    def _count(
+        self, question: Question, by: Segmenting | None, rule_set: RuleSet | None = None
+    ) -> dict[str, Counted]:
+        """Each count is a scan of the table, so none is made twice. The whole has the name ""."""
+        rule_set = rule_set or self.rule_set
+        if (key := (question, by, rule_set.classes)) not in self._counts:
+            self._counts[key] = (
+                self.counter.count_by(rule_set, question, by)
+                if by
+                else {"": self.counter.count(rule_set, question)}
+            )
+        return self._counts[key]
+
+    @cached_property
+    def _counts(self) -> dict[object, dict[str, Counted]]:
+        return {}

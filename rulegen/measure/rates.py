@@ -1,0 +1,43 @@
+"""A proportion with its interval, and the test of whether two differ."""
+
+import math
+from dataclasses import dataclass
+
+# A normal variable stays within so many standard deviations 95 times in 100.
+NORMAL_95 = 1.96
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A proportion, with Wilson's 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, part: float, whole: float) -> "Rate | None":
+        if not whole:
+            return None
+        value, widened = part / whole, whole + NORMAL_95**2
+        centre = (part + NORMAL_95**2 / 2) / widened
+        reach = NORMAL_95 * (max(part * (1 - value), 0) + NORMAL_95**2 / 4) ** 0.5 / widened
+        return cls(float(value), float(max(centre - reach, 0)), float(min(centre + reach, 1)))
+
+    def __str__(self) -> str:
+        return f"{self.value:.1%} ({100 * self.low:.1f}-{100 * self.high:.1f})"
+
+
+def chance_of_gap(first: float, n_first: float, second: float, n_second: float) -> float:
+    """The two-sided p of two proportions, by the likelihood ratio with Yates's correction."""
+    pooled = (first * n_first + second * n_second) / (n_first + n_second)
+    statistic = 0.0
+    for share, count in (first, n_first), (second, n_second):
+        gap = math.copysign(max(abs(share - pooled) - 0.5 / count, 0), share - pooled)
+        for found, expected in (pooled + gap, pooled), (1 - pooled - gap, 1 - pooled):
+            statistic += 2 * count * found * math.log(found / expected) if gap and found > 0 else 0
+    return two_sided(math.sqrt(max(statistic, 0)))
+
+
+def two_sided(deviations: float) -> float:
+    return math.erfc(abs(deviations) / math.sqrt(2))

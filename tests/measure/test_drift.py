@@ -1,0 +1,92 @@
+"""Drift is reported when rows have changed, and seldom otherwise."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy.stats import chi2_contingency
+
+import rulegen
+from benchmarks.planted import with_one_strong_rule
+from rulegen.measure.rates import chance_of_gap
+from tests.helpers.tables import repeated
+
+TEXT = 'PREDICT y AS ONE OF ("bad", "good") IF x < 5 THEN "bad" ELSE "good"'
+
+
+def rows(bad, good, other):
+    return repeated("x y", (bad, 1, "bad"), (good, 1, "good"), (other, 9, "good"))
+
+
+@pytest.mark.parametrize("table", [[[60, 40], [120, 180]], [[9, 1], [5, 9]], [[3, 997], [0, 40]]])
+def test_two_proportions_are_compared_as_scipy_does(table):
+    (a, b), (c, d) = table
+    expected = chi2_contingency(table, lambda_="log-likelihood").pvalue
+    assert chance_of_gap(a / (a + b), a + b, c / (c + d), c + d) == pytest.approx(
+        expected, abs=1e-6
+    )
+
+
+def test_the_stability_index():
+    result = rulegen.parse(TEXT).refresh(rows(60, 40, 900)).evaluate(rows(150, 150, 700))
+    assert result.stability_index == pytest.approx(0.2 * math.log(3) - 0.2 * math.log(7 / 9))
+
+
+@pytest.mark.parametrize("n_tables", [3, pytest.param(30, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("options", [{}, {"find": "bad", "max_share": 0.2}])
+def test_learned_rules_seldom_drift_on_like_rows_and_do_when_a_precision_falls(options, n_tables):
+    random, alarms = np.random.default_rng(n_tables), []
+    for _ in range(n_tables):
+        rules = rulegen.fit(with_one_strong_rule(random, 3_000, 0.6), "y", **options)
+        for _ in range(12):
+            tables = (with_one_strong_rule(random, 3_000, now) for now in (0.6, 0.4))
+            alarms.append([rules.evaluate(table).drifted for table in tables])
+    unchanged, fallen = np.mean(alarms, axis=0)
+    assert unchanged <= 0.06
+    assert fallen >= 0.9
+
+
+def test_many_rules_raise_no_more_false_alarms():
+    random = np.random.default_rng(0)
+
+    def table():
+        return {"x": random.integers(40, size=4_000), "y": random.choice(["a", "b"], 4_000)}
+
+    rules = rulegen.parse("".join(f'IF x = {n} THEN "a" ' for n in range(39)) + 'ELSE "b"')
+    assert sum(rules.refresh(table(), "y").evaluate(table()).drifted for _ in range(40)) <= 3
+
+
+def test_statistics_from_other_rows_are_not_taken_for_flattering():
+    random = np.random.default_rng(0)
+    learned, other = (with_one_strong_rule(random, n_rows, 0.6) for n_rows in (2_000, 2_500))
+    rules = rulegen.fit(learned, "y", find="bad", estimate=True)
+    assert rulegen.parse(rules.export()).origin == rules.origin == rules.refresh(learned).origin
+    low, high = rules.evaluate(other).drift[0].expected_precision
+    assert low < rules.precision(rules.rules[0]) < high
+    counted = rulegen.parse(rules.refresh(other).export("json"))
+    assert (
+        counted.evaluate(other).drift[0].expected_precision
+        == (counted.precision(counted.rules[0]),) * 2
+    )
+
+
+def test_a_rule_of_a_regression_drifts_by_its_mean():
+    random = np.random.default_rng(0)
+
+    def table(shift):
+        x = random.random(1_000)
+        return {"x": x, "y": random.normal(size=1_000) + (x > 0.5) * (3 + shift)}
+
+    rules = rulegen.parse("IF x > 0.5 THEN 3.0 ELSE 0.0").refresh(table(0), "y")
+    assert [[d.moved for d in rules.evaluate(table(s)).drift] for s in (0, 0.5)] == [
+        [[], []],
+        [["mean"], []],
+    ]
+
+
+def test_weighted_rows_are_compared_with_weighted_statistics():
+    def counts(bad):
+        return {"x": [1, 1, 9], "y": ["bad", "good", "good"], "n": [bad, 300 - bad, 1]}
+
+    rules = rulegen.parse(TEXT).refresh(counts(180), weight="n")
+    assert [rules.evaluate(counts(bad), weight="n").drifted for bad in (175, 110)] == [False, True]
