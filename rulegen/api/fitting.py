@@ -46,6 +46,7 @@ def fit_table(
         rule_set, summary = fit_rules(source, settings, estimate)
     name = _name(location.table) or _name(data)
     origin = origin_of(name, summary.rows, source.training, __version__, recorded)
+    origin = replace(origin, clustering=summary.clustering)
     if summary.estimate and summary.estimate.optimism is not None:
         origin = replace(origin, optimism=max(summary.estimate.optimism, USUAL_OPTIMISM))
     return replace(rule_set, origin=origin), summary

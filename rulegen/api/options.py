@@ -58,6 +58,10 @@ _FOR_RULES_ONLY = {
     option.name: f"{flag(option.name)} shapes rules, not one tree. Use it with fit."
     for option in options_of(Aims) + options_of(Seeking) + options_of(Deriving)
 }
+_IN_OPTIONS = {
+    option.name: f"Give {option.name} to an estimator as options={{{option.name!r}: …}}."
+    for option in options_of(ColumnOptions)
+}
 _LEARNING = (Deriving, Growing, Pruning)
 
 OPTION_SETS = {
@@ -73,7 +77,7 @@ OPTION_SETS = {
         (CrossValidation, Seeking, Mistakes, ColumnOptions, Running, FileOptions),
         without=("max_share", "min_precision"),
     ),
-    "ClassifierOptions": OptionSet((Aims, Seeking, Mistakes, *_LEARNING)),
+    "ClassifierOptions": OptionSet((Aims, Seeking, Mistakes, *_LEARNING), refusals=_IN_OPTIONS),
     # The first four need classes. scikit-learn's checks take a regressor's alpha for a penalty.
     "RegressorOptions": OptionSet(
         (Aims, *_LEARNING), without=("objective", "boost", "winnow", "confidence", "alpha")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from rulegen.learn.clustering import clustering_of, thinned
 from rulegen.learn.finding.quota import Quota
 from rulegen.learn.keeping import Kept
 from rulegen.learn.listing import Learned, goal_of, lists_for, settled_on_all_rows
@@ -34,11 +35,16 @@ def fit_rules(source: TableSource, settings: Settings, estimate: bool) -> tuple[
     if quota := learned.quota:
         sought = Sought(quota.label, training.amount.name if training.amount else None)
         rule_set = replace(rule_set, sought=sought)
-        settings, notes = replace(settings, max_share=quota.max_share), (*notes, *quota.notes)
+        settings = replace(settings, max_share=quota.max_share)
+        notes += quota.notes if rule_set.rules else ()
     in_memory = settings if source.holds_all_rows else for_sample(settings, source.n_rows)
-    held_out = estimate_error(rule_set, rows, in_memory, learn_within) if estimate else None
+    clustering = clustering_of(rule_set, rows)
+    held_out = (
+        estimate_error(rule_set, rows, in_memory, learn_within, clustering) if estimate else None
+    )
     counts = learned.counts or source.count(rule_set).tally
     summary = Summary.of(rule_set, training, counts, settings, held_out, notes, learned.are_bands)
+    summary = replace(summary, clustering=clustering)
     return without_private_values(rule_set, training.rows), summary
 
 
@@ -110,6 +116,8 @@ def _flagging(
 
     if sample := source.sample(settings):
         rows, settings = Encoding(sample), for_sample(settings, source.n_rows)
+    if few := thinned(rows.training, rows.training.classes.index(quota.label)):
+        rows, settings = Encoding(few), for_sample(settings, source.n_rows)
     finder = Finder(goal_of(rows, settings, trends), quota.label)
     for most_rules, share in budgets:
         flagger = Flagger(finder, source, most_rules)

@@ -17,6 +17,8 @@ from rulegen.support.wording import counted, shown
 from rulegen.table.training import TrainingSet
 
 _WIDTH = 100
+# An estimate varies, so it is only remarked on if it misses a limit by more than this factor.
+_NEAR_ENOUGH = 0.85
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class Summary:
 
     `catches` are on the training rows, without amounts or each rule by itself. They are there with
     `--find`, or where the rules `are_bands` of risk because none would have lowered the error.
+    `clustering` is as in `Origin`.
     """
 
     rows: int
@@ -84,6 +87,7 @@ class Summary:
     settings: Settings
     catches: Catches | None
     are_bands: bool
+    clustering: float | None = None
 
     @classmethod
     def of(
@@ -159,10 +163,12 @@ class Summary:
 
     def _broken_limit_lines(self, held_out: HeldOutCatch) -> list[str]:
         flagged, precision, settings = held_out.flagged, held_out.precision, self.settings
-        if (flagged and flagged.low > (settings.max_share or 1)) or (
-            precision and precision.high < (settings.min_precision or 0)
+        if (flagged and flagged.value > (settings.max_share or 1) / _NEAR_ENOUGH) or (
+            precision and precision.value < (settings.min_precision or 0) * _NEAR_ENOUGH
         ):
-            return ["Note: The limit did not hold on the held-out rows."]
+            return [
+                "Note: The held-out rows missed the limit. Set a tighter one, or allow fewer rules."
+            ]
         return []
 
     def _error_lines(self) -> list[str]:

@@ -106,7 +106,7 @@ def catch_of(trials: Sequence[Trial], sought: int, has_amounts: bool) -> HeldOut
     )
 
 
-def optimism_of(trials: Sequence[Trial]) -> float | None:
+def optimism_of(trials: Sequence[Trial], clustering: float) -> float | None:
     """How far the rules' precisions fall on new rows, as a multiple of the usual fall."""
     fallen = units = 0.0
     for rule_set, _, positions, answers in trials:
@@ -123,8 +123,9 @@ def optimism_of(trials: Sequence[Trial]) -> float | None:
             if size and rule.statistics and (precision := rule_set.precision(rule)) is not None:
                 # With this weight, a large rule and a small one count alike.
                 weight = size / sum(rule.statistics.class_weights)
+                n_rows = rule.statistics.rows / clustering
                 fall = precision - n_right / size
-                fallen += weight * fall / flattery_unit(rule_set, rule, rule.statistics.rows)
+                fallen += weight * fall / flattery_unit(rule_set, rule, precision, n_rows)
                 units += weight
     return round(max(float(fallen / units), 0.0), 1) if units else None
 

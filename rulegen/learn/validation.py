@@ -56,7 +56,7 @@ def _tried(
 
 
 def estimate_error(
-    rule_set: RuleSet, rows: Encoding, settings: Settings, learn: Learner
+    rule_set: RuleSet, rows: Encoding, settings: Settings, learn: Learner, clustering: float | None
 ) -> Estimate | None:
     """For rules that were learned with these settings. None if there are too few rows to spare."""
     training, n_rows = rows.training, rows.training.rows.count
@@ -86,7 +86,7 @@ def estimate_error(
         baseline,
         error_interval(trials),
         None if sought is None else catch_of(trials, sought, bool(training.amount)),
-        optimism_of(trials),
+        optimism_of(trials, clustering or 1),
     )
 
 

@@ -14,7 +14,7 @@ from rulegen.measure.counters import (
     Question,
     Segmenting,
 )
-from rulegen.measure.drift import drift, is_weighted, stability_index
+from rulegen.measure.drift import drift, is_weighted, stability_index, why_untested
 from rulegen.measure.evaluation import Evaluation, with_outcomes
 from rulegen.measure.options import Measuring
 from rulegen.measure.segments import Breakdown, Segment, class_segment, number_segment, proxies_for
@@ -23,7 +23,10 @@ from rulegen.rules.classes import class_named
 from rulegen.rules.columns import Label
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.arrays import Floats
-from rulegen.support.errors import OptionError
+from rulegen.support.errors import DataError, OptionError
+from rulegen.support.wording import listed
+
+_MOST_NAMED = 5
 
 
 class Assessment(NamedTuple):
@@ -61,17 +64,30 @@ class Assessor:
         options = self.options
         if self.rule_set.is_regression and (options.find is not None or options.amount):
             raise OptionError("--find and --amount need classes, but these rules predict a number.")
+        if self.rule_set.target in options.protected:
+            raise OptionError(f"The target {self.rule_set.target!r} cannot go with --protected.")
         for name in filter(None, (options.weight, options.amount, options.by, *options.protected)):
             self.counter.require(name)
 
     def assessment(self) -> Assessment:
         rule_set, (counts, classes) = self.rule_set, self.counted
+        known = counts.decided[:, SUMS : SUMS + len(rule_set.classes)]
+        if rule_set.classes and counts.n_labelled and not known.any():
+            theirs, ours = (
+                listed(list(map(repr, some[:_MOST_NAMED])))
+                for some in (classes[len(rule_set.classes) :], rule_set.classes)
+            )
+            raise DataError(
+                f"Column {rule_set.target!r} has none of the rules' classes. It has {theirs}, and "
+                f"they have {ours}. Spell them alike, or check --target."
+            )
         comparable = self._comparable(None)[""].tally
         evaluation = Evaluation(
             counts.n_labelled,
             counts.n_rows - counts.n_labelled,
             drifts := drift(rule_set, comparable, self._drift_worth),
             any(found.moved for found in drifts),
+            why_untested(rule_set, comparable, self._drift_worth),
             stability_index(rule_set, comparable, self._drift_worth),
             self.by and Breakdown(self.by.column, self._segments(self.by), []),
             [
@@ -116,7 +132,8 @@ class Assessor:
     @property
     def protected(self) -> list[Segmenting]:
         names = (*filter(self.counter.has, self.rule_set.protected), *self.options.protected)
-        return [Segmenting(name, MOST_PROTECTED_GROUPS) for name in dict.fromkeys(names)]
+        distinct = {name.casefold(): name for name in names}.values()
+        return [Segmenting(name, MOST_PROTECTED_GROUPS) for name in distinct]
 
     def _catches(self) -> Catches:
         label, rules = self.label, self.rule_set.rules

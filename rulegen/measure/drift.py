@@ -43,9 +43,9 @@ class RuleDrift:
     p_values: dict[str, float]
 
 
-def flattery_unit(rule_set: RuleSet, rule: Rule, n_rows: float) -> float:
+def flattery_unit(rule_set: RuleSet, rule: Rule, precision: float, n_rows: float) -> float:
     """How far learning usually moves a rule's precision from the one that new rows will show."""
-    smoothed = ((rule_set.precision(rule) or 0) * n_rows + 1) / (n_rows + 2)
+    smoothed = (precision * n_rows + 1) / (n_rows + 2)
     return _flattery(rule_set, rule, n_rows) * math.sqrt(smoothed * (1 - smoothed) / n_rows)
 
 
@@ -59,38 +59,50 @@ def is_weighted(rule_set: RuleSet) -> bool:
     return any(rule.statistics and rule.statistics.is_weighted for rule in rule_set.with_default)
 
 
+def why_untested(rule_set: RuleSet, counts: Tally, worth: float | None) -> str | None:
+    """What keeps a figure of these rows from being compared, if anything does."""
+    lacking = [rule.id for rule in rule_set.with_default if rule.statistics is None]
+    if lacking:
+        which = "These rules have" if lacking[len(rule_set.rules) :] else "Some rules have"
+        return f"{which} no statistics to compare with. `rulegen refresh` counts them."
+    if counts.n_labelled and is_weighted(rule_set) and not worth:
+        return "The statistics are weighted, so precision is compared only if --weight is given."
+    return None
+
+
 def drift(rule_set: RuleSet, counts: Tally, worth: float | None) -> list[RuleDrift]:
     """If the counts are weighted as the statistics were, a weight of 1 is `worth` so many rows."""
-    known = [rule.statistics for rule in rule_set.with_default]
-    sizes, total = _sizes(counts.described, worth), _sizes(counts.decided, worth).sum()
-    n_trained = sum(_size(before, worth) for before in known if before) if all(known) else 0
-    drifts = []
+    known, of_shares = (
+        [rule.statistics for rule in rule_set.with_default],
+        _for_shares(counts, worth),
+    )
+    sizes, total = _sizes(counts.described, of_shares), _sizes(counts.decided, of_shares).sum()
+    n_trained = sum(_size(before, of_shares) for before in known if before) if all(known) else 0
+    drifts, for_one = [], _clustering(rule_set)
     for rule, line, size in zip(rule_set.with_default, counts.described, sizes, strict=True):
-        found = RuleDrift(
-            rule.id, int(line[ROWS]), Rate.of(size, total), None, None, None, [], None, {}
-        )
-        if rule_set.classes:
-            right = line[SUMS + rule_set.classes.index(rule.outcome)]
-            precision = Rate.of(right * (worth or 1), line[SUMS:].sum() * (worth or 1))
-            found = replace(found, precision=precision)
+        share = Rate.of(size / for_one, total / for_one)
+        found = RuleDrift(rule.id, int(line[ROWS]), share, None, None, None, [], None, {})
         if before := rule.statistics:
-            out_of = before.out_of or n_trained
-            trained = Rate.of(before.rows if before.out_of else _size(before, worth), out_of)
-            if trained and found.share and not (before.out_of and worth):
-                found.p_values["share"] = chance_of_gap(trained.value, out_of, size / total, total)
+            out_of = (before.out_of or n_trained) / for_one
+            trained = Rate.of(
+                (before.rows if before.out_of else _size(before, of_shares)) / for_one, out_of
+            )
+            if trained and share and not (before.out_of and of_shares):
+                found.p_values["share"] = chance_of_gap(
+                    trained.value, out_of, share.value, total / for_one
+                )
             found = replace(found, training_share=trained)
-            if rule_set.is_regression:
-                found.p_values.update(_of_mean(rule_set, rule, before, line))
-            elif worth or not is_weighted(rule_set):
-                n_now = line[SUMS:].sum() * (worth or 1)
-                found = _with_precision(found, rule_set, rule, _size(before, worth), n_now)
+        if rule_set.classes:
+            found = _with_precision(found, rule_set, rule, line[SUMS:], worth)
+        elif before:
+            found.p_values.update(_of_mean(rule_set, rule, before, line))
         drifts.append(found)
     return _corrected(drifts)
 
 
 def stability_index(rule_set: RuleSet, counts: Tally, worth: float | None) -> float | None:
     """The population stability index of the rules' shares, if those in training are known."""
-    known = [rule.statistics for rule in rule_set.with_default]
+    known, worth = [rule.statistics for rule in rule_set.with_default], _for_shares(counts, worth)
     if rule_set.policy.shares_rows or not all(known):
         return None
     trained = np.array([_size(before, worth) for before in known if before])
@@ -98,6 +110,11 @@ def stability_index(rule_set: RuleSet, counts: Tally, worth: float | None) -> fl
         n.clip(_HALF_A_ROW) / (n.sum() or 1) for n in (trained, _sizes(counts.decided, worth))
     )
     return float(((new - old) * np.log(new / old)).sum())
+
+
+def _for_shares(counts: Tally, worth: float | None) -> float | None:
+    """A row without an outcome has no weight, so if there is one, shares are of plain rows."""
+    return worth if counts.n_labelled == counts.n_rows else None
 
 
 def _sizes(lines: Floats, worth: float | None) -> Floats:
@@ -109,18 +126,38 @@ def _size(statistics: Statistics, worth: float | None) -> float:
     return sum(statistics.class_weights) * worth if worth else statistics.rows
 
 
+def _clustering(rule_set: RuleSet) -> float:
+    return (rule_set.origin and rule_set.origin.clustering) or 1.0
+
+
 def _optimism(rule_set: RuleSet) -> float:
     measured = rule_set.origin.optimism if rule_set.origin else None
     return USUAL_OPTIMISM if measured is None else measured
 
 
+def _precision(rule_set: RuleSet, rule: Rule, weights: Floats) -> float:
+    """Where one class is sought, a rule that lets rows go is right about every other class."""
+    sought = rule_set.sought.label if rule_set.sought else rule.outcome
+    share = float(weights[rule_set.classes.index(sought)] / weights.sum())
+    return share if rule.outcome == sought else 1 - share
+
+
 def _with_precision(
-    found: RuleDrift, rule_set: RuleSet, rule: Rule, n_trained: float, n_now: float
+    found: RuleDrift, rule_set: RuleSet, rule: Rule, weights: Floats, worth: float | None
 ) -> RuleDrift:
     """Learning mostly overstates a precision, but understates that of a risky band."""
-    if (trained := rule_set.precision(rule)) is None or not n_trained:
+    before, for_one = rule.statistics, _clustering(rule_set)
+    if n_now := weights.sum() * (worth or 1) / for_one:
+        found = replace(
+            found, precision=Rate.of(_precision(rule_set, rule, weights) * n_now, n_now)
+        )
+    if not (before and any(before.class_weights)) or (is_weighted(rule_set) and not worth):
         return found
-    reach = _optimism(rule_set) * flattery_unit(rule_set, rule, n_trained)
+    trained, n_trained = (
+        _precision(rule_set, rule, np.array(before.class_weights)),
+        _size(before, worth) / for_one,
+    )
+    reach = _optimism(rule_set) * flattery_unit(rule_set, rule, trained, n_trained)
     expected = max(trained - reach, 0.0), min(trained + reach, 1.0)
     if found.precision:
         now = found.precision.value
@@ -143,7 +180,7 @@ def _of_mean(rule_set: RuleSet, rule: Rule, before: Statistics, line: Floats) ->
     flattery = _optimism(rule_set) * _flattery(rule_set, rule, before.rows)
     flattery *= before.deviation / math.sqrt(before.rows)
     gap = max(abs(float(rule.outcome) + shift - before.mean) - flattery, 0)
-    error = math.sqrt(spread / n_now + spread / before.rows)
+    error = math.sqrt(_clustering(rule_set) * (spread / n_now + spread / before.rows))
     # The statistics hold six digits, so a constant target may seem to have moved by less.
     return {"mean": two_sided(gap / max(error, 1e-5 * abs(before.mean), 1e-300))}
 

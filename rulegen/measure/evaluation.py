@@ -38,14 +38,16 @@ class NumberRuleResult:
 class Evaluation:
     """`rows` have a target. If none has, there is no more than this to tell.
 
-    The rows have `drifted` if any rule's figure has moved. `stability_index` is the population
-    stability index of the rules' shares. `by` and `protected` are as the options ask.
+    The rows have `drifted` if any rule's figure has moved. `untested` says why some could not be
+    compared. `stability_index` is the population stability index of the rules' shares. `by` and
+    `protected` are as the options ask.
     """
 
     rows: int
     unlabelled_rows: int
     drift: list[RuleDrift]
     drifted: bool
+    untested: str | None
     stability_index: float | None
     by: Breakdown | None
     protected: list[Breakdown]

@@ -25,7 +25,7 @@ class Segment:
     `flagged` is the share that is predicted as the class of interest, and `false_alarms` is that
     share among the other classes. `catch` describes the flagged rows. `predicted` and `actual` are
     the mean probability and the rate of that class or, in regression, the means of the number.
-    `error` is the share that is wrong, or the RMSE.
+    `error` is the RMSE, or the share that is wrong about the class to find, or else about any.
     """
 
     name: str
@@ -77,10 +77,13 @@ def class_segment(
     if not total:
         return segment
     labels = [SUMS + counted.classes.index(rule.outcome) for rule in rules]
+    right = decided[np.arange(len(rules)), labels]
+    if rule_set.sought:
+        right = np.where(flagging, lines.cases, others)
     return replace(
         segment,
         actual=ratio(lines.cases.sum(), total),
-        error=float(1 - decided[np.arange(len(rules)), labels].sum() / total),
+        error=float(1 - right.sum() / total),
         false_alarms=lines.rate(others[flagging].sum(), others.sum(), slice(None)),
         catch=lines.catch(flagging),
     )
@@ -103,7 +106,8 @@ def number_segment(name: str, rule_set: RuleSet, counted: Counted) -> Segment:
 
 def proxies_for(rule_set: RuleSet, counter: Counter, by: Segmenting) -> list[Proxy]:
     """Each test is counted as a rule of its own, so this works inside an engine too."""
-    tests = list(dict.fromkeys(test for rule in rule_set.rules for test in rule.conditions))
+    every = dict.fromkeys(test for rule in rule_set.rules for test in rule.conditions)
+    tests = [test for test in every if test.column.casefold() != by.column.casefold()]
     if not tests:
         return []
     rules = tuple(Rule(number, (test,), True) for number, test in enumerate(tests, 1))

@@ -112,7 +112,12 @@ class TableCounter:
         if question.squared:
             weights **= 2
         if name := question.amount:
-            weights *= amounts_in(table, table.spelled(name), markers_of(rule_set, name))
+            weights *= amounts_in(
+                table,
+                table.spelled(name),
+                markers_of(rule_set, name),
+                "Correct it, or leave it empty.",
+            )
         return weights
 
     def segments(self, rule_set: RuleSet, by: Segmenting) -> tuple[Ints, list[str]]:

@@ -17,6 +17,8 @@ def classes_by_name(classes: Sequence[Label]) -> dict[str, Label]:
 def class_named(name: object, classes: Sequence[Label], option: str) -> Label:
     by_name = classes_by_name(classes)
     if str(name) not in by_name:
+        if name in classes:
+            return classes[classes.index(name)]
         hint = suggest(str(name), map(str, classes))
         raise OptionError(f"{option} names no class {str(name)!r}.{hint}")
     return by_name[str(name)]

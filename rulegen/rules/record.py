@@ -43,7 +43,8 @@ class Origin:
     """`table` is a name without its folder, or empty for a table in memory.
 
     `options` are written as on the command line. `optimism` is how much the statistics flatter the
-    rules, as a multiple of the usual, or None if that was not measured.
+    rules, as a multiple of the usual, or None if that was not measured. `clustering` is how many
+    rows told only as much as one would, if they came in groups.
     """
 
     table: str
@@ -52,3 +53,4 @@ class Origin:
     version: str
     options: str = ""
     optimism: float | None = None
+    clustering: float | None = None

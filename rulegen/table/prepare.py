@@ -119,7 +119,9 @@ def _amount_and_barred(
     barred |= {table.spelled(name): "the kept rules protect it" for name in options.still_protected}
     if (name := options.amount) is None:
         return None, barred
-    amounts = amounts_in(table, name, markers[name])
+    amounts = amounts_in(
+        table, name, markers[name], "If it means no amount, name it with --missing."
+    )
     if has_classes and (reason := why_known_too_late(amounts, outcomes)):
         barred.setdefault(name, reason)
     return Amount(name, amounts), barred

@@ -16,7 +16,12 @@ from rulegen.support.errors import DataError, OptionError
 from rulegen.table.options import ColumnOptions
 from rulegen.table.source import Table
 from rulegen.table.training import Key
-from rulegen.table.types.convert import holds_single_values
+from rulegen.table.types.convert import (
+    as_numbers,
+    holds_single_values,
+    number_values,
+    without_markers,
+)
 from rulegen.table.types.infer import infer
 from rulegen.table.types.screening import (
     FEWEST_IDS,
@@ -32,10 +37,10 @@ _PERIOD = re.compile(r"\s*([0-9]{4})\D{0,2}([0-9]{1,2})\s*")
 _SHARE_OF_A_CLASS, _HARDLY_EVER, _TIMES_AS_OFTEN = 0.1, 0.02, 10
 
 
-def amounts_in(table: Table, name: str, markers: tuple[str, ...] = ()) -> Floats:
-    """A missing amount is zero."""
-    options = ColumnOptions("", numeric=name, missing=markers)
-    values = infer(table.column(name), options, table.reader).values
+def amounts_in(table: Table, name: str, markers: tuple[str, ...], advice: str) -> Floats:
+    """A missing amount is zero. `advice` is for a cell that is no number."""
+    cells = without_markers(table.column(name), markers)
+    values = number_values(as_numbers(cells, table.reader, advice), Kind.NUMBER)
     if (infinite := np.isinf(values.data) & ~values.missing).any():
         raise table.column(name).error(infinite, "cannot be an --amount, which is a finite number.")
     return np.where(values.missing, 0.0, values.data)

@@ -194,5 +194,15 @@ def test_a_scheduled_check_fails_on_drift_and_is_refused_where_it_never_could(ru
                 run("evaluate", "counted.rules", "month.csv", "--fail-on-drift", *form).status
                 == status
             )
-    ending = run("evaluate", "old.rules", "month.csv", "--fail-on-drift")
-    assert (ending.status, "no statistics" in ending.err) == (2, True)
+    Path("edited.rules").write_text(
+        Path("counted.rules").read_text().replace("ELSE", 'IF x > 7 THEN "bad" ELSE')
+    )
+    weighted = pl.DataFrame(month(180)).with_columns(w=0.5 + pl.col("x"))
+    rulegen.parse(OLD).refresh(weighted, weight="w").save("weighted.rules")
+    for name, cause in (
+        ("old", "no statistics"),
+        ("edited", "no statistics"),
+        ("weighted", "--weight"),
+    ):
+        ending = run("evaluate", f"{name}.rules", "month.csv", "--fail-on-drift")
+        assert (ending.status, cause in ending.err) == (2, True)

@@ -233,3 +233,19 @@ def test_a_plain_fit_gives_risk_bands_where_one_class_is_best_for_all():
     assert set(rules.predict(TERMS)) == {"paid"}
     assert re.search(r"risk bands.* 32\.0% .* 4\.0% .* --find lost", words(rules))
     assert not rulegen.fit(TERMS, "y", objective="error").rules
+
+
+def test_customers_are_not_learned_by_heart():
+    found = []
+    for seed in range(3):
+        people = fraud_table(seed, 1_500).with_row_index("customer_id")
+        hours = np.random.default_rng(seed).integers(0, 24, 15_000)
+        found.append(
+            figures(fit(pl.concat([people] * 10).with_columns(hour=hours), min_precision=0.15))[2]
+        )
+    assert np.mean(found) >= 0.14
+
+
+def test_money_that_is_negative_is_refused():
+    with pytest.raises(rulegen.OptionError, match="as positive amounts"):
+        fit(ROWS.with_columns(-pl.col("amount")), amount="amount")

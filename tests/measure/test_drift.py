@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.stats import chi2_contingency
 
@@ -90,3 +91,40 @@ def test_weighted_rows_are_compared_with_weighted_statistics():
 
     rules = rulegen.parse(TEXT).refresh(counts(180), weight="n")
     assert [rules.evaluate(counts(bad), weight="n").drifted for bad in (175, 110)] == [False, True]
+
+
+def customers(random, shape):
+    """Each has ten rows with one outcome, or one row that stands for up to twenty."""
+    table = pl.DataFrame(with_one_strong_rule(random, 800, 0.6))
+    if shape == "weights":
+        return table.with_columns(w=random.choice([1, 1, 1, 20], 800))
+    return pl.concat([table.with_row_index("customer_id")] * 10).with_columns(
+        t=random.random(8_000)
+    )
+
+
+@pytest.mark.parametrize("shape", ["weights", "ids"])
+def test_rows_that_stand_for_one_case_raise_no_false_alarms(shape):
+    random, options = np.random.default_rng(0), {"weight": "w"} if shape == "weights" else {}
+    rules = rulegen.fit(customers(random, shape), "y", find="bad", max_share=0.15, **options)
+    rules = rulegen.parse(rules.export())
+    assert rules.origin.clustering > 8
+    assert sum(rules.evaluate(customers(random, shape), **options).drifted for _ in range(20)) <= 2
+
+
+def test_pending_outcomes_are_no_drift_of_weighted_shares():
+    table = pl.DataFrame(rows(300, 200, 500)).with_columns(w=0.5 + pl.int_range(1_000) % 3)
+    pending = table.with_columns(
+        y=pl.when((pl.col("x") > 5) | (pl.int_range(1_000) % 2 == 0)).then("y")
+    )
+    assert not rulegen.parse(TEXT).refresh(table, weight="w").evaluate(pending, weight="w").drifted
+
+
+def test_rules_that_find_one_class_ignore_the_mix_of_the_others():
+    def table(early):
+        return repeated("x y", (60, 1, "bad"), (early, 9, "early"), (900 - early, 9, "late"))
+
+    rules = rulegen.parse('FIND "bad" IF x < 5 THEN "bad" ELSE "early"').refresh(table(600), "y")
+    assert not rules.evaluate(table(200)).drifted
+    with pytest.raises(rulegen.DataError, match="none of the rules' classes"):
+        rules.evaluate({"x": [1, 9], "y": ["BAD", "LATE"]})

@@ -103,8 +103,8 @@ def evaluate(
     rules = rulegen.load(rules_file)
     with working("Counting"):
         result = rules.evaluate(data, **options)
-    if fail_on_drift and not any(drift.p_values for drift in result.drift):
-        raise OptionError(evaluation.NOTHING_TO_COMPARE)
+    if fail_on_drift and result.untested:
+        raise OptionError(f"--fail-on-drift must be able to test every figure. {result.untested}")
     if as_json:
         emit_json(result.to_dict())
     else:

@@ -7,6 +7,7 @@ from rulegen.measure.catches import Catch, Catches
 from rulegen.measure.rates import Rate
 from rulegen.measure.segments import Breakdown, Proxy
 from rulegen.rules.rule import DEFAULT_ID
+from rulegen.rules.ruleset import RuleSet
 from rulegen.support.wording import amount_in_digits, shown
 
 
@@ -112,11 +113,12 @@ def describe_breakdown(breakdown: Breakdown, is_regression: bool) -> str:
     return grid(list(zip(names, *filled, strict=True)))
 
 
-def describe_proxies(breakdown: Breakdown) -> str:
+def describe_proxies(breakdown: Breakdown, rule_set: RuleSet) -> str:
     name = shown(breakdown.column)
-    if not breakdown.proxies:
-        return f"No tested column stands in for {name}."
-    return "\n".join([f"Tested columns that stand in for {name}:", *map(_proxy, breakdown.proxies)])
+    lines = [f"The rules test {name} itself."] * (breakdown.column in rule_set.tested_values)
+    if breakdown.proxies:
+        lines += [f"Tested columns that stand in for {name}:", *map(_proxy, breakdown.proxies)]
+    return "\n".join(lines or [f"No tested column stands in for {name}."])
 
 
 def _proxy(proxy: Proxy) -> str:

@@ -15,9 +15,6 @@ from rulegen.rules.rule import DEFAULT_ID
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.wording import amount_in_digits, counted, listed
 
-NOTHING_TO_COMPARE = (
-    "These rules have no statistics to compare with. `rulegen refresh` counts them."
-)
 # Smaller p-values mean no more than this one.
 _LEAST_P = 0.001
 
@@ -25,14 +22,14 @@ _LEAST_P = 0.001
 def describe(
     evaluation: Evaluation, rule_set: RuleSet, target: str | None, is_seeking: bool
 ) -> str:
-    """Unless it `is_seeking` one class, the figures of all classes come first."""
-    lacking = f"No row has a value in {target!r}" if target else "The rules name no target"
+    """If it `is_seeking` one class, accuracy would only mislead, and is left out."""
+    lacking = f"The table has no outcomes in {target!r}" if target else "The rules name no target"
     blocks = [f"{lacking}, so only shares are known. --target names the column of true values."]
     if isinstance(evaluation, NumberEvaluation):
         blocks = _numbers(evaluation)
     elif isinstance(evaluation, ClassEvaluation):
         overall, confusion, rules = _classes(evaluation)
-        blocks = [overall, confusion] if is_seeking else [overall, confusion, rules]
+        blocks = [confusion] if is_seeking else [overall, confusion, rules]
         if is_seeking or len(evaluation.classes) == 2:
             blocks += describe_catches(evaluation.catches)
     if evaluation.rows and evaluation.unlabelled_rows:
@@ -41,7 +38,9 @@ def describe(
         blocks.append(describe_breakdown(evaluation.by, rule_set.is_regression))
     for groups in evaluation.protected:
         blocks += [
-            f"{describe_breakdown(groups, rule_set.is_regression)}\n{describe_proxies(groups)}"
+            describe_breakdown(groups, rule_set.is_regression)
+            + "\n"
+            + describe_proxies(groups, rule_set)
         ]
     blocks.append(_drift(evaluation))
     if idle := [
@@ -72,8 +71,10 @@ def _drift(evaluation: Evaluation) -> str:
         lines.append(
             f"Drift in rule {listed(moved)} ({chance}, allowing for {counted(n_tests, 'test')})."
         )
-    else:
-        lines.append(f"No drift in {counted(n_tests, 'test')}." if n_tests else NOTHING_TO_COMPARE)
+    elif n_tests:
+        alone = "" if evaluation.rows else ", of shares alone"
+        lines.append(f"No drift in {counted(n_tests, 'test')}{alone}.")
+    lines += filter(None, [evaluation.untested])
     return "\n".join(lines)
 
 

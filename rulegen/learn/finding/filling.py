@@ -1,14 +1,16 @@
 """Using a limit to the full: changing tests in several rules at once, as in a knapsack."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.learn.derive.bitsets import members, pack
+from rulegen.learn.derive.bitsets import members
 from rulegen.learn.finding.changes import COUNT, WORTH, Changer, Changes
 from rulegen.learn.search.grid import Tests, as_array
 from rulegen.learn.search.lists import Problem
+from rulegen.learn.search.prices import Prices
 from rulegen.support.arrays import Bits, Floats, Ints
 
 # Each round changes at most one test of each rule. Later ones gain hardly anything.
@@ -37,29 +39,41 @@ class Flagging(NamedTuple):
 
 class Filler:
     def __init__(
-        self, problem: Problem, figures: Floats, slack: Callable[[Ints, int], float]
+        self, problem: Problem, prices: Prices, figures: Floats, slack: Callable[[Ints, int], float]
     ) -> None:
         """`slack` is the load that some rows leave room for, given how many tests chose them."""
-        self._problem, self._figures, self._slack = problem, figures, slack
-        self._changer, self._real = Changer(problem, figures), pack(figures[:, COUNT] > 0)
+        self._problem, self._prices, self._figures, self._slack = problem, prices, figures, slack
+        self._changer = Changer(problem, figures)
 
     def judged(self, rules: Rules) -> Flagging:
-        """The rules, less those that have too few rows which no other flags."""
+        """The rules, less those whose own rows are too few, or do not pay for a narrow window."""
         grid = self._problem.grid
         rules = tuple(grid.merged(rule) for rule in rules if rule)
         while True:
             covers = [grid.cover(rule, grid.rows.everyone) for rule in rules]
-            alone = (cover & self._free(covers, at) for at, cover in enumerate(covers))
-            sizes = [int(np.bitwise_count(rows & self._real).sum()) for rows in alone]
-            if not rules or min(sizes) >= self._problem.least_rows:
+            windows, unfit = list(map(self._for_windows, rules)), []
+            for at, cover in enumerate(covers):
+                alone = self._figures[members(cover & self._free(covers, at))].sum(axis=0)
+                if alone[COUNT] < self._problem.least_rows or windows[at] > max(alone[WORTH], 0):
+                    unfit.append((alone[COUNT], at))
+            if not unfit:
                 break
-            smallest = sizes.index(min(sizes))
+            _, smallest = min(unfit)
             rules = rules[:smallest] + rules[smallest + 1 :]
         rows = members(grid.rows.everyone ^ self._free(covers, len(covers)))
         tests = as_array([test for rule in rules for test in rule])
-        price = grid.prices(tests).sum() + grid.tariff.rule * len(rules)
+        price = float(grid.prices(tests).sum() + grid.tariff.rule * len(rules) + sum(windows))
         worth = float(self._figures[rows, WORTH].sum() - price)
-        return Flagging(rules, worth, float(price), self._slack(rows, len(tests)))
+        return Flagging(rules, worth, price, self._slack(rows, len(tests)))
+
+    def _for_windows(self, rule: Tests) -> float:
+        """A merged rule has two tests of a feature only if they are the two bounds of a window."""
+        grid, pairs = (
+            self._problem.grid,
+            (pair for pair in pairwise(rule) if pair[0][0] == pair[1][0]),
+        )
+        sizes = (np.bitwise_count(grid.cover(pair, grid.rows.everyone)).sum() for pair in pairs)
+        return sum(self._prices.of_window(size / len(self._figures)) for size in sizes)
 
     def filled(self, best: Flagging, most_rules: int) -> Flagging:
         grid = self._problem.grid

@@ -76,9 +76,12 @@ class _Precision(NamedTuple):
         real, cases = self.risk.real[rows], self.risk.cases[rows]
         if not (size := real.sum()):
             return self.surplus
-        misses = (cases > 0) - cases.sum() / size
+        # The table's spread of weights counts, since a rule may have dodged its heavy rows by luck.
+        for_one, precision = self.risk.noise.sum() / self.risk.real.sum(), cases.sum() / size
+        misses = (cases > 0) - precision
+        spread = max((self.risk.noise[rows] * misses**2).sum(), for_one * (real * misses**2).sum())
         # Half a case is added, since a rule that has never missed still may.
-        error = math.sqrt((self.risk.noise[rows] * misses**2).sum() + 0.5)
+        error = math.sqrt(spread + 0.5)
         allowance = error * (FLATTERY * math.sqrt(n_tests) + PRECISION_MARGIN)
         return float(self.surplus + cases.sum() - allowance - self.wanted * size)
 

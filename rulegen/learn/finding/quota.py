@@ -53,6 +53,13 @@ class Quota:
         usual = share_of(label, training)
         if len(training.classes) < 2:
             raise OptionError(f"Every row is {label!r}, so there is nothing to find.")
+        if is_whole and (amount := training.amount):
+            of_cases = amount.values[training.outcomes == training.classes.index(label)]
+            if of_cases.clip(0).sum() <= -of_cases.clip(max=0).sum():
+                raise OptionError(
+                    f"--amount {amount.name!r} adds up to zero or less on the rows that are "
+                    f"{label!r}. Give the money to catch as positive amounts."
+                )
         if is_whole and settings.min_precision and settings.min_precision <= usual:
             raise OptionError(
                 f"{usual:.1%} of all rows are {label!r}, so flagging them all meets "

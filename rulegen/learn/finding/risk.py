@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulegen.learn.clustering import rows_for_one
 from rulegen.learn.finding.additive import ODDS, SIZES, fitted_curves
 from rulegen.learn.search.smoothing import Survey
 from rulegen.learn.tree.cases import Cases
-from rulegen.support.arrays import Floats, sums_by
-from rulegen.table.training import TrainingSet
+from rulegen.support.arrays import Floats
 
 # A forest judged on rows that few of its trees missed looks worse than it is. So it has at least
 # this share of the say beside the curves.
@@ -58,7 +58,9 @@ class Risk(NamedTuple):
         blends *= on_blends * cases.total_weight / (blends.sum() or 1)
         real, actual = np.pad([weights, weights * outcomes], ((0, 0), (0, len(blends))))
         # Weights with a mean above 1 are counts of rows, and others are relative.
-        noise = real**2 / max(weights.mean(), 1) * _rows_for_one(cases.training)
+        training = cases.training
+        gaps = training.outcomes - np.average(training.outcomes, weights=training.weights)
+        noise = real**2 / max(weights.mean(), 1) * rows_for_one(gaps, training)[0]
         n_judged = weights[judged].sum() ** 2 / noise[judged].sum()
         return cls(
             real,
@@ -87,15 +89,6 @@ def _correlation(first: Floats, second: Floats, weights: Floats) -> float:
     x, y = (values - np.average(values, weights=weights) for values in (first, second))
     spread = ((weights * x * x).sum() * (weights * y * y).sum()) ** 0.5
     return max(float((weights * x * y).sum() / (spread or 1)), 0)
-
-
-def _rows_for_one(training: TrainingSet) -> float:
-    """How many rows tell as much as one would, where the rows of a group share their outcome."""
-    gaps = training.weights * (
-        training.outcomes - np.average(training.outcomes, None, training.weights)
-    )
-    shared = (sums_by(key.codes + 1, gaps)[1:] for key in training.groups)
-    return max([1.0, *(float((sums**2).sum() / (gaps**2).sum()) for sums in shared)])
 
 
 def _stakes(cases: Cases, survey: Survey, amounts: Floats) -> Floats:

@@ -90,9 +90,15 @@ def _are_copies(cases: Cases, n_distinct: int, inputs: Bits) -> bool:
     """
     return bool(
         _FEWEST_ROWS_TO_JUDGE <= n_distinct <= cases.total_weight / _FEWEST_REPEATS
-        and np.log(cases.n_codes.clip(1)).sum() > np.log(_COMBINATIONS_PER_ROW * cases.total_weight)
+        and has_room_for_all(cases)
         and _count_distinct(inputs) > _SHARE_WITH_OWN_INPUTS * n_distinct
     )
+
+
+def has_room_for_all(cases: Cases) -> bool:
+    """Whether the columns allow so many combinations that separate cases would seldom be equal."""
+    needed = np.log(_COMBINATIONS_PER_ROW * cases.total_weight)
+    return bool(np.log(cases.n_codes.clip(1)).sum() > needed)
 
 
 def _count_distinct(hashes: Bits) -> int:

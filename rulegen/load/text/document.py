@@ -74,8 +74,9 @@ def _origin(fields: dict[str, Any]) -> Origin:
     table, digest, version, options = (
         _text(fields[name]) for name in ("table", "hash", "version", "options")
     )
-    optimism = None if fields.get("optimism") is None else float(fields["optimism"])
-    return Origin(table, int(fields["rows"]), digest, version, options, optimism)
+    figures = (fields.get(name) for name in ("optimism", "clustering"))
+    numbers = (None if figure is None else float(figure) for figure in figures)
+    return Origin(table, int(fields["rows"]), digest, version, options, *numbers)
 
 
 def _sought(fields: dict[str, Any]) -> Sought:

@@ -68,11 +68,12 @@ def read_origin(source: Source, statement: Node | None) -> Origin | None:
         str(read_value(source, parts[name])) if name in parts else ""
         for name in ("hash", "release", "options")
     )
-    optimism = None
-    if token := parts.get("optimism"):
-        optimism = float(str(read_value(source, token)))
-        if not 0 <= optimism < math.inf:
-            raise source.error(token, "OPTIMISM is a number from 0 up.")
+    figures: dict[str, float] = {}
+    for figure, least in ("optimism", 0), ("clustering", 1):
+        if token := parts.get(figure):
+            figures[figure] = float(str(read_value(source, token)))
+            if not least <= figures[figure] < math.inf:
+                raise source.error(token, f"{figure.upper()} is a number from {least} up.")
     name = "".join(str(read_value(source, token)) for token in table)
     count = read_whole(source, rows, "The number of rows", _ROW_COUNTS)
-    return Origin(name, count, digest, version, options, optimism)
+    return Origin(name, count, digest, version, options, **figures)
