@@ -37,7 +37,7 @@ _DAY_AND_TIME = (
     r"(?::(?P<second>[0-5][0-9])(?:[.,](?P<fraction>[0-9]+))?)?\s*(?P<half>[ap]m)?"
     r"\s*(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<zone_hour>[0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?$"
 )
-_YEAR_FIRST = re.compile("[0-9]{4}-")
+_ISO_START = re.compile("[0-9]{4}-")
 _ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
 
 
@@ -49,7 +49,7 @@ def date_like(texts: pl.Series) -> pl.Series:
 
 def iso_dates(texts: pl.Series) -> pl.Series | None:
     """The column as timestamps, if every cell has the same plain ISO form."""
-    if not all(text is None or _YEAR_FIRST.match(text) for text in texts.head(100).to_list()):
+    if not all(text is None or _ISO_START.match(text) for text in texts.head(100).to_list()):
         return None
     lengths = texts.str.len_bytes().drop_nulls()
     if not len(lengths) or lengths[0] not in _ISO_FORMATS or lengths.min() != lengths.max():
