@@ -171,6 +171,10 @@ def test_weights_decide():
     assert rulegen.fit(table, "y", weight="w").predict({"x": ["a"]}).tolist() == ["bad"]
 
 
+def test_a_limit_on_terms_survives_a_rule_that_trimming_leaves_no_rows():
+    assert rulegen.fit(mixed_table(0, 2_000), "amount", ignore="y", max_terms=15).n_terms <= 15
+
+
 def test_score_keeps_bands_that_predict_the_same_class():
     table = repeated(
         "x y",

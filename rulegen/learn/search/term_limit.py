@@ -54,7 +54,9 @@ def within_terms(
 def _trimmed(listed: Listed, most_terms: int) -> Listed:
     """Drop the rule or test that loses least for each term that it frees, until the list fits."""
     while (excess := listed.n_terms - most_terms) > 0:
-        shorter = (listed.exact.listed(rules) for rules in _shortened(listed.rules.rules))
+        shorter = (
+            _with_rows(listed.exact.listed(rules)) for rules in _shortened(listed.rules.rules)
+        )
         losses = {
             (other.loss - listed.loss) / min(freed, excess): other
             for other in shorter
@@ -62,6 +64,13 @@ def _trimmed(listed: Listed, most_terms: int) -> Listed:
         }
         listed = losses[min(losses)].settled()
     return listed
+
+
+def _with_rows(listed: Listed) -> Listed:
+    """A rule that has lost a test may leave a later one no rows, and so no outcome."""
+    pairs = zip(listed.rules.rules, listed.rules.decided, strict=False)
+    kept = tuple(tests for tests, rows in pairs if len(rows))
+    return listed if kept == listed.rules.rules else listed.exact.listed(kept)
 
 
 def _shortened(rules: tuple[Tests, ...]) -> Iterator[tuple[Tests, ...]]:
