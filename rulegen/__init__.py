@@ -80,6 +80,8 @@ if TYPE_CHECKING:
     from rulegen.rules.rule import Rule as Rule
     from rulegen.rules.rule import Statistics as Statistics
     from rulegen.rules.ruleset import RuleSet as RuleSet
+    from rulegen.rules.scale import Scale as Scale
+    from rulegen.rules.scale import Score as Score
     from rulegen.rules.scoring import Decisions as Decisions
     from rulegen.support.errors import DatabaseError as DatabaseError
     from rulegen.support.errors import DataError as DataError
@@ -120,6 +122,7 @@ _NAMES = {
     "rules.record": ("Origin", "Sought", "Trend"),
     "rules.rule": ("Rule", "Statistics"),
     "rules.ruleset": ("RuleSet",),
+    "rules.scale": ("Scale", "Score"),
     "rules.scoring": ("Decisions",),
     "support.errors": (
         "DatabaseError",

@@ -27,6 +27,8 @@ def fit_table(
     data: object, target: str, options: Mapping[str, object], kept: RuleSet | None, estimate: bool
 ) -> tuple[RuleSet, Summary]:
     settings, location = filled(Settings, {**options, "keep": kept}), filled(Location, options)
+    if kept and kept.scale and not settings.policy:
+        settings = replace(settings, policy="points")
     columns = filled(ColumnOptions, {**options, "target": target})
     written = filled(FileOptions, options)
     # The place of a database may hold a password, and the threads change no result.

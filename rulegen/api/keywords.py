@@ -16,6 +16,7 @@ ExportFormat = Literal[
     "text", "python", "numpy", "sql", "dbt", "pmml", "dmn", "json", "markdown", "csv", "template"
 ]
 Objective = Literal["error", "score"]
+Policy = Literal["first", "points"]
 Task = Literal["classification", "regression"]
 Simplify = Literal["search", "c45", "c50", "none"]
 Algorithm = Literal["id3", "c45", "cart", "chaid", "c50"]
@@ -54,6 +55,8 @@ Dialect = Literal[
 class _Aims(TypedDict, total=False):
     objective: Objective | None
     """With error, the rules make the fewest mistakes. With score, they are risk bands chosen by log loss, for ranking rows by probability. The default is error or, where that gives every row one class, score."""
+    policy: Policy | None
+    """With first, the default, the first matching rule decides. With points, each adds to a score, which ranks rows better. A score has 20 terms unless its size is limited."""
     max_rules: int | None
     """The most rules, not counting the default."""
     max_conditions: int | None
@@ -214,6 +217,10 @@ class _Destination(TypedDict, total=False):
     """Replace a table or view of that name."""
     prefix: str
     """Put this before the names of the added columns."""
+    probabilities: bool
+    """Add a column for each class's probability."""
+    reasons: int | None
+    """Add the names of the N rules of a scorecard that count most against each row."""
 
 
 class _SqlNames(TypedDict, total=False):
@@ -239,6 +246,8 @@ class _QueryShape(TypedDict, total=False):
     """Make the query a view of this name."""
     probabilities: bool
     """Add a column for each class's probability."""
+    reasons: int | None
+    """Add the names of the N rules of a scorecard that count most against each row."""
 
 
 class FitOptions(
@@ -288,6 +297,8 @@ class ClassifierOptions(_Aims, _Seeking, _Mistakes, _Deriving, _Growing, _Prunin
 
 
 class RegressorOptions(TypedDict, total=False):
+    policy: Policy | None
+    """With first, the default, the first matching rule decides. With points, each adds to a score, which ranks rows better. A score has 20 terms unless its size is limited."""
     max_rules: int | None
     """The most rules, not counting the default."""
     max_conditions: int | None
@@ -353,6 +364,10 @@ class WriteOptions(_Location, total=False):
     """Replace a table or view of that name."""
     prefix: str
     """Put this before the names of the added columns."""
+    probabilities: bool
+    """Add a column for each class's probability."""
+    reasons: int | None
+    """Add the names of the N rules of a scorecard that count most against each row."""
 
 
 class VerifyOptions(_SqlNames, _FileOptions, total=False):

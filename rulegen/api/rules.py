@@ -34,6 +34,7 @@ from rulegen.export.formats import render
 from rulegen.export.options import ExportSettings
 from rulegen.learn.summary import Summary
 from rulegen.measure.assessing import Assessment, assess, recount
+from rulegen.measure.calibration import in_words, recalibrated
 from rulegen.measure.drift import is_weighted
 from rulegen.measure.evaluation import Evaluation
 from rulegen.measure.one_row import OneRowScorer
@@ -77,7 +78,10 @@ class Rules(RuleSet):
 
     @described
     def decide(self, data: Data, **options: Unpack[ReadOptions]) -> Decisions:
-        """Each row's `prediction`, `confidence`, `probabilities` and deciding `rule`."""
+        """Each row's `prediction`, `confidence`, `probabilities` and deciding `rule`.
+
+        A scorecard gives `points` and `reasons(count)` in place of the rule.
+        """
         return (not options and self._one_row.decide(data)) or self._decide_table(data, options)
 
     @overload
@@ -96,7 +100,7 @@ class Rules(RuleSet):
 
         With `into`, the engine writes a new table or view, and the result is None. Without it, a
         Spark data frame or table gives a Spark data frame. Both have the rows' own columns, and
-        then `prediction`, `confidence` and `rule`.
+        then `prediction`, `confidence`, and `rule` or a scorecard's `points`.
         """
         if not options and (decisions := self._one_row.decide(data)):
             return decisions.prediction
@@ -108,7 +112,8 @@ class Rules(RuleSet):
                 return score_remote(self, remote, destination)
         for group in (filled(Location, options), destination):
             refuse_given(
-                group, "is for predictions that an engine writes. Name a table with --into"
+                group,
+                "is for predictions that an engine writes. Name a table with --into, or use decide",
             )
         return self._decide_table(data, options).prediction
 
@@ -143,7 +148,8 @@ class Rules(RuleSet):
     ) -> "Rules":
         """A copy with the same conditions and outcomes, and the statistics of these rows.
 
-        A label that the rules have not seen is added to `classes`.
+        A label that the rules have not seen is added to `classes`. A scorecard keeps its points and
+        its cut-off, and gets the scale that fits these rows.
         """
         target = target or self.target
         if target is None:
@@ -156,7 +162,12 @@ class Rules(RuleSet):
         if not counts.n_labelled:
             raise DataError(f"There are no rows with a value in {target!r}.")
         counted = measured(replace(self, classes=classes, target=target, smoothed=True), counts)
-        if self.origin and self.origin.rows != counts.n_labelled:
+        # The rows that the points were learned from would make them seem surer than they are.
+        is_training = bool(self.origin and self.origin.rows == counts.n_labelled)
+        counted = recalibrated(counted, counts, keep_step=is_training)
+        if counted.scale != self.scale:
+            logging.getLogger("rulegen").warning("Note: %s", in_words(self, counted))
+        if self.origin and not is_training:
             # These are other rows than the rules were learned from, so they flatter nothing.
             counted = replace(counted, origin=replace(self.origin, optimism=0.0))
         rules = Rules.of(counted)
@@ -323,7 +334,8 @@ class Rules(RuleSet):
         """Each used column's share of what the rules explain, from the largest down.
 
         A rule counts for more if it has more rows, and if their outcomes differ more from those
-        of all rows. The columns that it tests share that amount equally.
+        of all rows. In a scorecard it counts by how much its points vary over the rows. The columns
+        that it tests share that amount equally.
         """
         return importances(self)
 

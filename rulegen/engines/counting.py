@@ -12,10 +12,12 @@ from rulegen.engines.readable import require_readable_inputs
 from rulegen.engines.remote_table import Remote
 from rulegen.export.sql.literals import result
 from rulegen.export.sql.names import quoted
+from rulegen.export.sql.totals import number_at
 from rulegen.measure.counters import Question, Segmenting, markers_of
-from rulegen.measure.tallies import LABELLED, ROWS, SUMS, Counted, Tally
+from rulegen.measure.tallies import ABSOLUTE, LABELLED, ROWS, SUMS, Counted, Tally
 from rulegen.rules.columns import Label
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scale import Scale
 from rulegen.support.arrays import Floats, Ints
 from rulegen.support.errors import DataError
 from rulegen.support.forks import uses_polars
@@ -25,7 +27,7 @@ from rulegen.table.segments import segments_of
 from rulegen.table.source import open_table
 
 # PostgreSQL returns at most 1,664 columns.
-_RULES_IN_A_QUERY = 300
+_SUMS_IN_A_QUERY = 900
 # The engine groups by a column's cells, which are put into segments here. This many lines fit.
 _MOST_LINES = 500_000
 # If so many cells all are moments in UTC or in no zone, the engine groups by their days.
@@ -49,7 +51,7 @@ class RemoteCounter:
     def count(self, rule_set: RuleSet, question: Question) -> Counted:
         scan = self._scan(rule_set, question, None)
         decided, described = (lines[None] for lines in scan.tallies())
-        return Counted(Tally(decided, described), scan.labels)
+        return Counted(Tally(decided, described, scan.totals), scan.labels)
 
     def count_by(self, rule_set: RuleSet, question: Question, by: Segmenting) -> dict[str, Counted]:
         scan = self._scan(rule_set, question, by.column)
@@ -57,10 +59,13 @@ class RemoteCounter:
         sizes = np.array([lines[:, ROWS].sum() for lines in decided.values()])
         markers, written = markers_of(rule_set, by.column), self.remote.written
         codes, names = _segments(list(decided), by, markers, written, sizes)
-        sums = np.zeros((len(names), 2, *next(iter(decided.values())).shape))
-        np.add.at(sums, codes, [(decided[cell], described[cell]) for cell in decided])
+        sums = []
+        for by_cell in decided, described:
+            sums.append(np.zeros((len(names), *next(iter(by_cell.values())).shape)))
+            np.add.at(sums[-1], codes, [by_cell[cell] for cell in decided])
         return {
-            name: Counted(Tally(*pair), scan.labels) for name, pair in zip(names, sums, strict=True)
+            name: Counted(Tally(first, second, scan.totals), scan.labels)
+            for name, first, second in zip(names, *sums, strict=True)
         }
 
     def _scan(self, rule_set: RuleSet, question: Question, by: str | None) -> "_Scan":
@@ -160,7 +165,13 @@ class _Scan:
         self._rule_set, self._remote, self._carried, self._by = rule_set, remote, carried, by
         self._matching = matching or rule_set.policy.shares_rows
         self._keys = ["rulegen_cell"] * bool(by)
-        self._line_of = {rule.id: line for line, rule in enumerate(rule_set.with_default)}
+        # The rows are grouped by their rule or, in a scorecard, by their totals.
+        scores = rule_set.scale.scores if rule_set.scale else ()
+        self._answer = [f"rulegen_total_{at}" for at in range(len(scores))] or ["rulegen_id"]
+        self._line_of: dict[tuple[int, ...], int] = {
+            (rule.id,): line for line, rule in enumerate(rule_set.with_default)
+        }
+        self.totals: Ints | None = None
 
     def tallies(self) -> tuple[dict[Any, Floats], dict[Any, Floats]]:
         """Of the rows that each rule decides, and that it describes."""
@@ -173,10 +184,20 @@ class _Scan:
         """Each row starts with its cell."""
         database, listed = self._remote.database, ", ".join([*self._keys, *keys])
         # A target of the wrong kind could have a group for every row.
-        most = _MOST_LINES if self._by else (MAX_CLASSES + 20) * len(self._line_of)
-        query = f"SELECT {listed}, {sums} FROM {source} GROUP BY {listed}"
+        most = (
+            _MOST_LINES
+            if self._by or self._rule_set.scale
+            else (MAX_CLASSES + 20) * len(self._line_of)
+        )
+        query = (
+            f"SELECT {listed}, {sums} FROM {source} GROUP BY {listed}"
+            if listed
+            else f"SELECT {sums} FROM {source}"
+        )
         rows = database.run(database.first_rows(query, most + 1)).rows
         if not self._by:
+            if self._rule_set.scale and len(rows) > most:
+                raise DataError("These rows have too many different totals to count in the engine.")
             return [(None, *row) for row in rows]
         if len(rows) > most:
             raise DataError(
@@ -186,6 +207,8 @@ class _Scan:
         return [(database.decoded(row[0]), *row[1:]) for row in rows]
 
     def _scored(self) -> str:
+        if self._rule_set.scale:
+            return self._totalled(self._rule_set.scale)
         dialect, carried = self._remote.database.dialect, dict(self._carried)
         carried["rulegen_id"], prediction = (
             f"source.{quoted('rulegen_' + name, dialect)}" for name in ("rule", "prediction")
@@ -196,50 +219,89 @@ class _Scan:
         items = ", ".join(f"{expression} AS {name}" for name, expression in carried.items())
         return f"(SELECT {items} FROM (\n{query}\n) source) scored"
 
-    def _blank(self, rows: list[tuple[Any, ...]], n_sums: int) -> dict[Any, Floats]:
-        cells = dict.fromkeys(row[0] for row in rows)
+    def _totalled(self, scale: Scale) -> str:
+        dialect, matching = (
+            self._remote.database.dialect,
+            Matching(self._rule_set, self._remote, self._carried),
+        )
+        terms = [[dialect.large_zero, str(score.base)] for score in scale.scores]
+        for rule in self._rule_set.rules:
+            term = f"CASE WHEN {matching.test(rule)} THEN {rule.votes} ELSE 0 END"
+            terms[scale.position_of(rule.outcome)].append(term)
+        items = {name: name for name in self._carried}
+        items |= {
+            name: f"({' + '.join(some)})" for name, some in zip(self._answer, terms, strict=True)
+        }
+        if self._rule_set.is_regression:
+            items["rulegen_actual"] += f" - {number_at(items[self._answer[0]], scale, dialect)}"
+        # ClickHouse would take the new rulegen_actual for the old one, so it is renamed in between.
+        listed = ", ".join(
+            f"{expression} AS {name.replace('actual', 'found')}"
+            for name, expression in items.items()
+        )
+        renamed = ", ".join(f"{name.replace('actual', 'found')} AS {name}" for name in items)
+        return f"(SELECT {renamed} FROM (SELECT {listed} FROM {matching.subquery}) summed) scored"
+
+    def _blank(self, answers: list[tuple[Any, ...]], n_sums: int) -> dict[Any, Floats]:
+        """Each of the `answers` is a cell, and then a rule's id or the totals."""
+        if self._rule_set.scale:
+            totals = sorted({tuple(map(int, answer[1:])) for answer in answers})
+            self.totals = np.array(totals, dtype=np.int64)
+            self._line_of = {found: line for line, found in enumerate(totals)}
+        cells = dict.fromkeys(answer[0] for answer in answers)
         return {cell: np.zeros((len(self._line_of), SUMS + n_sums)) for cell in cells}
 
     def _numbers(self) -> dict[Any, Floats]:
-        terms = ["1", "rulegen_actual", "rulegen_actual * rulegen_actual", "abs(rulegen_actual)"]
-        known = "rulegen_actual IS NOT NULL AND rulegen_weight > 0"
-        sums = ", ".join(
-            f"SUM(CASE WHEN {known} THEN {summand} ELSE 0 END)"
-            for summand in ["1", *(f"rulegen_weight * {term}" for term in terms)]
-        )
-        rows = self._grouped(["rulegen_id"], f"COUNT(*), {sums}", self._scored())
-        lines = self._blank(rows, len(terms))
-        for cell, rule, *figures in rows:
-            lines[cell][self._line_of[rule]] += np.array(figures, dtype=np.float64)
+        sums = ", ".join(f"SUM({term})" for term in _of_errors("rulegen_actual"))
+        rows, end = self._grouped(self._answer, sums, self._scored()), 1 + len(self._answer)
+        lines = self._blank([row[:end] for row in rows], ABSOLUTE + 1)
+        for row in rows:
+            lines[row[0]][self._line_of[row[1:end]]] += np.array(row[end:], dtype=np.float64)
         return lines
 
     def _classes(self) -> dict[Any, Floats]:
         sums = "COUNT(*), SUM(CASE WHEN rulegen_weight > 0 THEN 1 ELSE 0 END), SUM(rulegen_weight)"
-        rows = self._grouped(["rulegen_actual", "rulegen_id"], sums, self._scored())
-        labels = self._positions(rows)
-        lines = self._blank(rows, len(self.labels))
-        for label, (cell, _, rule, *counts) in zip(labels, rows, strict=True):
-            _add(lines[cell][self._line_of[rule]], label, *counts)
+        rows = self._grouped(["rulegen_actual", *self._answer], sums, self._scored())
+        labels, end = self._positions(rows), 2 + len(self._answer)
+        lines = self._blank([(row[0], *row[2:end]) for row in rows], len(self.labels))
+        for label, row in zip(labels, rows, strict=True):
+            _add(lines[row[0]][self._line_of[row[2:end]]], label, *row[end:])
         return lines
 
     def _matched(self, decided: dict[Any, Floats]) -> dict[Any, Floats]:
-        rules, matching = (
-            self._rule_set.rules,
-            Matching(self._rule_set, self._remote, self._carried),
-        )
+        """In a scorecard, the default matches every row."""
+        rule_set, matching = self._rule_set, Matching(self._rule_set, self._remote, self._carried)
+        rules = rule_set.with_default if rule_set.scale else rule_set.rules
+        lines = {
+            cell: np.vstack(
+                [np.zeros((len(rules), found.shape[1])), found[len(found) - (not rule_set.scale) :]]
+            )
+            for cell, found in decided.items()
+        }
         terms = ["1", "sign(rulegen_weight)", "rulegen_weight"]
-        lines = {cell: np.vstack([0 * found[:-1], found[-1:]]) for cell, found in decided.items()}
-        for first in range(0, len(rules), _RULES_IN_A_QUERY):
-            batch = rules[first : first + _RULES_IN_A_QUERY]
+        # Only a scorecard's rules share rows in regression, and their outcome is zero.
+        terms, keys = (
+            (_of_errors("rulegen_actual"), [])
+            if rule_set.is_regression
+            else (terms, ["rulegen_actual"])
+        )
+        for first in range(0, len(rules), _SUMS_IN_A_QUERY // len(terms)):
+            batch = rules[first : first + _SUMS_IN_A_QUERY // len(terms)]
             sums = ", ".join(
                 f"SUM(CASE WHEN {matching.test(rule)} THEN {term} ELSE 0 END)"
                 for rule in batch
                 for term in terms
             )
-            rows = self._grouped(["rulegen_actual"], sums, matching.subquery)
-            for label, (cell, _, *counts) in zip(self._positions(rows), rows, strict=True):
-                for index in range(len(batch)):
-                    _add(lines[cell][first + index], label, *counts[3 * index : 3 * index + 3])
+            rows = self._grouped(keys, sums, matching.subquery)
+            for label, row in zip(
+                self._positions(rows) if keys else [None] * len(rows), rows, strict=True
+            ):
+                by_rule = np.array(row[1 + len(keys) :], dtype=np.float64).reshape(len(batch), -1)
+                for line, counts in zip(lines[row[0]][first:], by_rule, strict=False):
+                    if keys:
+                        _add(line, label, *counts)
+                    else:
+                        line += counts
         return lines
 
     def _positions(self, rows: list[tuple[Any, ...]]) -> list[int | None]:
@@ -250,6 +312,14 @@ class _Scan:
         target, markers = self._rule_set.target or "target", self._rule_set.target_markers
         positions, self.labels = positions_of(texts, target, self.labels, markers)
         return positions
+
+
+def _of_errors(error: str) -> list[str]:
+    """What a row adds to each column of a regression's tally."""
+    powers = ["1", error, f"{error} * {error}", f"abs({error})"]
+    summands = ["1", *(f"rulegen_weight * {power}" for power in powers)]
+    known = f"{error} IS NOT NULL AND rulegen_weight > 0"
+    return ["1", *(f"CASE WHEN {known} THEN {summand} ELSE 0 END" for summand in summands)]
 
 
 def _add(line: Any, label: int | None, rows: Any, labelled: Any, weight: Any) -> None:

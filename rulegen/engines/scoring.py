@@ -12,19 +12,21 @@ from rulegen.engines.spark import Spark
 from rulegen.export.sql.names import table_parts
 from rulegen.export.sql.query import qualified
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scoring import output_names
 from rulegen.support.errors import DatabaseError, DataError, OptionError
 
 
 def score_remote(rule_set: RuleSet, remote: Remote, destination: Destination) -> Any:
     """Gives None or, on Spark with no table to write, a data frame."""
     database, into, prefix = remote.database, destination.into, destination.prefix
-    for output in ("prediction", "confidence", "rule"):
+    shape = {"probabilities": destination.probabilities, "reasons": destination.reasons}
+    for output in output_names(rule_set, destination.probabilities, destination.reasons):
         if remote.spelled(prefix + output):
             raise DataError(
                 f"The table already has a column {prefix + output!r}. Use --prefix to give the new "
                 "columns other names."
             )
-    query = scoring_query(rule_set, remote, prefix=prefix)
+    query = scoring_query(rule_set, remote, prefix=prefix, **shape)
     require_readable_inputs(rule_set, remote)
     if into is None and isinstance(database, Spark):
         with database.reporting():

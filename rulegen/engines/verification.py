@@ -12,6 +12,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from rulegen.engines.database import CellsByColumn, Database, QueryResult
 from rulegen.engines.remote_table import Remote
 from rulegen.export.code.python import render_python
@@ -21,13 +23,17 @@ from rulegen.logic.probes import probe_rows
 from rulegen.measure.tables import RawRows, read_rows
 from rulegen.rules.columns import Column, Kind
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, decide
+from rulegen.rules.scoring import Rows, Totals, decide, output_names
 from rulegen.support.errors import DataError, ExportError, OptionError
 
 if TYPE_CHECKING:
     from rulegen.engines.statement import Reading
 
 _MOST_SHOWN = 20
+# A scorecard's probabilities are computed, and engines may round their last digits differently.
+_NEAR_ENOUGH = 1e-9
+# Its exports are run with so many reasons.
+_N_REASONS = 4
 _POSITION = "rulegen_position"
 # A row that the module refuses has no answer, as in SQL.
 _PYTHON_RUNNER = """
@@ -37,9 +43,9 @@ cells, count = pickle.load(sys.stdin.buffer)
 rows = ({name: values[index] for name, values in cells.items()} for index in range(count))
 def answer(row):
     try:
-        return tuple(decide(row))
+        return decide(row)._asdict()
     except ValueError:
-        return (None,) * 4
+        return None
 pickle.dump([answer(row) for row in rows], sys.stdout.buffer)
 """
 
@@ -93,14 +99,16 @@ class Verifier:
             from rulegen.engines.statement import reading_of
 
             self._sql = reading_of(sql, database.dialect_name)
-        self._python = python or render_python(rule_set)
+        scale = rule_set.scale
+        self._n_reasons = _N_REASONS if scale and not scale.scores[1:] else None
+        self._is_fresh = python is None
+        self._python = python or render_python(rule_set, self._n_reasons)
         self._options = replace(options, dialect=database.dialect_name)
-        self._fields = [
-            "prediction",
-            "confidence",
-            *(f"probability_{c}" for c in rule_set.classes),
-            "rule",
-        ]
+        if scale and sql is None:
+            self._options = replace(
+                self._options, probabilities=bool(rule_set.classes), reasons=self._n_reasons
+            )
+        self._fields = output_names(rule_set, bool(rule_set.classes), self._n_reasons)
         names = input_names(rule_set, options.rename_input, database.dialect)
         self._stored = {column.name: names[column.name] for column in rule_set.used_columns}
         ids = [rule.id for rule in rule_set.with_default]
@@ -230,28 +238,44 @@ class Verifier:
         self, source: str, rows: Rows, cells: CellsByColumn, by_sql: Mapping[str, QueryResult]
     ) -> None:
         rules, result = self._rules, self.result
-        unknown = (None,) * len(rules.classes)
-        by_rule = [
-            (rule.outcome, rules.confidence(rule), *(rules.probabilities(rule) or unknown), rule.id)
-            for rule in rules.with_default
+        decisions = decide(rules, rows)
+        outputs = decisions.outputs(bool(rules.classes), self._n_reasons).values()
+        expected = [
+            [None if x != x else x for x in row]
+            for row in zip(*(o.tolist() for o in outputs), strict=True)
         ]
-        expected = [by_rule[position] for position in decide(rules, rows).positions.tolist()]
-        reached = {answer[-1] for answer in expected}
+        reached = {rules.with_default[at].id for at in np.unique(decisions.positions)}
+        if isinstance(decisions, Totals):
+            reached |= {
+                rule.id
+                for rule, matched in zip(rules.rules, decisions.matched, strict=True)
+                if matched.any()
+            }
         result.rows[source] = rows.count
         result.unreached = [rule for rule in result.unreached if rule not in reached]
         answers = {name: self._by_sql(fetched, rows.count) for name, fetched in by_sql.items()}
         if main := by_sql.get(result.outputs[0]):
             names = self._output_names()
-            result.not_compared = [f for f in ("confidence", "rule") if names[f] not in main.names]
+            result.not_compared = [
+                f
+                for f in ("confidence", "points" if rules.scale else "rule")
+                if names[f] not in main.names
+            ]
             answers[result.outputs[1]] = self._by_python(cells, rows.count)
         for output, given in answers.items():
             for index, (found, answer) in enumerate(zip(given, expected, strict=True)):
                 wanted = dict(zip(self._fields, answer, strict=True))
-                if any(wanted[name] != value for name, value in found.items()):
+                if not all(self._agree(name, wanted[name], value) for name, value in found.items()):
                     result.n_mismatches += 1
                     if len(result.mismatches) < _MOST_SHOWN:
                         row = {name: values[index] for name, values in cells.items()}
                         result.mismatches.append(Mismatch(output, source, row, wanted, found))
+
+    def _agree(self, name: str, wanted: Any, found: Any) -> bool:
+        is_computed = self._rules.scale and name.startswith(("confidence", "probability_"))
+        if is_computed and None not in (wanted, found):
+            return bool(abs(wanted - float(found)) <= _NEAR_ENOUGH)
+        return bool(wanted == found)
 
     def _by_sql(self, found: QueryResult, count: int) -> Iterator[dict[str, Any]]:
         """A query may give fewer outputs than there are."""
@@ -273,13 +297,19 @@ class Verifier:
         if done.returncode:
             reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise ExportError(f"The exported Python failed: {reason}")
-        unknown = (None,) * len(self._rules.classes)
-        for prediction, confidence, rule, shares in pickle.loads(done.stdout):
-            yield dict(
-                zip(
-                    self._fields, (prediction, confidence, *(shares or unknown), rule), strict=False
-                )
-            )
+        classes = self._rules.classes
+        for answer in pickle.loads(done.stdout):
+            if answer is None:
+                yield dict.fromkeys(self._fields)
+                continue
+            shares, reasons = answer.pop("probabilities"), answer.pop("reasons", ())
+            names = (f"probability_{label}" for label in classes)
+            answer |= zip(names, shares or [None] * len(classes), strict=True)
+            # A given module may have been exported with any number of reasons.
+            answer |= {f"reason_{at}": text for at, text in enumerate(reasons, 1)}
+            if self._is_fresh:
+                answer = dict.fromkeys(self._fields) | answer
+            yield {name: answer[name] for name in self._fields if name in answer}
 
 
 def _within_reach(value: Any, column: Column) -> Any:

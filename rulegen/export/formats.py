@@ -23,8 +23,8 @@ class Format:
 _SQL = ("dialect", *(option.name for option in options_of(QueryShape) + options_of(SqlNames)))
 FORMATS = {
     "text": Format("documents.text", (".rules", ".txt")),
-    "python": Format("code.python", (".py",)),
-    "numpy": Format("code.vectorised"),
+    "python": Format("code.python", (".py",), ("reasons",)),
+    "numpy": Format("code.vectorised", (), ("reasons",)),
     "sql": Format("sql.query", (".sql",), _SQL),
     "dbt": Format("sql.dbt", (), tuple(name for name in _SQL if name != "view")),
     "pmml": Format("documents.pmml", (".pmml",)),
@@ -41,7 +41,9 @@ def render(rule_set: RuleSet, format: str, settings: ExportSettings | None = Non
     chosen = look_up("format", format, FORMATS)
     options = given(settings) if settings else {}
     # An empty table name is kept, so that it is refused and not taken for a bare CASE.
-    options = {name: value for name, value in options.items() if value or name == "table"}
+    options = {
+        name: value for name, value in options.items() if value or name in ("table", "reasons")
+    }
     for name in options:
         if name not in chosen.options:
             takers = " or ".join(key for key, other in FORMATS.items() if name in other.options)

@@ -8,7 +8,7 @@ from rulegen.learn.sampling import row_hashes
 from rulegen.learn.search.canonical import has_room_for_all
 from rulegen.learn.tree.cases import Encoding
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import decide
+from rulegen.rules.scoring import Totals, decide
 from rulegen.support.arrays import Floats, Ints, sums_by
 from rulegen.table.training import TrainingSet
 
@@ -40,9 +40,12 @@ def clustering_of(rule_set: RuleSet, rows: Encoding) -> float | None:
     if training.groups and rule_set.rules:
         decisions, effects = decide(rule_set, training.rows), []
         fits = training.outcomes == decisions.labels if training.classes else training.outcomes
-        sizes = np.bincount(decisions.positions)
-        for position in np.argsort(-sizes, kind="stable")[: min(_MOST_RULES, (sizes > 0).sum())]:
-            inside = decisions.positions == position
+        if isinstance(decisions, Totals):
+            insides = [matched for matched in decisions.matched if matched.any()]
+        else:
+            largest = np.argsort(-np.bincount(decisions.positions), kind="stable")[:_MOST_RULES]
+            insides = [inside for at in largest if (inside := decisions.positions == at).any()]
+        for inside in insides or [np.ones(len(weights), dtype=np.bool_)]:
             of_share = inside - np.average(inside, weights=weights)
             of_outcome = inside * (fits - np.average(fits, weights=weights * inside))
             effects.append([rows_for_one(gaps, training)[0] for gaps in (of_share, of_outcome)])

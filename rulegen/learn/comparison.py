@@ -16,6 +16,7 @@ from rulegen.learn.tree.cases import Encoding
 from rulegen.learn.trials import Trial, catch_of, scores_of
 from rulegen.learn.validation import cross_validate
 from rulegen.rules.columns import Label
+from rulegen.rules.validity import MOST_SCORES
 from rulegen.support.errors import DataError
 from rulegen.support.progress import tracked
 from rulegen.table.training import TrainingSet
@@ -38,6 +39,7 @@ class MethodResult:
     spread: float
     balanced_error: float | None
     cost: float | None
+    log_loss: float | None
     rules: float
     conditions: float
     terms: float
@@ -102,6 +104,14 @@ def compare_methods(training: TrainingSet, settings: Settings) -> Comparison:
             for limit, trials in zip(limits, limited, strict=True)
             if limit <= result.methods[0].rules
         )
+    if (
+        len(training.classes) != 1
+        and len(training.classes) <= MOST_SCORES
+        and (not costs or costs.are_by_class)
+    ):
+        points = replace(common, policy="points")
+        (trials,) = cross_validate(rows, points, learn_within, plan, [common.budget])
+        result.methods.append(_result("points", trials, costs))
     return result
 
 
@@ -130,6 +140,7 @@ def _result(method: str, trials: list[Trial], costs: Costs | None) -> MethodResu
         spread=float(np.std(errors, ddof=min(len(errors) - 1, 1))),
         balanced_error=scores.balanced_error,
         cost=scores.cost,
+        log_loss=scores.log_loss,
         rules=float(np.mean([len(trial.rule_set.rules) for trial in trials])),
         conditions=float(np.mean([trial.rule_set.n_conditions for trial in trials])),
         terms=float(np.mean([trial.rule_set.n_terms for trial in trials])),

@@ -51,6 +51,14 @@ class Costs:
         scale = totals.sum() / (emphasis @ totals)
         return cls(matrix * scale, emphasis * scale, stated)
 
+    @property
+    def are_by_class(self) -> bool:
+        """Whether a mistake's cost depends only on the class that is missed."""
+        others = self.stated[~np.eye(len(self.stated), dtype=np.bool_)].reshape(
+            len(self.stated), -1
+        )
+        return bool((others == others[:, :1]).all())
+
     def applied_to(self, rule_set: RuleSet) -> RuleSet:
         """Each rule predicts the class that costs least on its training rows."""
 

@@ -49,7 +49,8 @@ class EngineSource:
         return self.training
 
     def count(self, rule_set: RuleSet) -> Counted:
-        logic = tuple(replace(rule, statistics=None) for rule in rule_set.with_default)
+        rules = (replace(rule, statistics=None) for rule in rule_set.with_default)
+        logic = (*rules, rule_set.scale and tuple(score.base for score in rule_set.scale.scores))
         if logic not in self._counts:
             self._counts[logic] = self._counter.count(rule_set, Question(self.weight))
         return self._counts[logic]

@@ -27,10 +27,12 @@ class Kept:
     source: TableSource
 
     @classmethod
-    def of(cls, given: RuleSet, source: TableSource) -> "Kept":
+    def of(cls, given: RuleSet, source: TableSource, adds_points: bool) -> "Kept":
         training = source.training
-        if not given.policy.is_ordered:
-            raise OptionError(f"--keep takes first-match rules, not a {given.policy.name}.")
+        if adds_points and not given.policy.adds_points:
+            raise OptionError("With --policy points, --keep takes a scorecard, and this is none.")
+        if not (adds_points or given.policy.is_ordered):
+            raise OptionError(f"--keep takes first-match rules here, not {given.policy.name!r}.")
         if given.is_regression != (not training.classes):
             kinds = ("a number", "classes") if given.is_regression else ("classes", "a number")
             raise OptionError(
@@ -41,12 +43,20 @@ class Kept:
             replace(rule, outcome=_in_table(rule.outcome, training), statistics=None)
             for rule in given.with_default
         )
+        if scale := given.scale:
+            scores = (
+                s if s.label is None else replace(s, label=_in_table(s.label, training))
+                for s in scale.scores
+            )
+            scale = replace(scale, scores=tuple(scores))
         bare = RuleSet(
             tuple(rules),
             default,
             training.columns,
             training.classes,
             training.target,
+            given.policy,
+            scale=scale,
             comments=given.comments,
             target_markers=training.target_markers,
         )

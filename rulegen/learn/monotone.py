@@ -109,6 +109,11 @@ def require_monotone(whole: RuleSet) -> None:
     """For a list that has been mended."""
     for breach in _breaches(whole):
         first, second = (whole.with_default[at] for at in sorted((breach.before, breach.after)))
+        if whole.scale:
+            raise OptionError(
+                f"Kept rule {first.id} is not monotone in {breach.trend.column!r}. Change that "
+                "rule, or do without the promise."
+            )
         other = "the default" if second is whole.default else f"rule {second.id}"
         raise OptionError(
             f"With this table's figures, kept rule {first.id} and {other} are not monotone in "

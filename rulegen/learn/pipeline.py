@@ -70,8 +70,14 @@ def _as_promised(
     quota = Quota.of(source.training, settings, is_final)
     trends, kept = trends_of(source.training, settings), None
     if isinstance(settings.keep, RuleSet):
-        kept = Kept.of(settings.keep, source)
+        kept = Kept.of(settings.keep, source, settings.policy == "points")
         trends = kept.with_trends(settings.keep.monotone, trends, quota.label if quota else None)
+    if settings.policy == "points":
+        from rulegen.learn.points.cards import scorecards
+
+        yield from scorecards(source, rows, settings, budgets, trends, quota, kept, is_final)
+        return
+    if kept:
         settings, budgets = kept.settings_left(settings), map(kept.budget_left, budgets)
         quota = quota and quota.with_kept(kept.rule_set, is_final)
         if kept.left is None:

@@ -49,6 +49,15 @@ class Aims(OptionGroup):
             choices=("error", "score"),
         ),
     ] = None
+    policy: Annotated[
+        str | None,
+        About(
+            "With first, the default, the first matching rule decides. With points, each adds to a "
+            "score, which ranks rows better. A score has 20 terms unless its size is limited.",
+            "NAME",
+            choices=("first", "points"),
+        ),
+    ] = None
     max_rules: Annotated[
         int | None, About("The most rules, not counting the default.", "N", limit=at_least(0))
     ] = None
@@ -305,8 +314,11 @@ class Settings(Aims, Seeking, Mistakes, Deriving, Growing, Pruning, Running):
             if direction not in ("up", "down"):
                 raise OptionError(f"--monotone {name!r} must be up or down, not {direction!r}.")
         self._check_seeking()
+        if self.policy == "points" and self.objective == "error":
+            raise OptionError("--objective error cannot go with --policy points, which ranks rows.")
         needs = {
             "--find": self.find is not None,
+            "--policy points": self.policy == "points",
             "--objective score": self.objective == "score",
             "--monotone": self.monotone,
             "--keep": self.keep is not None,

@@ -9,9 +9,8 @@ import numpy as np
 from rulegen.learn.settings import Settings
 from rulegen.measure.catches import Catches, Lines, catches_of, rarest
 from rulegen.measure.rates import Rate
-from rulegen.measure.tallies import SQUARED, SUMS, WEIGHT, Tally
+from rulegen.measure.tallies import SQUARED, SUMS, WEIGHT, Tally, said_by
 from rulegen.rules.columns import Column, Label
-from rulegen.rules.rule import DEFAULT_ID
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.wording import counted, shown
 from rulegen.table.training import TrainingSet
@@ -101,7 +100,7 @@ class Summary:
         are_bands: bool,
     ) -> "Summary":
         """`counts` are over all the rows, of which `training` may be a sample."""
-        predicted = {rule.outcome for rule in rule_set.with_default}
+        predicted = set(said_by(rule_set, counts))
         return cls(
             counts.n_labelled,
             training.target,
@@ -129,7 +128,7 @@ class Summary:
         lines += [f"  {kind}: {', '.join(names)}" for kind, names in by_type.items()]
         lines += [f"  left out {shown(name)}: {why}" for name, why in self.left_out.items()]
         lines += [f"Note: {note}" for note in self.notes]
-        size = f"{counted(self.n_rules, 'rule')} and a default"
+        size = f"{counted(self.n_rules, 'rule')} and a {'base' if self._are_points else 'default'}"
         terms = counted(self.n_terms, "term")
         lines.append(f"{size}, with {counted(self.n_conditions, 'condition')} and {terms}.")
         catches = self.catches
@@ -140,6 +139,10 @@ class Summary:
             textwrap.fill(line, _WIDTH, subsequent_indent="    ", break_on_hyphens=False)
             for line in lines
         )
+
+    @property
+    def _are_points(self) -> bool:
+        return self.settings.policy == "points"
 
     def _catch_lines(self, catches: Catches) -> list[str]:
         label, catch, lines = catches.label, catches.flagged, []
@@ -194,7 +197,12 @@ class Summary:
         asked = {
             "balanced_error": (self.settings.balance, ".1%"),
             "cost": (self.settings.cost, ".4g"),
-            "log_loss": (self.settings.objective == "score" or self.are_bands, ".4f"),
+            "log_loss": (
+                self.settings.objective == "score"
+                or self.are_bands
+                or (self._are_points and self.n_classes),
+                ".4f",
+            ),
         }
         return lines + [
             f"Estimated {name.replace('_', ' ')}: {getattr(rules, name):{form}}."
@@ -218,6 +226,8 @@ class Summary:
             ]
         if not self.never_predicted or self.settings.objective == "score":
             return []
+        if self._are_points:
+            return ["Note: Some class is never predicted. Set the cut-off with --cost or --find."]
         labels = ", ".join(repr(label) for label in self.never_predicted[:10])
         advice = "--cost" if self.settings.balance else "--balance or --cost"
         limit = (
@@ -242,13 +252,13 @@ def _training_error(rule_set: RuleSet, counts: Tally) -> float:
     sums = counts.decided[:, SUMS:]
     if rule_set.is_regression:
         return float((sums[:, SQUARED].sum() / sums[:, WEIGHT].sum()) ** 0.5)
-    labels = [rule_set.classes.index(rule.outcome) for rule in rule_set.with_default]
+    labels = list(map(rule_set.classes.index, said_by(rule_set, counts)))
     is_wrong = np.arange(sums.shape[1]) != np.array(labels)[:, np.newaxis]
     return float(sums[is_wrong].sum() / sums.sum())
 
 
-def _rule_name(rule: int) -> str:
-    return "ELSE" if rule == DEFAULT_ID else f"rule {rule}"
+def _rule_name(rule: int | None) -> str:
+    return f"rule {rule}" if rule else "ELSE"
 
 
 def _catches(rule_set: RuleSet, counts: Tally) -> Catches:
@@ -258,5 +268,6 @@ def _catches(rule_set: RuleSet, counts: Tally) -> Catches:
     )
     lines = Lines.of(counts.decided, rule_set.classes.index(label))
     return replace(
-        catches_of(rule_set, label, sought.amount if sought else None, lines, lines), rules=[]
+        catches_of(rule_set, counts, label, sought.amount if sought else None, lines, lines),
+        rules=[],
     )

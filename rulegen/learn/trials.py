@@ -50,8 +50,8 @@ class Trial(NamedTuple):
         decisions, actual = decide(rule_set, held_out.rows), held_out.outcomes
         predicted, likelihood = decisions.prediction, np.empty(0)
         if rule_set.classes:
-            by_rule = np.array([rule_set.probabilities(rule) for rule in rule_set.with_default])
-            predicted, likelihood = decisions.labels, by_rule[decisions.positions, actual]
+            predicted = decisions.labels
+            likelihood = decisions.probabilities[np.arange(len(actual)), actual]
         amounts = held_out.amount.values if held_out.amount else np.ones(len(actual))
         clusters = np.arange(len(actual)) if clusters is None else clusters
         answers = Answers(actual, held_out.weights, predicted, likelihood, amounts, clusters)

@@ -1,12 +1,14 @@
 """Finding the rules and conditions that cannot do what they seem to."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from rulegen.logic.space import Box, OutOfBudgetError, Space
+from rulegen.logic.sums import demands_for, meeting
 from rulegen.logic.trends import Breach, breaches
 from rulegen.rules.conditions import Condition, Membership
 from rulegen.rules.rule import Rule
@@ -76,6 +78,7 @@ def check(rule_set: RuleSet, rows: Rows | None = None) -> Check:
         elif rule.id in idle:
             findings.append(Finding("never-fires", rule.id, "It never fires on these rows."))
         findings += _redundant(space, rule_set, rule, box)
+    findings += _out_of_reach(rule_set)
     proved = []
     for trend in rule_set.monotone:
         against = list(_against(replace(rule_set, monotone=(trend,))))
@@ -88,9 +91,22 @@ def check(rule_set: RuleSet, rows: Rows | None = None) -> Check:
 
 def _spelled(rule_set: RuleSet, rule: Rule) -> str:
     if rule is rule_set.default:
-        return f"ELSE {spell_value(rule.outcome)}"
+        return "The base" if rule_set.scale else f"ELSE {spell_value(rule.outcome)}"
     tests = " AND ".join(map(spell_condition, rule_set.shown(rule))) or "TRUE"
+    if rule_set.scale:
+        return f"IF {tests} THEN {rule.votes:+d} POINTS"
     return f"IF {tests} THEN {spell_value(rule.outcome)}"
+
+
+def _out_of_reach(rule_set: RuleSet) -> Iterator[Finding]:
+    """The classes that no row's points can give."""
+    if rule_set.scale and rule_set.classes:
+        space = Space(rule_set)
+        with suppress(OutOfBudgetError):
+            for label, demands in demands_for(space, rule_set).items():
+                if not meeting(space, demands, space.everything):
+                    message = f"No row can have the points for {spell_value(label)}."
+                    yield Finding("impossible", rule_set.default.id, message)
 
 
 def _against(rule_set: RuleSet) -> Iterator[Finding]:
@@ -101,7 +117,12 @@ def _against(rule_set: RuleSet) -> Iterator[Finding]:
             first, second = (rules[at].id for at in sorted((breach.before, breach.after)))
             if first not in reported:
                 reported.add(first)
-                yield Finding("not-monotone", first, _in_words(rule_set, breach), (second,))
+                yield Finding(
+                    "not-monotone",
+                    first,
+                    _in_words(rule_set, breach),
+                    (second,) * (second != first),
+                )
     except OutOfBudgetError:
         name = spell_name(rule_set.monotone[0].column)
         message = f"There was no budget left to tell whether the rules are monotone in {name}."
@@ -125,10 +146,11 @@ def _in_words(rule_set: RuleSet, breach: Breach) -> str:
         for other, value in breach.row.items()
         if other != name
     ]
-    return (
-        f"When {spell_name(name)} rises from {low} to {high}, a row goes from {described(pair[0])} "
-        f"to {described(pair[1])}.{f' In one such row, {listed(others)}.' if others else ''}"
-    )
+    change = f"a row goes from {described(pair[0])} to {described(pair[1])}"
+    if rule_set.scale:
+        change = "the points go the wrong way"
+    example = f" In one such row, {listed(others)}." if others else ""
+    return f"When {spell_name(name)} rises from {low} to {high}, {change}.{example}"
 
 
 def _idle(rule_set: RuleSet, rows: Rows) -> set[int]:

@@ -8,8 +8,10 @@ from typing import Any, Literal
 
 from rulegen.logic.probes import probe_rows
 from rulegen.logic.space import Box, OutOfBudgetError, Space
+from rulegen.logic.sums import Demand, combined, demands_for, meeting, sums_of
 from rulegen.rules.columns import Label
 from rulegen.rules.conditions import Condition, Membership
+from rulegen.rules.points import scale_of
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows, decide
@@ -22,10 +24,13 @@ _MOST_REGIONS = 20
 @dataclass(frozen=True)
 class Region:
     """The rows that meet all of `where` get another outcome, unless one of the old or new rules
-    in `unless_old` and `unless_new` takes them first. `example` is such a row."""
+    in `unless_old` and `unless_new` takes them first. `example` is such a row.
 
-    old_rule: int
-    new_rule: int
+    A scorecard has no rule that decides, so its side is None.
+    """
+
+    old_rule: int | None
+    new_rule: int | None
     old_outcome: Label
     new_outcome: Label
     example: dict[str, Any]
@@ -113,19 +118,21 @@ def difference(old: RuleSet, new: RuleSet, budget: int = BUDGET) -> Difference:
     old, new = _in_spellings_of(old, new), _in_spellings_of(new, old)
     space = Space(old, new, budget=budget)
     is_provable = old.policy.is_ordered and new.policy.is_ordered
-    if not is_provable and _ballots(space, old) == _ballots(space, new):
+    search = _proved if is_provable else _probed
+    if old.scale and new.scale and _are_comparable(old, new):
+        is_provable, search = True, _of_totals
+    elif not is_provable and _ballots(space, old) == _ballots(space, new):
         return Difference("equal", [], complete=True)
     regions: list[Region] = []
     try:
-        regions.extend(
-            islice((_proved if is_provable else _probed)(space, old, new), _MOST_REGIONS)
-        )
+        regions.extend(islice(search(space, old, new), _MOST_REGIONS))
         complete = is_provable and len(regions) < _MOST_REGIONS
     except OutOfBudgetError:
         complete = False
-    return Difference(
-        "different" if regions else "equal" if complete else "undecided", regions, complete
-    )
+    if regions:
+        # Of two scorecards, each region is only one among many.
+        return Difference("different", regions, complete and not old.scale)
+    return Difference("equal" if complete else "undecided", regions, complete)
 
 
 def _in_spellings_of(rule_set: RuleSet, other: RuleSet) -> RuleSet:
@@ -190,15 +197,58 @@ def _probed(space: Space, old: RuleSet, new: RuleSet) -> Iterator[Region]:
     """Votes allow no proof here, but probe rows can still show a difference."""
     usual = space.example(space.everything)
     records = [usual | row for rule_set in (old, new) for row in probe_rows(rule_set)]
-    before, after = (
-        decide(rule_set, Rows.of(rule_set.used_columns, records)).positions
-        for rule_set in (old, new)
-    )
-    for (i, j), record in dict(
-        zip(zip(before.tolist(), after.tolist(), strict=True), records, strict=True)
-    ).items():
-        if old.with_default[i].outcome != new.with_default[j].outcome:
-            yield _region(old.with_default[i], new.with_default[j], record)
+    before, after = (_answers(rule_set, records) for rule_set in (old, new))
+    pairs = dict(zip(zip(before, after, strict=True), records, strict=True))
+    for ((old_rule, was), (new_rule, now)), record in pairs.items():
+        if was != now:
+            yield Region(old_rule, new_rule, was, now, record)
+
+
+def _answers(rule_set: RuleSet, records: list[dict[str, Any]]) -> list[tuple[int | None, Label]]:
+    decisions = decide(rule_set, Rows.of(rule_set.used_columns, records))
+    rules = [None] * len(records) if rule_set.scale else decisions.rule.tolist()
+    return list(zip(rules, decisions.prediction.tolist(), strict=True))
+
+
+def _are_comparable(old: RuleSet, new: RuleSet) -> bool:
+    """Of two scorecards. Numbers can be compared only in the same points."""
+    if old.is_regression and new.is_regression:
+        return scale_of(old).step == scale_of(new).step
+    return bool(old.classes and new.classes)
+
+
+def _of_totals(space: Space, old: RuleSet, new: RuleSet) -> Iterator[Region]:
+    """One region for each pair of classes that a row can go between, or each way of a number."""
+    if old.is_regression:
+        gap = combined((1, sums_of(space, old)[0]), (-1, sums_of(space, new)[0]))
+        questions = [[Demand(gap, 1)], [Demand(gap, 0).opposite]]
+    else:
+        pairs = product(demands_for(space, old).items(), demands_for(space, new).items())
+        questions = [
+            [
+                *(
+                    first.plus(second)
+                    for first in before
+                    for second in after
+                    if _may_cancel(first, second)
+                ),
+                *before,
+                *after,
+            ]
+            for (was, before), (now, after) in pairs
+            if was != now
+        ]
+    for demands in questions:
+        if box := meeting(space, demands, space.everything):
+            record = space.example(box)
+            (_, was), (_, now) = (_answers(rule_set, [record])[0] for rule_set in (old, new))
+            yield Region(
+                None, None, was, now, record, [] if old.is_regression else _spelled(space, box)
+            )
+
+
+def _may_cancel(first: Demand, second: Demand) -> bool:
+    return len(first.plus(second).points) <= max(len(first.points), len(second.points)) // 2 + 1
 
 
 def _region(old: Rule, new: Rule, example: dict[str, Any]) -> Region:
@@ -208,4 +258,4 @@ def _region(old: Rule, new: Rule, example: dict[str, Any]) -> Region:
 def _ballots(space: Space, rule_set: RuleSet) -> object:
     rules = zip(space.boxes(rule_set), rule_set.rules, strict=False)
     ballots = Counter((box, rule.outcome, rule.votes) for box, rule in rules)
-    return rule_set.policy, rule_set.classes, rule_set.default.outcome, ballots
+    return rule_set.policy, rule_set.classes, rule_set.default.outcome, rule_set.scale, ballots

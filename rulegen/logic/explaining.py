@@ -13,7 +13,8 @@ from rulegen.logic.space import Box, Space
 from rulegen.rules.columns import Kind, Label
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, decide, matches
+from rulegen.rules.scale import Scale
+from rulegen.rules.scoring import Rows, Totals, decide, matches
 from rulegen.rules.spelling import spell_condition
 
 _MOST_STEPS = 20_000
@@ -28,6 +29,7 @@ class Match:
     outcome: Label
     conditions: list[str]
     columns: list[str]
+    points: int | None
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Edit:
 @dataclass(frozen=True)
 class Alternative:
     edits: list[Edit]
-    rule: int
+    rule: int | None
     outcome: Label
 
 
@@ -51,7 +53,8 @@ class Alternative:
 class Explanation:
     """`smallest_change` edits the fewest columns, and those by the least.
 
-    None if none was found.
+    None if none was found. In a scorecard the default is `deciding`, the rules that add up to the
+    total `points` are `also_matching`, and a change has no rule.
     """
 
     values: dict[str, Any]
@@ -60,6 +63,8 @@ class Explanation:
     deciding: Match
     also_matching: list[Match]
     smallest_change: Alternative | None
+    points: int | None
+    scale: Scale | None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -67,15 +72,22 @@ class Explanation:
 
 def explain(rule_set: RuleSet, row: Rows) -> Explanation:
     values = {name: column.tolist()[0] for name, column in row.columns.items()}
-    deciding = rule_set.with_default[int(decide(rule_set, row).positions[0])]
+    decisions = decide(rule_set, row)
+    deciding, confidence = (
+        rule_set.with_default[int(decisions.positions[0])],
+        decisions.confidence[0],
+    )
     others = [rule for rule in rule_set.rules if rule is not deciding and matches(rule, row)[0]]
+    prediction = decisions.prediction.tolist()[0]
     return Explanation(
         values,
-        deciding.outcome,
-        rule_set.confidence(deciding),
+        prediction,
+        None if np.isnan(confidence) else float(confidence),
         _match(rule_set, deciding),
         [_match(rule_set, rule) for rule in others],
-        _Nearest(rule_set, values, deciding.outcome).search(),
+        _Nearest(rule_set, values, prediction).search(),
+        int(decisions.points[0]) if rule_set.scale else None,
+        rule_set.scale,
     )
 
 
@@ -87,6 +99,7 @@ def _match(rule_set: RuleSet, rule: Rule) -> Match:
         rule.outcome,
         [*map(spell_condition, tests)],
         [test.column for test in tests],
+        rule.votes if rule_set.scale and rule is not rule_set.default else None,
     )
 
 
@@ -112,12 +125,12 @@ class _Nearest:
             ).items():
                 point = self.space.with_mask(point, name, 1 << bit)
             matching = [index for index, rule_box in enumerate(self.boxes) if not point & ~rule_box]
-            rule = self._deciding(matching)
-            if rule.outcome != self.outcome:
+            rule, outcome = self._deciding(matching)
+            if outcome != self.outcome:
                 return Alternative(
                     [self._edit(box, name, bit) for name, (_, bit) in moves.items()],
-                    rule.id,
-                    rule.outcome,
+                    rule,
+                    outcome,
                 )
             for part in self._ways_out(box, matching):
                 if part not in seen and not self.space.is_empty(part):
@@ -126,16 +139,27 @@ class _Nearest:
                     heapq.heappush(heap, (len(distances), sum(distances), part))
         return None
 
-    def _deciding(self, matching: list[int]) -> Rule:
+    def _deciding(self, matching: list[int]) -> tuple[int | None, Label]:
         """The last of the matching rules is the default."""
         rule_set, row = self.rule_set, np.ones(1, dtype=np.bool_)
+        if rule_set.scale:
+            matched = np.isin(np.arange(len(rule_set.rules)), matching)[:, np.newaxis]
+            return None, Totals.of(rule_set, matched).prediction.tolist()[0]
         rules = [self.rules[index] for index in matching]
         (position,) = rule_set.policy.deciding(rules[:-1], rule_set.classes, lambda rule: row, 1)
-        return rules[int(position)]
+        return rules[int(position)].id, rules[int(position)].outcome
 
     def _ways_out(self, box: Box, matching: list[int]) -> Iterator[Box]:
         """Any row with another outcome leaves a rule that counts here, or enters one that would."""
         policy = self.rule_set.policy
+        if self.rule_set.scale:
+            for index, rule in enumerate(self.rule_set.rules):
+                helps = (rule.votes > 0) == (rule.outcome == self.outcome)
+                if index in matching and (helps or self.rule_set.is_regression):
+                    yield from self.space.escapes(box, self.boxes[index])
+                elif index not in matching and (not helps or self.rule_set.is_regression):
+                    yield box & self.boxes[index]
+            return
         for index in policy.counted(matching):
             yield from self.space.escapes(box, self.boxes[index])
         for index in policy.rivals(matching[0], len(self.rule_set.rules)):

@@ -7,12 +7,13 @@ from typing import Any
 
 from rulegen.logic.axes import Axis
 from rulegen.logic.space import Box, OutOfBudgetError, Space
+from rulegen.logic.sums import Demand, meeting, sums_of
 from rulegen.rules.columns import Kind
 from rulegen.rules.conditions import Condition, values_of
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.spelling import as_kind
 
-_BUDGET = 5_000_000
+_BUDGET, _BUDGET_FOR_A_TOTAL = 5_000_000, 200_000
 _MOST_RULES_TO_PAIR = 200
 _MOST_VALUES_OF_A_SET = 50
 
@@ -47,7 +48,22 @@ def probe_rows(rule_set: RuleSet) -> list[dict[str, Any]]:
     for earlier, later in combinations(range(min(len(rule_set.rules), _MOST_RULES_TO_PAIR)), 2):
         if not space.is_empty(both := boxes[earlier] & boxes[later]):
             rows.append(space.example(clear_of(both, earlier)))
+    if (scale := rule_set.scale) and scale.cut_off is not None:
+        rows += _around_cut_off(rule_set, scale.cut_off)
     return list({tuple(row.values()): row for row in rows}.values())
+
+
+def _around_cut_off(rule_set: RuleSet, cut_off: int) -> Iterator[dict[str, Any]]:
+    """Rows on the cut-off and one point below it, or failing that, anywhere on each side."""
+    space = Space(rule_set)
+    (points,) = sums_of(space, rule_set)
+    reached = Demand(points, cut_off)
+    exactly = ([Demand(points, n), Demand(points, n + 1).opposite] for n in (cut_off, cut_off - 1))
+    for demands in [reached], [reached.opposite], *exactly:
+        space.budget = _BUDGET_FOR_A_TOTAL
+        with suppress(OutOfBudgetError):
+            if box := meeting(space, demands, space.everything):
+                yield space.example(box)
 
 
 def _values_around(condition: Condition, axis: Axis) -> Iterator[Any]:

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from rulegen.logic.axes import bits_of
 from rulegen.logic.space import Box, Space
+from rulegen.logic.sums import Demand, combined, meeting, sums_of
 from rulegen.rules.conditions import Missing
+from rulegen.rules.points import scale_of
 from rulegen.rules.record import Trend
 from rulegen.rules.ruleset import RuleSet
 
@@ -27,6 +29,9 @@ class Breach(NamedTuple):
 
 def breaches(rule_set: RuleSet, space: Space) -> Iterator[Breach]:
     """A row whose value is missing is neither higher nor lower than another."""
+    if rule_set.scale:
+        yield from _of_points(rule_set, space)
+        return
     boxes = space.boxes(rule_set)
     for trend in rule_set.monotone:
         if (name := trend.column) not in space.axes:
@@ -44,6 +49,35 @@ def breaches(rule_set: RuleSet, space: Space) -> Iterator[Breach]:
             )
             for before, after, box in _moves(space, at_low, at_high, levels):
                 yield Breach(trend, before, after, low, high, space.example(box))
+
+
+def _of_points(rule_set: RuleSet, space: Space) -> Iterator[Breach]:
+    """The class's lead over each other may not fall. Both positions are of a rule at fault."""
+    sums, labels = sums_of(space, rule_set), [score.label for score in scale_of(rule_set).scores]
+    boxes = space.boxes(rule_set)
+    for trend in (trend for trend in rule_set.monotone if trend.column in space.axes):
+        name, sign = trend.column, 1 if trend.is_up else -1
+        # A class without a score has a total that never changes.
+        ours = sums[labels.index(trend.label)] if trend.label in labels else {}
+        rivals = [other for other in sums if other is not ours] or [{}]
+        steps = pairwise(_ascending(rule_set, space, name))
+        for ((low_bit, low), (high_bit, high)), rival in product(steps, rivals):
+            lead = combined((sign, ours), (-sign, rival))
+            falls = {
+                box: amount * ((mask >> low_bit & 1) - (mask >> high_bit & 1))
+                for box, amount in lead.items()
+                if (mask := space.mask(box, name))
+            }
+            freed = {box: space.with_mask(box, name, space.axes[name].possible) for box in falls}
+            fall = combined(*((1, {freed[box]: amount}) for box, amount in falls.items()))
+            if found := meeting(space, [Demand(fall, 1)], space.everything):
+                guilty = (
+                    box
+                    for box in falls
+                    if falls[box] > 0 and not space.is_empty(freed[box] & found)
+                )
+                position = boxes.index(next(guilty))
+                yield Breach(trend, position, position, low, high, space.example(found))
 
 
 def _moves(

@@ -112,6 +112,12 @@ class Assessor:
             return class_named(self.options.find, self.counted.classes, "--find")
         if rule_set.sought:
             return rule_set.sought.label
+        if (
+            rule_set.scale
+            and not rule_set.scale.scores[1:]
+            and (scored := rule_set.scale.scores[0].label) is not None
+        ):
+            return scored
         known = [rule.statistics for rule in rule_set.with_default]
         sizes = self.counted.tally.decided[:, SUMS:].sum(axis=0)[: len(rule_set.classes)]
         if all(known) and not rule_set.policy.shares_rows:
@@ -140,8 +146,12 @@ class Assessor:
         decided = self._lines(None)[""]
         # A first rule matches just the rows that it decides.
         overlaps = any(rule.outcome == label for rule in rules[self.rule_set.policy.is_ordered :])
-        matched = self._lines(None, matching=True)[""] if overlaps else decided
-        return catches_of(self.rule_set, label, self.amount, decided, matched)
+        matched = (
+            self._lines(None, matching=True)[""]
+            if overlaps and not self.rule_set.scale
+            else decided
+        )
+        return catches_of(self.rule_set, self.counted.tally, label, self.amount, decided, matched)
 
     def _segments(self, by: Segmenting) -> list[Segment]:
         rule_set, weight = self.rule_set, self.options.weight

@@ -2,15 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from rulegen.measure.rates import Rate
-from rulegen.measure.tallies import LABELLED, SUMS
+from rulegen.measure.tallies import LABELLED, SUMS, Tally, chances_of, said_by
 from rulegen.rules.columns import Label
+from rulegen.rules.points import scale_of
 from rulegen.rules.ruleset import RuleSet
-from rulegen.support.arrays import Floats
+from rulegen.support.arrays import Floats, Ints
+
+# A scorecard's bands end at these shares of the rows. A rare class lies in the first few.
+_BAND_ENDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 2)
 
 
 @dataclass(frozen=True)
@@ -44,12 +49,13 @@ class RuleCatch:
 
 @dataclass(frozen=True)
 class Band:
-    """The rows that a rule decides, beside the probability that it gives them.
+    """The rows that a `rule` decides, or with a range of `points`, beside their mean probability.
 
     `cumulative` also has the bands with a higher one, and is a point of the gains chart.
     """
 
-    rule: int
+    rule: int | None
+    points: tuple[int, int] | None
     probability: float | None
     decided: Catch
     cumulative: Catch
@@ -124,46 +130,60 @@ def rarest(classes: Sequence[Label], sizes: Floats) -> Label:
 
 
 def catches_of(
-    rule_set: RuleSet, label: Label, amount: str | None, decided: Lines, matched: Lines
+    rule_set: RuleSet,
+    counts: Tally,
+    label: Label,
+    amount: str | None,
+    decided: Lines,
+    matched: Lines,
 ) -> Catches:
-    rules = rule_set.with_default
-    flagging = [at for at, rule in enumerate(rules) if rule.outcome == label]
-    chances = chances_of(rule_set, label)
-    scores = np.array(chances or [rule.outcome == label for rule in rules], dtype=np.float64)
+    rules, said = rule_set.with_default, said_by(rule_set, counts)
+    flagging = [at for at, outcome in enumerate(said) if outcome == label]
+    chances = chances_of(rule_set, counts, label)
+    scores = np.array(chances or [outcome == label for outcome in said], dtype=np.float64)
     order = np.argsort(-scores, kind="stable").tolist()
-    return Catches(
-        label,
-        amount,
-        decided.catch(order),
-        decided.catch(flagging),
-        [
-            RuleCatch(
-                rules[at].id,
-                matched.catch([at], decided),
-                decided.catch([at]),
-                decided.catch(flagging[:count]),
-            )
-            for count, at in enumerate(flagging, 1)
-        ],
-        [
+    if counts.totals is None:
+        bands = [
             Band(
                 rules[at].id,
+                None,
                 chances[at] if chances else None,
                 decided.catch([at]),
                 decided.catch(order[:count]),
             )
             for count, at in enumerate(order, 1)
-        ],
-        *_ranking(scores, decided),
-    )
+        ]
+    else:
+        labels = [score.label for score in scale_of(rule_set).scores]
+        totals = counts.totals[:, labels.index(label) if label in labels else 0]
+        bands = _bands_of_totals(order, totals, scores, decided)
+    by_rule = [
+        RuleCatch(
+            rules[at].id,
+            matched.catch([at], decided),
+            decided.catch([at]),
+            decided.catch(flagging[:count]),
+        )
+        for count, at in enumerate(flagging if counts.totals is None else (), 1)
+    ]
+    whole, flagged = decided.catch(order), decided.catch(flagging)
+    return Catches(label, amount, whole, flagged, by_rule, bands, *_ranking(scores, decided))
 
 
-def chances_of(rule_set: RuleSet, label: Label) -> list[float] | None:
-    """Each rule's probability of the class, if all have one."""
-    known = [shares for rule in rule_set.with_default if (shares := rule_set.probabilities(rule))]
-    if label not in rule_set.classes or len(known) <= len(rule_set.rules):
-        return None
-    return [shares[rule_set.classes.index(label)] for shares in known]
+def _bands_of_totals(order: list[int], totals: Ints, chances: Floats, lines: Lines) -> list[Band]:
+    order = [at for at in order if lines.weights[at]]
+    shares = lines.weights[order].cumsum() / lines.weights.sum()
+    ends = np.unique(shares.searchsorted(_BAND_ENDS).clip(max=len(order) - 1) + 1).tolist()
+    return [
+        Band(
+            None,
+            (int(totals[order[first:end]].min()), int(totals[order[first:end]].max())),
+            float(np.average(chances[order[first:end]], weights=lines.weights[order[first:end]])),
+            lines.catch(order[first:end]),
+            lines.catch(order[:end]),
+        )
+        for first, end in pairwise([0, *ends])
+    ]
 
 
 def _ranking(scores: Floats, lines: Lines) -> tuple[float | None, float | None]:

@@ -137,7 +137,7 @@ def _optimism(rule_set: RuleSet) -> float:
 
 def _precision(rule_set: RuleSet, rule: Rule, weights: Floats) -> float:
     """Where one class is sought, a rule that lets rows go is right about every other class."""
-    sought = rule_set.sought.label if rule_set.sought else rule.outcome
+    sought = rule_set.sought.label if rule_set.sought and not rule_set.scale else rule.outcome
     share = float(weights[rule_set.classes.index(sought)] / weights.sum())
     return share if rule.outcome == sought else 1 - share
 

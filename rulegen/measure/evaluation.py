@@ -8,7 +8,7 @@ import numpy as np
 from rulegen.measure.catches import Catches, ratio
 from rulegen.measure.drift import RuleDrift
 from rulegen.measure.segments import Breakdown
-from rulegen.measure.tallies import ABSOLUTE, ERROR, LABELLED, SQUARED, SUMS, WEIGHT, Tally
+from rulegen.measure.tallies import ABSOLUTE, ERROR, LABELLED, SQUARED, SUMS, WEIGHT, Tally, said_by
 from rulegen.rules.columns import Label
 from rulegen.rules.ruleset import RuleSet
 
@@ -96,7 +96,9 @@ def with_outcomes(
 def _of_classes(rule_set: RuleSet, counts: Tally, classes: tuple[Label, ...]) -> dict[str, Any]:
     labels = [classes.index(rule.outcome) for rule in rule_set.with_default]
     confusion = np.zeros((len(classes), len(classes)))
-    np.add.at(confusion.T, labels, counts.decided[:, SUMS:])
+    np.add.at(
+        confusion.T, list(map(classes.index, said_by(rule_set, counts))), counts.decided[:, SUMS:]
+    )
     sizes, total, results = confusion.sum(axis=1), confusion.sum(), []
     for rule, label, line in zip(rule_set.with_default, labels, counts.described, strict=True):
         size, right, in_class = line[SUMS:].sum(), line[SUMS + label], sizes[label]
@@ -115,15 +117,14 @@ def _of_classes(rule_set: RuleSet, counts: Tally, classes: tuple[Label, ...]) ->
 
 def _of_numbers(rule_set: RuleSet, counts: Tally) -> dict[str, Any]:
     sums, results = counts.decided[:, SUMS:], []
-    outcomes, sizes = np.array([rule.outcome for rule in rule_set.with_default]), sums[:, WEIGHT]
-    for rule, n_rows, line in zip(
-        rule_set.with_default, counts.decided[:, LABELLED], sums, strict=True
-    ):
+    outcomes, sizes = np.array(said_by(rule_set, counts)), sums[:, WEIGHT]
+    for rule, line in zip(rule_set.with_default, counts.described, strict=True):
         mean = rmse = None
-        if size := line[WEIGHT]:
-            mean = float(rule.outcome) + float(line[ERROR] / size)
-            rmse = float(line[SQUARED] / size) ** 0.5
-        results.append(NumberRuleResult(rule.id, rule.outcome, int(n_rows), mean, rmse))
+        if size := line[SUMS + WEIGHT]:
+            mean = float(rule.outcome) + float(line[SUMS + ERROR] / size)
+            # A rule that adds points predicts nothing by itself.
+            rmse = None if rule_set.scale else float(line[SUMS + SQUARED] / size) ** 0.5
+        results.append(NumberRuleResult(rule.id, rule.outcome, int(line[LABELLED]), mean, rmse))
     squared, total = sums[:, SQUARED].sum(), sizes.sum()
     offsets = outcomes - (sizes @ outcomes + sums[:, ERROR].sum()) / total
     spread = squared + 2 * offsets @ sums[:, ERROR] + sizes @ offsets**2

@@ -17,7 +17,7 @@ from rulegen.measure.tables import read_cell
 from rulegen.rules.columns import LARGEST_EXACT_DOUBLE, Column, Kind, Value
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Decisions
+from rulegen.rules.scoring import Decisions, Totals
 from rulegen.table.limits import check_width
 
 # Beside a column's categories, so many other texts are remembered with what they stand for.
@@ -50,6 +50,9 @@ class OneRowScorer:
             return all(test.passes(row[test.column]) for test in rule.conditions)
 
         rule_set = self._rule_set
+        if rule_set.scale:
+            matched = np.array([matches(rule) for rule in rule_set.rules], dtype=np.bool_)
+            return Totals.of(rule_set, matched[:, np.newaxis])
         position = rule_set.policy.deciding_one(rule_set.rules, rule_set.classes, matches)
         return Decisions(rule_set, np.array([position], dtype=np.intp))
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulegen.measure.catches import Catch, Lines, chances_of, ratio
+from rulegen.measure.catches import Catch, Lines, ratio
 from rulegen.measure.counters import Counter, Question, Segmenting
 from rulegen.measure.rates import Rate
-from rulegen.measure.tallies import ERROR, ROWS, SQUARED, SUMS, WEIGHT, Counted
+from rulegen.measure.tallies import ERROR, ROWS, SQUARED, SUMS, WEIGHT, Counted, chances_of, said_by
 from rulegen.rules.columns import Label
 from rulegen.rules.rule import DEFAULT_ID, Rule
 from rulegen.rules.ruleset import RuleSet
@@ -63,11 +63,11 @@ class Breakdown:
 def class_segment(
     name: str, rule_set: RuleSet, counted: Counted, label: Label, lines: Lines, is_weighted: bool
 ) -> Segment:
-    rules, decided = rule_set.with_default, counted.tally.decided
-    flagging, total = [rule.outcome == label for rule in rules], lines.weights.sum()
+    said, decided = said_by(rule_set, counted.tally), counted.tally.decided
+    flagging, total = [outcome == label for outcome in said], lines.weights.sum()
     # Rows without an outcome have no weight, but still count toward a plain share.
     sizes = lines.weights if is_weighted and total else decided[:, ROWS]
-    chances, others = chances_of(rule_set, label), lines.weights - lines.cases
+    chances, others = chances_of(rule_set, counted.tally, label), lines.weights - lines.cases
     segment = Segment(
         name,
         counted.tally.n_rows,
@@ -76,8 +76,8 @@ def class_segment(
     )
     if not total:
         return segment
-    labels = [SUMS + counted.classes.index(rule.outcome) for rule in rules]
-    right = decided[np.arange(len(rules)), labels]
+    labels = [SUMS + counted.classes.index(outcome) for outcome in said]
+    right = decided[np.arange(len(said)), labels]
     if rule_set.sought:
         right = np.where(flagging, lines.cases, others)
     return replace(
@@ -91,7 +91,7 @@ def class_segment(
 
 def number_segment(name: str, rule_set: RuleSet, counted: Counted) -> Segment:
     decided = counted.tally.decided
-    outcomes, sums = np.array([rule.outcome for rule in rule_set.with_default]), decided[:, SUMS:]
+    outcomes, sums = np.array(said_by(rule_set, counted.tally)), decided[:, SUMS:]
     if not (total := sums[:, WEIGHT].sum()):
         return Segment(
             name, counted.tally.n_rows, float(np.average(outcomes, None, decided[:, ROWS]))

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.rules.columns import Label
+from rulegen.rules.points import predictions_at, probabilities_at
 from rulegen.rules.rule import Statistics
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, decide, matches
-from rulegen.support.arrays import Floats
+from rulegen.rules.scoring import Rows, Totals, decide, matches
+from rulegen.support.arrays import Floats, Ints
 
 # The first columns of a tally. One for each class follows, or in regression these of the errors.
 ROWS, LABELLED, SUMS = 0, 1, 2
@@ -21,10 +22,13 @@ class Tally(NamedTuple):
     """A line for each rule and the default: of the rows that it decided, and that it describes.
 
     A rule describes the rows that it decides or, under voting or if asked, all that it matches.
+    Of a scorecard, `decided` has a line for each of the `totals` in place of that, and the default
+    describes all rows.
     """
 
     decided: Floats
     described: Floats
+    totals: Ints | None = None
 
     @property
     def n_rows(self) -> int:
@@ -51,35 +55,54 @@ def tally(
     matching: bool = False,
 ) -> Tally:
     """`outcomes` are class positions or numbers. A row without one has the weight zero."""
-    positions, size = decide(rule_set, rows).positions, len(rule_set.with_default)
+    decisions, stated = decide(rule_set, rows), [rule.outcome for rule in rule_set.with_default]
 
-    def count(groups: NDArray[np.intp], chosen: NDArray[np.intp] | slice, n_groups: int) -> Floats:
-        row_weights, actual = weights[chosen], outcomes[chosen]
+    def count(
+        groups: NDArray[np.intp], chosen: NDArray[np.intp] | slice, said: list[Label]
+    ) -> Floats:
+        """`said` has each group's outcome."""
+        row_weights, actual, n_groups = weights[chosen], outcomes[chosen], len(said)
         columns = [np.bincount(groups, w, n_groups) for w in (None, row_weights > 0)]
         if n_classes:
             by_class = np.bincount(groups * n_classes + actual, row_weights, n_groups * n_classes)
-            return np.column_stack([*columns, by_class.reshape(n_groups, n_classes)]).astype(
-                np.float64
-            )
-        errors = actual - np.array([rule.outcome for rule in rule_set.with_default])[groups]
-        terms = (
-            row_weights,
-            row_weights * errors,
-            row_weights * errors**2,
-            row_weights * np.abs(errors),
-        )
-        return np.column_stack(
-            [*columns, *(np.bincount(groups, t, n_groups) for t in terms)]
-        ).astype(np.float64)
+            columns.append(by_class.reshape(n_groups, n_classes))
+        else:
+            errors = actual - np.array(said)[groups]
+            terms = 1, errors, errors**2, np.abs(errors)
+            columns += [np.bincount(groups, row_weights * term, n_groups) for term in terms]
+        return np.column_stack(columns).astype(np.float64)
 
-    decided = count(positions, slice(None), size)
-    if not (matching or rule_set.policy.shares_rows):
-        return Tally(decided, decided)
-    matched = (np.flatnonzero(matches(rule, rows)) for rule in rule_set.rules)
-    return Tally(
-        decided,
-        np.vstack([*(count(np.zeros_like(chosen), chosen, 1) for chosen in matched), decided[-1:]]),
-    )
+    decided = described = count(decisions.positions, slice(None), stated)
+    if matching or rule_set.policy.shares_rows:
+        matched = ((np.flatnonzero(matches(rule, rows)), [rule.outcome]) for rule in rule_set.rules)
+        lines = (count(np.zeros_like(chosen), chosen, said) for chosen, said in matched)
+        described = np.vstack([*lines, decided[-1:]])
+    if not isinstance(decisions, Totals):
+        return Tally(decided, described)
+    by_row = decisions.totals
+    # Sorting whole rows is slow, and most scorecards have one score.
+    totals, groups = np.unique(by_row, return_inverse=True, axis=0 if by_row.shape[1] > 1 else None)
+    totals = totals.reshape(-1, by_row.shape[1])
+    said = predictions_at(rule_set, totals).tolist()
+    return Tally(count(groups.ravel(), slice(None), said), described, totals)
+
+
+def said_by(rule_set: RuleSet, counts: Tally) -> list[Label]:
+    """The prediction for each line of the rows that were decided."""
+    if counts.totals is None:
+        return [rule.outcome for rule in rule_set.with_default]
+    said: list[Label] = predictions_at(rule_set, counts.totals).tolist()
+    return said
+
+
+def chances_of(rule_set: RuleSet, counts: Tally, label: Label) -> list[float] | None:
+    """The probability of the class for each of those lines, if all have one."""
+    known = [shares for rule in rule_set.with_default if (shares := rule_set.probabilities(rule))]
+    if counts.totals is not None:
+        known = probabilities_at(rule_set, counts.totals).tolist()
+    if label not in rule_set.classes or len(known) < len(counts.decided):
+        return None
+    return [shares[rule_set.classes.index(label)] for shares in known]
 
 
 def measured(rule_set: RuleSet, counts: Tally) -> RuleSet:

@@ -9,6 +9,7 @@ def importances(rule_set: RuleSet) -> dict[str, float]:
     """Shares that sum to 1, from the largest down.
 
     A rule counts by its rows and by how far they differ from all rows, and its columns share that.
+    In a scorecard it counts by how much its points vary over the rows.
     """
     measured = [(rule, s) for rule in rule_set.with_default if (s := rule.statistics) and s.rows]
     if not measured:
@@ -24,6 +25,11 @@ def importances(rule_set: RuleSet) -> dict[str, float]:
     )
     means = means / sizes[:, np.newaxis]
     distances = sizes * ((means - np.average(means, axis=0, weights=sizes)) ** 2).sum(axis=1)
+    if rule_set.scale:
+        shares = [min(s.rows / (s.out_of or s.rows), 1) for _, s in measured]
+        distances = np.array(
+            [rule.votes**2 * p * (1 - p) for (rule, _), p in zip(measured, shares, strict=True)]
+        )
     totals: dict[str, float] = {}
     for (rule, _), distance in zip(measured, distances.tolist(), strict=True):
         for test in rule.conditions:

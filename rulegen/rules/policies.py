@@ -18,7 +18,7 @@ Positions = NDArray[np.intp]
 
 
 class Policy(ABC):
-    """How the rules that match a row decide it. Its `name` is "first" or "vote"."""
+    """How the rules that match a row decide it. Its `name` is "first", "vote" or "points"."""
 
     # Its name in JSON, in the grammar and in the names of its templates.
     name: str
@@ -34,6 +34,8 @@ class Policy(ABC):
     # Whether a rule's statistics describe every row that it matches, or only those that it decides.
     shares_rows: bool
     predicts_numbers: bool
+    # Whether a row's answer comes from its totals, by the rule set's scale.
+    adds_points = False
 
     @abstractmethod
     def deciding(
@@ -140,7 +142,7 @@ class Vote(Policy):
     name = "vote"
     keywords = "VOTE"
     summary = "Every rule that matches a row votes, and the class with most votes wins."
-    notes = (
+    notes: tuple[str, ...] = (
         "Every rule that matches a row adds its votes to its class. The class with most votes "
         "wins,",
         "and a tie goes to the one listed first. ELSE decides the rows that get no votes.",
@@ -200,9 +202,37 @@ class Vote(Policy):
         return any(rule.votes < 1 for rule in rules)
 
 
+class Points(Vote):
+    """No one rule decides, so each row falls to the default. Its totals give its answer."""
+
+    name = "points"
+    keywords = "POINTS"
+    summary = "Every rule that matches a row adds its points to the base."
+    notes = (summary,)
+    weight_name = "points"
+    adds_points = True
+    predicts_numbers = True
+
+    def deciding(
+        self,
+        rules: Sequence[Rule],
+        classes: Sequence[Label],
+        matches: Callable[[Rule], Mask],
+        n_rows: int,
+    ) -> Positions:
+        return np.full(n_rows, len(rules), dtype=np.intp)
+
+    def rivals(self, position: int, n_rules: int) -> Sequence[int]:
+        return ()
+
+    def default_depends_on_outcomes(self, rules: Sequence[Rule]) -> bool:
+        return False
+
+
 FIRST: Policy = FirstMatch()
 VOTE: Policy = Vote()
-POLICIES = {policy.name: policy for policy in (FIRST, VOTE)}
+POINTS: Policy = Points()
+POLICIES = {policy.name: policy for policy in (FIRST, VOTE, POINTS)}
 
 
 def policy_named(name: str) -> Policy:

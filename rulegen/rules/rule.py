@@ -30,7 +30,10 @@ class Statistics:
 
 @dataclass(frozen=True)
 class Rule:
-    """If all the conditions hold, then the outcome: a class, or in regression a float."""
+    """If all the conditions hold, then the outcome: a class, or in regression a float.
+
+    In a scorecard, `votes` are its points, and the outcome is the class that they are for.
+    """
 
     id: int
     conditions: tuple[Condition, ...]

@@ -8,8 +8,9 @@ from rulegen.rules.conditions import Condition, values_of
 from rulegen.rules.policies import FIRST, Policy
 from rulegen.rules.record import Origin, Sought, Trend
 from rulegen.rules.rule import Rule
+from rulegen.rules.scale import Scale
 from rulegen.rules.terms import as_shown, count_terms
-from rulegen.rules.validity import check_parts, check_trends
+from rulegen.rules.validity import check_parts, check_scale, check_trends
 from rulegen.support.errors import RuleError
 
 # Probabilities are whole millionths, so that every output can print them exactly.
@@ -23,7 +24,7 @@ class RuleSet:
 
     `target_markers` are the target's cells that the user declared to mean "no value". Unless
     `smoothed`, probabilities are the plain shares of a rule's rows. `monotone` are promises, which
-    `check` proves. No rule is to test a `protected` column.
+    `check` proves. No rule is to test a `protected` column. Rules that add points have a `scale`.
     """
 
     rules: tuple[Rule, ...]
@@ -39,10 +40,12 @@ class RuleSet:
     origin: Origin | None = field(default=None, compare=False)
     sought: Sought | None = None
     protected: tuple[str, ...] = ()
+    scale: Scale | None = None
 
     def __post_init__(self) -> None:
         check_parts(self.rules, self.default, self.columns, self.classes)
         check_trends(self.monotone, self.columns_by_name, self.classes, self.policy)
+        check_scale(self.scale, self.policy, self.rules, self.default, self.classes)
         if self.sought and self.sought.label not in self.classes:
             raise RuleError(f"The class to find, {self.sought.label!r}, is not among the classes.")
         if self.is_regression and not self.policy.predicts_numbers:
@@ -106,7 +109,7 @@ class RuleSet:
 
     def probabilities(self, rule: Rule) -> tuple[float, ...] | None:
         """Each class's share of the rule's rows, after adding two rows spread evenly over them."""
-        if self.is_regression or rule.statistics is None:
+        if self.is_regression or self.scale or rule.statistics is None:
             return None
         weights = rule.statistics.class_weights
         if not self.smoothed and any(weights):
@@ -124,6 +127,6 @@ class RuleSet:
         return tuple(step / _PROBABILITY_STEPS for step in steps)
 
     def confidence(self, rule: Rule) -> float | None:
-        """The probability of the rule's own class. None in regression, or without statistics."""
+        """The probability of the rule's own class. None unless it decides classes by statistics."""
         probabilities = self.probabilities(rule)
         return probabilities[self.classes.index(rule.outcome)] if probabilities else None

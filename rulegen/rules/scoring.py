@@ -9,8 +9,17 @@ from numpy.typing import NDArray
 
 from rulegen.rules.columns import Column, Values
 from rulegen.rules.conditions import Mask
+from rulegen.rules.points import (
+    labels_at,
+    predictions_at,
+    probabilities_at,
+    reasons_for,
+    totals_of,
+)
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
+from rulegen.support.arrays import Flags, Floats, Ints
+from rulegen.support.errors import OptionError
 from rulegen.support.threads import in_parallel
 
 # So many rows stay in the processor's cache.
@@ -69,11 +78,100 @@ class Decisions:
     def rule(self) -> NDArray[np.int64]:
         return self._by_row(lambda rule: rule.id, np.int64)
 
+    @property
+    def points(self) -> Ints:
+        """Each row's total or, with a score for each class, that of its predicted class."""
+        raise OptionError("These rules have no points. Fit them with --policy points.")
+
+    def reasons(self, count: int) -> NDArray[Any]:
+        """The names of the rules that counted most against each row, as (rows, count).
+
+        A row with fewer has None for the rest.
+        """
+        raise OptionError("Only a scorecard has --reasons. Fit one with --policy points.")
+
+    def outputs(
+        self, probabilities: bool = False, reasons: int | None = None
+    ) -> dict[str, NDArray[Any]]:
+        """The columns that `predict` and the exported SQL add to a table."""
+        rule_set = self.rule_set
+        if probabilities and rule_set.is_regression:
+            raise OptionError("These rules predict a number, so they have no probabilities.")
+        columns = [
+            self.prediction,
+            self.confidence,
+            *(self.probabilities.T if probabilities else ()),
+        ]
+        columns += [
+            self.points if rule_set.scale else self.rule,
+            *(self.reasons(reasons).T if reasons is not None else ()),
+        ]
+        return dict(zip(output_names(rule_set, probabilities, reasons), columns, strict=True))
+
     def _by_row(self, figure: Callable[[Rule], object], dtype: type) -> NDArray[Any]:
         rules = self.rule_set.with_default
         if len(self.positions) == 1:
             return np.array([figure(rules[self.positions[0]])], dtype=dtype)
         return np.array([figure(rule) for rule in rules], dtype=dtype)[self.positions]
+
+
+@dataclass(frozen=True, eq=False)
+class Totals(Decisions):
+    """A scorecard's. `matched` has the rows of each rule, and `totals` is (rows, scores)."""
+
+    matched: Flags
+    totals: Ints
+
+    @classmethod
+    def of(cls, rule_set: RuleSet, matched: Flags) -> "Totals":
+        n_rules, n_rows = matched.shape
+        positions = np.full(n_rows, n_rules, dtype=np.intp)
+        return cls(rule_set, positions, matched, totals_of(rule_set, matched, n_rows))
+
+    @property
+    def prediction(self) -> NDArray[Any]:
+        return predictions_at(self.rule_set, self.totals)
+
+    @property
+    def labels(self) -> NDArray[np.intp]:
+        return labels_at(self.rule_set, self.totals)
+
+    @property
+    def confidence(self) -> Floats:
+        if self.rule_set.is_regression:
+            return np.full(len(self.totals), np.nan)
+        return self.probabilities[np.arange(len(self.totals)), self.labels]
+
+    @property
+    def probabilities(self) -> Floats:
+        return probabilities_at(self.rule_set, self.totals)
+
+    @property
+    def rule(self) -> Ints:
+        raise OptionError("No one rule decides in a scorecard. Read points, or reasons(1).")
+
+    @property
+    def points(self) -> Ints:
+        highest: Ints = self.totals.max(axis=1)
+        return highest
+
+    def reasons(self, count: int) -> NDArray[Any]:
+        reasons = reasons_for(self.rule_set, count)
+        found = np.full((len(self.totals), count), None, dtype=object)
+        n_found = np.zeros(len(self.totals), dtype=np.intp)
+        for reason in reasons:
+            rows = np.flatnonzero(
+                (self.matched[reason.position] == reason.if_matched) & (n_found < count)
+            )
+            found[rows, n_found[rows]] = reason.text
+            n_found[rows] += 1
+        return found
+
+
+def output_names(rule_set: RuleSet, probabilities: bool, reasons: int | None) -> list[str]:
+    shares = [f"probability_{label}" for label in rule_set.classes * probabilities]
+    numbered = [f"reason_{number + 1}" for number in range(reasons or 0)]
+    return ["prediction", "confidence", *shares, "points" if rule_set.scale else "rule", *numbered]
 
 
 def matches(rule: Rule, rows: Rows) -> Mask:
@@ -84,6 +182,9 @@ def matches(rule: Rule, rows: Rows) -> Mask:
 
 
 def decide(rule_set: RuleSet, rows: Rows) -> Decisions:
+    if rule_set.scale:
+        matched = np.array([matches(rule, rows) for rule in rule_set.rules], dtype=np.bool_)
+        return Totals.of(rule_set, matched.reshape(len(rule_set.rules), rows.count))
     used = {column.name: rows.columns[column.name] for column in rule_set.used_columns}
 
     def decide_block(start: int) -> NDArray[np.intp]:

@@ -1,5 +1,6 @@
 """What must hold of any rule set, so that no loader or exporter has to check it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
@@ -9,8 +10,16 @@ from rulegen.rules.conditions import Condition, Range, values_of
 from rulegen.rules.policies import Policy
 from rulegen.rules.record import Trend
 from rulegen.rules.rule import DEFAULT_ID, Rule
+from rulegen.rules.scale import Scale
 from rulegen.rules.spelling import as_kind, spell_value
 from rulegen.support.errors import RuleError, suggest
+
+# Sums of such points stay exact in a double.
+MOST_POINTS = 10**12
+# Odds within so many doublings can be computed and added in every engine.
+MOST_DOUBLINGS = 500
+# SQL compares each score with each other one.
+MOST_SCORES = 40
 
 
 def check_parts(
@@ -36,8 +45,8 @@ def check_trends(
     _check_distinct("monotone columns are", (trend.column for trend in trends))
     for trend in trends:
         name, column = trend.column, columns.get(trend.column)
-        if not policy.is_ordered:
-            raise RuleError(f"Only first-match rules can be monotone, not a {policy.name}.")
+        if not (policy.is_ordered or policy.adds_points):
+            raise RuleError("Only first-match rules and points can be monotone, not a vote.")
         if column is None:
             raise RuleError(f"There is no column {name!r} to be monotone.{suggest(name, columns)}")
         if not column.has_order:
@@ -47,6 +56,55 @@ def check_trends(
                 f"FOR one class, as in FOR {spell_value(classes[0])}" if classes else "with no FOR"
             )
             raise RuleError(f"Column {name!r} must be monotone {wanted}.")
+
+
+def check_scale(
+    scale: Scale | None,
+    policy: Policy,
+    rules: Sequence[Rule],
+    default: Rule,
+    classes: Sequence[Label],
+) -> None:
+    if (scale is None) == policy.adds_points:
+        raise RuleError("Rules that add points need a scale, and no others have one.")
+    if scale is None:
+        return
+    labels = [score.label for score in scale.scores]
+    _check_distinct("scores are for", labels)
+    if not 0 < scale.step < math.inf:
+        raise RuleError(f"A scale must be a number above 0, not {scale.step!r}.")
+    if not classes:
+        if labels != [None] or scale.cut_off is not None:
+            raise RuleError("A scorecard for a number has one base, and no cut-off.")
+        return
+    if not 0 < len(labels) <= MOST_SCORES or not set(labels) <= set(classes):
+        raise RuleError(
+            f"A scorecard has from 1 to {MOST_SCORES} scores, each for one of its classes."
+        )
+    if (scale.cut_off is None) == (len(labels) == 1) or (labels == [default.outcome]):
+        raise RuleError(
+            "One score needs a cut-off and another class for ELSE. More scores have neither."
+        )
+    for rule in (rule for rule in rules if rule.outcome not in labels):
+        raise RuleError(f"Rule {rule.id} has points for {rule.outcome!r}, which has no score.")
+    if not reach_of(scale, rules) <= MOST_DOUBLINGS * scale.step:
+        raise RuleError(
+            f"These points could double the odds more than {MOST_DOUBLINGS} times, which is the "
+            "limit. Check the scale, the base and the total with even odds."
+        )
+
+
+def reach_of(scale: Scale, rules: Sequence[Rule]) -> float:
+    """No total is further than this from even odds."""
+    return max(
+        abs(
+            score.base
+            + sum(side(rule.votes, 0) for rule in rules if rule.outcome == score.label)
+            - score.even
+        )
+        for score in scale.scores
+        for side in (min, max)
+    )
 
 
 def _check_distinct(what: str, items: Iterable[object]) -> None:

@@ -53,3 +53,19 @@ def test_the_job_of_finding_fraud_runs_as_written(tmp_path):
         scored = database.execute((tmp_path / "fraud.sql").read_text()).fetchall()
     expected = rulegen.load(tmp_path / "fraud.rules").predict(july)
     assert [row[-3] for row in scored] == expected.tolist()
+
+
+@pytest.mark.slow
+def test_the_scorecard_is_made_as_written(tmp_path):
+    page, printed = walk_through("scorecards.md", tmp_path)
+    assert_shows(page, printed)
+    assert "No mismatches." in printed
+    scored = pl.read_csv(tmp_path / "scored.csv")
+    assert scored.columns[-5:] == [
+        "probability_bad",
+        "probability_good",
+        "points",
+        "reason_1",
+        "reason_2",
+    ]
+    assert (scored.filter(prediction="bad")["reason_1"].is_not_null()).all()

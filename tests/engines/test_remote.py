@@ -237,3 +237,18 @@ def test_every_figure_of_a_risk_team_is_as_in_memory(name):
     for rule_set, options in asked:
         remote = rule_set.evaluate(**there(name), **options).to_dict()
         assert _flat(remote) == pytest.approx(_flat(rule_set.evaluate(table, **options).to_dict()))
+
+
+@pytest.mark.slow(quick="sqlite-numbers|duckdb-classes")
+@pytest.mark.parametrize("goal", ["classes", "numbers", "find"])
+def test_a_scorecard_is_learned_counted_and_verified_inside_an_engine(engine, goal):
+    options = GOALS.get(goal, GOALS["classes"] | {"find": "low", "max_share": 0.1})
+    rules = rulegen.fit(**there(engine), **options | {"max_rules": 8}, policy="points")
+    assert len(rules.rules) > 3
+    assert rules.refresh(**there(engine)) == rules.refresh(ROWS)
+    remote, local = (
+        rules.evaluate(**rows, by="grade").to_dict() for rows in (there(engine), {"data": ROWS})
+    )
+    assert _flat(remote) == pytest.approx(_flat(local), abs=1e-9)
+    assert goal != "find" or 0.05 < local["catches"]["flagged"]["share"] <= 0.1
+    assert rules.verify(**there(engine), prefix="the_").ok

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from rulegen.export.sql.dialects import DIALECTS
 from rulegen.rules.columns import Column, Kind
 from rulegen.rules.conditions import Bound, Membership, Missing, Range
-from rulegen.rules.policies import FIRST, POLICIES, VOTE
+from rulegen.rules.policies import POINTS, POLICIES, VOTE
 from rulegen.rules.rule import Rule, Statistics
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scale import Scale, Score
 from tests.helpers.engines import dialect_of, typed_rows
 
 AWKWARD = [
@@ -112,6 +113,23 @@ def _statistics(classes):
 
 
 @st.composite
+def _scales(draw, classes):
+    """A scale, and the default's outcome. Totals are close together, so that ties are common."""
+    near = st.integers(-2, 2)
+    if not classes:
+        base = draw(near | st.just(10**12))
+        return Scale((Score(None, base),), draw(st.sampled_from([1.0, 0.1, 0.3, 1e-7, 1e3]))), 0.0
+    step, evens = draw(st.sampled_from([20.0, 1.0, 17.35])), st.sampled_from([0.0, 3.5, -40.0])
+    if draw(st.booleans()):
+        scores = tuple(
+            Score(label, draw(near), draw(evens)) for label in draw(st.permutations(classes))
+        )
+        return Scale(scores, step), classes[0]
+    label, other, *_ = draw(st.permutations(classes))
+    return Scale((Score(label, draw(near), draw(evens)),), step, draw(near)), other
+
+
+@st.composite
 def rule_sets(draw, engine=None):
     names = draw(
         st.lists(
@@ -124,25 +142,33 @@ def rule_sets(draw, engine=None):
     pooled = [draw(_columns(name, engine)) for name in names]
     classes = () if draw(st.integers(0, 4)) == 4 else draw(_CLASSES)
     assume(engine not in ("mysql", "mariadb") or not {math.inf, -math.inf} & set(classes))
-    policy = draw(st.sampled_from([*POLICIES.values()])) if classes else FIRST
-    outcomes = st.sampled_from(classes) if classes else _FINITE
+    usable = (policy for policy in POLICIES.values() if classes or policy.predicts_numbers)
+    policy = draw(st.sampled_from([p for p in usable if p is not POINTS or len(classes) != 1]))
+    outcomes = otherwise = st.sampled_from(classes) if classes else _FINITE
     votes = st.sampled_from([1, 1, 2, 3, 812, 2**31, 0, -1] if policy is VOTE else [1])
+    names, scale = st.none(), None
+    if policy is POINTS:
+        scale, default = draw(_scales(classes))
+        scored = [0.0 if score.label is None else score.label for score in scale.scores]
+        outcomes, otherwise, names = st.sampled_from(scored), st.just(default), TEXTS | st.none()
+        votes = st.sampled_from([1, 1, 2, 2, -1, -2, 0, 35, -35 if classes else 2**31])
     statistics = _statistics(classes) | st.none()
     conditions = st.one_of(_conditions(*pair) for pair in pooled)
 
     def rule(rule_id):
         size = draw(st.sampled_from([1, 1, 1, 2, 2, 2, 3, 0]))
         tests = tuple(draw(conditions) for _ in range(size))
-        return Rule(rule_id, tests, draw(outcomes), draw(votes), draw(statistics))
+        return Rule(rule_id, tests, draw(outcomes), draw(votes), draw(statistics), draw(names))
 
     ids = draw(st.permutations(range(1, 10)))[: draw(st.sampled_from([3, 5, 8, 1, 2, 0]))]
     return RuleSet(
         tuple(rule(rule_id) for rule_id in ids),
-        Rule(0, (), draw(outcomes), statistics=draw(statistics)),
+        Rule(0, (), draw(otherwise), statistics=draw(statistics)),
         tuple(column for column, _ in pooled),
         classes,
         draw(TEXTS | st.none()),
         policy,
+        scale=scale,
     )
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import rulegen
 from rulegen.rules.columns import Column, Kind
 from rulegen.rules.conditions import Bound, Membership, Range
-from rulegen.rules.policies import FIRST, POLICIES, VOTE
+from rulegen.rules.policies import FIRST, VOTE
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import ExportError
@@ -37,7 +37,7 @@ def test_generated_rule_sets(engine):
     agree()
 
 
-@pytest.mark.parametrize("policy", POLICIES.values(), ids=POLICIES)
+@pytest.mark.parametrize("policy", [FIRST, VOTE], ids=["first", "vote"])
 @pytest.mark.parametrize("engine", ENGINES)
 def test_every_awkward_text_as_name_value_and_label(engine, policy):
     texts = [text for text in AWKWARD if text != "A"]

@@ -42,7 +42,15 @@ def test_sqlglot_parses_the_dialects_that_are_not_run(dialect, rule_set):
         query = sqlglot.parse_one(
             exported(rule_set, dialect=dialect, table="s.t", prefix="o_"), read=dialect
         )
-        assert query.named_selects[-3:] == ["o_prediction", "o_confidence", "o_rule"]
+        if rule_set.scale and not rule_set.scale.scores[1:]:
+            sqlglot.parse_one(
+                exported(rule_set, dialect=dialect, table="t", prefix="o_", reasons=2), read=dialect
+            )
+        assert query.named_selects[-3:] == [
+            "o_prediction",
+            "o_confidence",
+            "o_points" if rule_set.scale else "o_rule",
+        ]
 
 
 @pytest.mark.slow(quick="sqlite-None|postgres-t")
@@ -51,7 +59,7 @@ def test_sqlglot_parses_the_dialects_that_are_not_run(dialect, rule_set):
 @settings(max_examples=15)
 @given(rule_sets())
 def test_generated_rules_import_back_equal(dialect, table, rule_set):
-    rule_set = replace(rule_set, policy=FIRST)
+    rule_set = replace(rule_set, policy=FIRST, scale=None)
     imported = rulegen.from_sql(exported(rule_set, dialect=dialect, table=table), dialect)
     assert difference(rule_set, imported).equal
 

@@ -21,7 +21,7 @@ import rulegen
 from rulegen.logic.probes import probe_rows
 from rulegen.rules.scoring import Rows
 from tests.export.strategies import AWKWARD
-from tests.helpers.engines import in_memory, load, run_sql
+from tests.helpers.engines import added_by_hand, in_memory, load, run_sql
 from tests.helpers.shared_data import unavailable
 from tests.helpers.tables import LOANS, repeated
 
@@ -241,3 +241,72 @@ def test_a_template_is_sandboxed_and_its_faults_are_named(tmp_path, template, me
 def test_what_a_format_cannot_express_is_refused(rules, form, reason):
     with pytest.raises(rulegen.RulegenError, match=reason):
         rules.export(form)
+
+
+CARD = """
+    PREDICT y AS ONE OF ("bad", "good") DECIDE BY POINTS SCALE 20 POINTS DOUBLE THE ODDS
+    BASE 470 POINTS FOR "bad" EVEN ODDS AT 500.5
+    RULE "Young & <new>": IF age < 25 OR age IS MISSING THEN 20 POINTS
+    IF job NOT IN ("fixed", "it's") THEN 11 POINTS
+    IF 100 < income <= 300 AND job = "fixed" THEN -15 POINTS
+    IF income IS MISSING THEN 9 POINTS
+    FROM 490 POINTS THEN "bad" ELSE "good"
+"""
+NUMBER_CARD = """
+    PREDICT y AS NUMBER DECIDE BY POINTS SCALE 0.1 PER POINT BASE 3 POINTS
+    IF age > 4 THEN 4 POINTS
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("text", [CARD, NUMBER_CARD], ids=["classes", "number"])
+def test_a_scorecard_runs_in_pypmml(text):
+    if not (find_spec("pypmml") and shutil.which("java")):
+        unavailable("pypmml or Java is not installed")
+    import pypmml
+
+    rules = rulegen.parse(text)
+    model, records = pypmml.Model.fromString(rules.export("pmml")), probe_rows(rules)
+    expected = added_by_hand(rules, Rows.of(rules.used_columns, records))
+    for record, (prediction, _, points, shares, _) in zip(records, expected, strict=True):
+        found = model.predict(record)
+        assert (found["rulegen_prediction"], found["rulegen_points"]) == (prediction, points), (
+            record
+        )
+        assert not shares or found["rulegen_probability"] == pytest.approx(shares[0])
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("dmn")
+def test_a_scorecard_adds_up_in_pydmnrules_and_its_answer_in_pysfeel():
+    import pyDMNrules
+    from pySFeel import SFeelParser
+
+    rules, engine, feel = rulegen.parse(CARD), pyDMNrules.DMN(), SFeelParser()
+    document, records = rules.export("dmn"), probe_rows(rules)
+    # This engine knows only decision tables, so the last decision is run by itself.
+    assert engine.useXML(re.sub('(?s)<decision id="decision".*</decision>', "", document)) == {}
+    texts = ElementTree.fromstring(document).iterfind(".//{*}literalExpression/{*}text")
+    prediction, confidence, _ = (text.text for text in texts)
+    expected = added_by_hand(rules, Rows.of(rules.used_columns, records))
+    for record, (label, share, points, *_) in zip(records, expected, strict=True):
+        status, found = engine.decide(dict(record))
+        assert (status, found["Result"]["Points"]) == ({}, points), record
+        for text, wanted in (prediction, label), (confidence, share):
+            assert feel_value(feel, text.replace("Points", str(points))) == pytest.approx(wanted)
+
+
+def feel_value(parser, text):
+    """pySFeel has no if, so the one that a scorecard uses is settled here."""
+    choice = re.search(r'if (\d+) >= (\d+) then (.*) else ("[^"]*"|1)', text)
+    status, value = parser.sFeelParse(
+        text.replace(choice[0], choice[3 if int(choice[1]) >= int(choice[2]) else 4])
+    )
+    assert status == {}
+    return value
+
+
+@pytest.mark.parametrize("format", ["markdown", "csv"])
+def test_a_table_of_a_scorecard_has_all_that_a_person_needs(format):
+    table = rulegen.parse(CARD).export(format)
+    assert all(figure in table for figure in ("470", "-15", "From 490 points", "500.5", "every 20"))

@@ -14,12 +14,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import rulegen
 from rulegen.engines import connecting
 from rulegen.rules.columns import Kind, Values
+from rulegen.rules.points import reasons_of
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, decide
+from rulegen.rules.scoring import Rows, decide, matches
 from tests.helpers.exporting import render
 from tests.helpers.shared_data import unavailable
 from tests.helpers.trino_tables import ScratchTrino
@@ -30,6 +32,7 @@ ENGINES = ("text", "json", "python", "numpy", *SQL_ENGINES)
 TABLE = "scored_rows"
 
 _PREFIX = "rulegen_"
+_N_REASONS = 3
 _SERVERS = {
     name: f"RULEGEN_TEST_{name.upper()}" for name in ("postgres", "mysql", "mariadb", "trino")
 }
@@ -52,7 +55,7 @@ cells, count = pickle.load(sys.stdin.buffer)
 rows = [{name: values[index] for name, values in cells.items()} for index in range(count)]
 decisions = [module["decide"](row) for row in rows]
 assert [module["predict"](row) for row in rows[:100]] == [one.prediction for one in decisions[:100]]
-print(json.dumps([[d.prediction, d.confidence, d.rule, d.probabilities] for d in decisions]))
+print(json.dumps(decisions))
 """
 
 
@@ -142,7 +145,10 @@ def run_python(source, cells, count):
             check=False,
         )
     assert done.returncode == 0, done.stderr.decode()
-    return [(*answer[:3], answer[3] and tuple(answer[3])) for answer in json.loads(done.stdout)]
+    return [
+        (*answer[:3], answer[3] and tuple(answer[3]), *answer[4:])
+        for answer in json.loads(done.stdout)
+    ]
 
 
 def in_memory(rule_set, rows):
@@ -169,6 +175,11 @@ def assert_outputs_agree(
 
     `cells` and `types` store some columns in another form than their kind's own.
     """
+    if rule_set.scale:
+        cells = plain_cells(rule_set, rows) | (cells or {})
+        for engine in [engines] if isinstance(engines, str) else engines:
+            _check_points(engine, rule_set, rows, cells, types)
+        return
     expected = in_memory(rule_set, rows)
     cells = plain_cells(rule_set, rows) | (cells or {})
     for engine in [engines] if isinstance(engines, str) else engines:
@@ -192,6 +203,102 @@ def assert_outputs_agree(
                 expected,
                 probabilities,
             )
+
+
+def added_by_hand(rule_set, rows):
+    """Each row's (prediction, confidence, points, probabilities, reasons), in plain Python."""
+    scale, classes, answers = rule_set.scale, rule_set.classes, []
+    matched = [matches(rule, rows).tolist() for rule in rule_set.rules]
+    texts = {} if scale.scores[1:] else {r.rule.id: r.text for r in reasons_of(rule_set)}
+    for row in range(rows.count):
+        totals, against = {score.label: score.base for score in scale.scores}, []
+        for rule, flags in zip(rule_set.rules, matched, strict=True):
+            totals[rule.outcome if classes else None] += rule.votes * flags[row]
+            if rule.votes and flags[row] == (rule.votes > 0):
+                against.append((-abs(rule.votes), len(against), texts.get(rule.id)))
+        reasons = () if scale.scores[1:] else tuple(r[2] for r in sorted(against)[:_N_REASONS])
+        winner, total = max(totals.items(), key=lambda pair: pair[1])
+        if not classes:
+            number = (
+                total / round(1 / scale.step)
+                if scale.step in (0.1, 0.01, 0.001, 1e-7)
+                else total * scale.step
+            )
+            answers.append((number, None, total, (), reasons))
+            continue
+        odds = {s.label: 2 ** ((totals[s.label] - s.even) / scale.step) for s in scale.scores}
+        if scale.cut_off is not None:
+            odds[rule_set.default.outcome] = 1
+            winner = winner if total >= scale.cut_off else rule_set.default.outcome
+        shares = tuple(odds.get(label, 0) / sum(odds.values()) for label in classes)
+        answers.append((winner, shares[classes.index(winner)], total, shares, reasons))
+    return answers
+
+
+def _by_row(prediction, confidence, points, shares, reasons):
+    columns = (
+        np.asarray(column).tolist() for column in (prediction, confidence, points, shares, reasons)
+    )
+    return list(zip(*columns, strict=True))
+
+
+def _points_in_sql(engine, rule_set, cells, types, count, n_reasons):
+    position, dialect = "position_in_table", dialect_of(engine)
+    load(engine, {position: "INTEGER"} | types, {position: list(range(count))} | cells)
+    shares = {f"probability_{c}": f"{_PREFIX}p{at}" for at, c in enumerate(rule_set.classes)}
+    options = {
+        "table": TABLE,
+        "prefix": _PREFIX,
+        "probabilities": bool(shares),
+        "rename_output": shares,
+    }
+    names, table = run_sql(
+        engine, render(rule_set, "sql", dialect=dialect, reasons=n_reasons, **options)
+    )
+    first, total = len(types) + 1, len(types) + 3 + len(shares)
+    assert names[total] == f"{_PREFIX}points"
+    table = sorted(table, key=lambda row: row[0])
+    bare = run_sql(
+        engine, f"SELECT {position}, {render(rule_set, 'sql', dialect=dialect)} FROM {TABLE}"
+    )
+    assert [row[1] for row in sorted(bare.rows)] == [row[first] for row in table]
+    return [
+        (*row[first : first + 2], row[total], row[first + 2 : total], row[total + 1 :])
+        for row in table
+    ]
+
+
+def _check_points(engine, rule_set, rows, cells, types):
+    n_reasons = None if rule_set.scale.scores[1:] else _N_REASONS
+    if engine in ("text", "json"):
+        imported = rulegen.parse(render(rule_set, engine))
+        assert all(getattr(imported, f.name) == getattr(rule_set, f.name) for f in fields(RuleSet))
+        found = decide(imported, rows)
+        reasons = found.reasons(n_reasons) if n_reasons else [()] * rows.count
+        answers = _by_row(
+            found.prediction, found.confidence, found.points, found.probabilities, reasons
+        )
+    elif engine == "python":
+        answers = run_python(render(rule_set, engine, reasons=n_reasons), cells, rows.count)
+    elif engine == "numpy":
+        module = {}
+        exec(render(rule_set, engine, reasons=n_reasons), module)
+        answers = _by_row(*module["decide"](cells or {"unused": [0] * rows.count}))
+    else:
+        types = sql_types(engine, rule_set, rows) | (types or {})
+        answers = _points_in_sql(engine, rule_set, cells, types, rows.count, n_reasons)
+    for answer, wanted in zip(answers, added_by_hand(rule_set, rows), strict=True):
+        prediction, confidence, points, shares, reasons = answer
+        assert (prediction, points, tuple(filter(None, reasons))) == wanted[::2], (
+            engine,
+            answer,
+            wanted,
+        )
+        assert type(points) is int, engine
+        assert (None if confidence != confidence else confidence) == pytest.approx(
+            wanted[1], abs=1e-9
+        )
+        assert tuple(shares or ()) == pytest.approx(wanted[3], abs=1e-9)
 
 
 def _check_sql(engine, rule_set, types, cells, expected, probabilities):

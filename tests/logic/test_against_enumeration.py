@@ -14,7 +14,7 @@ from rulegen.logic.explaining import explain
 from rulegen.logic.nesting import arms_of
 from rulegen.rules.columns import Column, Kind
 from rulegen.rules.conditions import Bound, Membership, Missing, Range
-from rulegen.rules.policies import FIRST, POLICIES, VOTE
+from rulegen.rules.policies import FIRST, VOTE
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows, decide, matches
@@ -100,7 +100,7 @@ def edited(rule_set, random):
     return replace(rule_set, rules=tuple(rules))
 
 
-@pytest.mark.parametrize("policy", POLICIES.values(), ids=POLICIES)
+@pytest.mark.parametrize("policy", [FIRST, VOTE], ids=["first", "vote"])
 def test_diff(policy):
     verdicts = set()
     for seed in range(400 if policy is FIRST else 100):
@@ -137,7 +137,7 @@ def test_past_its_budget_diff_is_undecided_and_never_equal():
     assert difference(rule_set, rule_set, budget=100).verdict == "undecided"
 
 
-@pytest.mark.parametrize("policy", POLICIES.values(), ids=POLICIES)
+@pytest.mark.parametrize("policy", [FIRST, VOTE], ids=["first", "vote"])
 def test_the_smallest_change_edits_the_fewest_columns(policy):
     for seed in range(200):
         rule_set = any_rules(random := Random(seed), 4, policy, lengths=(2, 3))

@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from rulegen.rules.policies import POLICIES
+from rulegen.rules.policies import FIRST, POLICIES, VOTE
 from rulegen.rules.rule import Rule
 from tests.helpers.shared_data import ROOT
 
@@ -25,7 +25,7 @@ def decided(policy, seed):
     return policy.deciding(rules, "ab", lambda rule: MATCHES[rule.id - 1], MATCHES.shape[1])
 
 
-@each_policy
+@pytest.mark.parametrize("policy", [FIRST, VOTE], ids=["first", "vote"])
 def test_the_deciding_rule_is_one_that_counts(policy):
     for seed in range(20):
         for row, position in zip(MATCHES.T, decided(policy, seed), strict=True):
@@ -42,7 +42,7 @@ def test_a_copy_is_the_same_object(policy):
 
 
 def test_no_other_code_asks_which_policy_it_has():
-    names = {"FIRST", "VOTE", *(type(policy).__name__ for policy in POLICIES.values())}
+    names = {"FIRST", "VOTE", "POINTS", *(type(policy).__name__ for policy in POLICIES.values())}
     asking = [
         f"{path.relative_to(ROOT)}:{node.lineno}"
         for path in (ROOT / "rulegen").rglob("*.py")

@@ -27,7 +27,7 @@ def predict(
     output: Output = None,
     **options: Any,
 ) -> None:
-    """Add prediction, confidence and rule to each row of a table.
+    """Add prediction, confidence, and rule or points to each row of a table.
 
     Example: rulegen predict loans.rules applications.csv -o scored.csv
     """
@@ -43,12 +43,15 @@ def predict(
         with working("Scoring"):
             rules.predict(data, **options)
         return
-    prefix = options.pop("prefix", "")
+    prefix, shape = (
+        options.pop("prefix", ""),
+        (options.pop("probabilities", False), options.pop("reasons", None)),
+    )
 
     def score(rows: Rows) -> dict[str, Any]:
-        decisions = decide(rules, rows)
-        names = ("prediction", "confidence", "rule")
-        return {prefix + name: getattr(decisions, name) for name in names}
+        return {
+            prefix + name: column for name, column in decide(rules, rows).outputs(*shape).items()
+        }
 
     # Rows that go to the terminal would be drawn over.
     with working("Scoring") if output or not sys.stdout.isatty() else nullcontext():
@@ -117,7 +120,7 @@ def evaluate(
 def _load(path: Path) -> rulegen.Rules:
     rules = rulegen.load(path)
     unmeasured = sum(rule.statistics is None for rule in rules.with_default)
-    if unmeasured and not rules.is_regression:
+    if unmeasured and not (rules.is_regression or rules.scale):
         note(
             f"Note: {unmeasured} of {len(rules.with_default)} rules were written or changed by "
             "hand, or follow one that was. They have no statistics, so their confidence is empty. "

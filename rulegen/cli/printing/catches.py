@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from rulegen.cli.output import figure, grid
-from rulegen.measure.catches import Catch, Catches
+from rulegen.measure.catches import Band, Catch, Catches
 from rulegen.measure.rates import Rate
 from rulegen.measure.segments import Breakdown, Proxy
 from rulegen.rules.rule import DEFAULT_ID
@@ -47,6 +47,8 @@ def describe_catches(catches: Catches) -> list[str]:
             blocks.append(
                 "With the rules above it:\n" + table({"rule": names} | added | _figures(so_far))
             )
+    elif catches.flagged.rows:
+        blocks.append(f"Flagged as {label}:\n" + table(_figures([catches.flagged]), 0))
     if catches.auc is not None and catches.bands[0].probability is not None and catches.bands[1:]:
         blocks.append(_bands(catches))
     return blocks
@@ -71,10 +73,18 @@ def _amount(catch: Catch | None) -> str:
     return amount_in_digits(catch.amount) + share
 
 
+def _band_name(band: Band) -> str:
+    return (
+        " to ".join(map(str, dict.fromkeys(band.points)))
+        if band.points
+        else rule_name(band.rule or 0)
+    )
+
+
 def _bands(catches: Catches) -> str:
     bands = catches.bands
     columns = {
-        "rule": [rule_name(band.rule) for band in bands],
+        "points" if bands[0].points else "rule": list(map(_band_name, bands)),
         "rows": [f"{band.decided.rows:,}" for band in bands],
         "probability": [figure(band.probability, ".1%") for band in bands],
         "actual (95%)": [str(band.decided.precision or "-") for band in bands],

@@ -23,7 +23,16 @@ def describe_comparison(comparison: "Comparison") -> str:
         f"{_methods('method', comparison.methods, comparison.is_regression, timed=True)}\n\n"
         f"{_methods('search with', comparison.budgets, comparison.is_regression, timed=False)}\n\n"
         f"{ending} The spread is the standard deviation over folds.\n"
+        f"{_advice(comparison)}"
     )
+
+
+def _advice(comparison: "Comparison") -> str:
+    losses = {r.method: r.log_loss or r.error for r in comparison.methods}
+    if losses.get("points", losses["search"]) >= losses["search"]:
+        return ""
+    aim = "predict the number" if comparison.is_regression else "rank the rows"
+    return f"Here --policy points would {aim} better than the search's list.\n"
 
 
 def _methods(title: str, results: list["MethodResult"], is_regression: bool, timed: bool) -> str:
@@ -34,6 +43,7 @@ def _methods(title: str, results: list["MethodResult"], is_regression: bool, tim
             error: [format(result.error, form) for result in results],
             "spread": [f"±{result.spread:{form}}" for result in results],
             "balanced error": [figure(result.balanced_error, form) for result in results],
+            "log loss": [figure(result.log_loss, ".3f") for result in results],
             "cost": [figure(result.cost, ".4g") for result in results],
             "rules": [f"{result.rules:.1f}" for result in results],
             "conditions": [f"{result.conditions:.1f}" for result in results],

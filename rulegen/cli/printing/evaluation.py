@@ -26,9 +26,9 @@ def describe(
     lacking = f"The table has no outcomes in {target!r}" if target else "The rules name no target"
     blocks = [f"{lacking}, so only shares are known. --target names the column of true values."]
     if isinstance(evaluation, NumberEvaluation):
-        blocks = _numbers(evaluation)
+        blocks = _numbers(evaluation, rule_set)
     elif isinstance(evaluation, ClassEvaluation):
-        overall, confusion, rules = _classes(evaluation)
+        overall, confusion, rules = _classes(evaluation, rule_set)
         blocks = [confusion] if is_seeking else [overall, confusion, rules]
         if is_seeking or len(evaluation.classes) == 2:
             blocks += describe_catches(evaluation.catches)
@@ -42,18 +42,18 @@ def describe(
             + "\n"
             + describe_proxies(groups, rule_set)
         ]
-    blocks.append(_drift(evaluation))
+    blocks.append(_drift(evaluation, "all" if rule_set.scale else "else"))
     if idle := [
         str(drift.rule) for drift in evaluation.drift if not drift.rows and drift.rule != DEFAULT_ID
     ]:
         blocks.append(f"Never fired on these rows: rule {', '.join(idle)}.")
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _drift(evaluation: Evaluation) -> str:
+def _drift(evaluation: Evaluation, last: str) -> str:
     drifts = evaluation.drift
     columns = {
-        "rule": [rule_name(drift.rule) for drift in drifts],
+        "rule": [str(drift.rule or last) for drift in drifts],
         "share in training": [share(drift.training_share) for drift in drifts],
         "share now": [str(drift.share or "-") for drift in drifts],
         "precision expected": [_expected(drift) for drift in drifts],
@@ -64,7 +64,7 @@ def _drift(evaluation: Evaluation) -> str:
     if evaluation.stability_index is not None:
         lines.append(f"Population stability index: {evaluation.stability_index:.3f}.")
     n_tests = sum(len(drift.p_values) for drift in drifts)
-    moved = [rule_name(drift.rule) for drift in drifts if drift.moved]
+    moved = [str(drift.rule or last) for drift in drifts if drift.moved]
     if moved:
         least = min(p for drift in drifts for p in drift.p_values.values())
         chance = f"p = {least:.2g}" if least >= _LEAST_P else f"p < {_LEAST_P:g}"
@@ -85,7 +85,18 @@ def _expected(drift: RuleDrift) -> str:
     return f"{low:.1%}" if low == high else f"{100 * low:.1f}-{high:.1%}"
 
 
-def _classes(evaluation: ClassEvaluation) -> list[str]:
+def _headed(rule_set: RuleSet) -> dict[str, list[str]]:
+    """The first columns of a table by rule. A scorecard's rules are of all the rows they match."""
+    rules, scale = rule_set.rules, rule_set.scale
+    if scale is None:
+        names = [rule_name(rule.id) for rule in rule_set.with_default]
+        return {"rule": names, "predicts": [str(rule.outcome) for rule in rule_set.with_default]}
+    whose = " for {}" * bool(scale.scores[1:])
+    points = [f"{rule.votes:+d}{whose.format(rule.outcome)}" for rule in rules]
+    return {"rule": [str(rule.id) for rule in rules], "points": points}
+
+
+def _classes(evaluation: ClassEvaluation, rule_set: RuleSet) -> list[str]:
     overall = [
         ("Rows", f"{evaluation.rows:,}"),
         ("Accuracy", f"{evaluation.accuracy:.2%}"),
@@ -95,33 +106,33 @@ def _classes(evaluation: ClassEvaluation) -> list[str]:
         (label, *map(amount_in_digits, counts))
         for label, counts in zip(evaluation.classes, evaluation.confusion, strict=True)
     ]
-    rules = [
-        (
-            rule_name(result.rule),
-            result.outcome,
-            f"{result.rows:,}",
-            figure(result.precision, ".1%"),
-            figure(result.recall, ".1%"),
-            figure(result.lift, ".2f"),
-        )
-        for result in evaluation.rules
-    ]
+    heads = _headed(rule_set)
+    results = evaluation.rules[: len(heads["rule"])]
+    figures = {
+        "rows": [f"{result.rows:,}" for result in results],
+        "precision": [figure(result.precision, ".1%") for result in results],
+        "recall": [figure(result.recall, ".1%") for result in results],
+        "lift": [figure(result.lift, ".2f") for result in results],
+    }
     return [
         grid(overall),
         grid([("actual \\ predicted", *evaluation.classes), *confusion]),
-        grid([("rule", "predicts", "rows", "precision", "recall", "lift"), *rules], 2),
+        table(heads | figures, 2),
     ]
 
 
-def _numbers(evaluation: NumberEvaluation) -> list[str]:
+def _numbers(evaluation: NumberEvaluation, rule_set: RuleSet) -> list[str]:
     overall = [
         ("Rows", f"{evaluation.rows:,}"),
         ("RMSE", f"{evaluation.rmse:.6g}"),
         ("Mean absolute error", f"{evaluation.mae:.6g}"),
         ("R squared", figure(evaluation.r2, ".4f")),
     ]
-    rules = [
-        (rule_name(r.rule), r.outcome, f"{r.rows:,}", figure(r.mean, ".6g"), figure(r.rmse, ".4g"))
-        for r in evaluation.rules
-    ]
-    return [grid(overall), grid([("rule", "predicts", "rows", "actual mean", "RMSE"), *rules])]
+    heads = _headed(rule_set)
+    results = evaluation.rules[: len(heads["rule"])]
+    figures = {
+        "rows": [f"{result.rows:,}" for result in results],
+        "actual mean": [figure(result.mean, ".6g") for result in results],
+        "RMSE": [figure(result.rmse, ".4g") for result in results],
+    }
+    return [grid(overall), table(heads | figures)]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rulegen.logic.checking import Check
     from rulegen.logic.differences import Difference, Effect, GroupEffect, Moved
     from rulegen.logic.explaining import Explanation, Match
+    from rulegen.rules.scale import Scale
 
 _MOST_ROWS_SHOWN = 5
 
@@ -115,20 +116,32 @@ def describe_explanation(explanation: "Explanation") -> str:
 
     deciding, confidence = explanation.deciding, explanation.confidence
     sure = "" if confidence is None else f", with confidence {confidence:.1%}"
-    lines = [
-        f"The prediction is {_decision(deciding.outcome, deciding.rule, deciding.name)}{sure}."
-    ]
-    lines += (
-        conditions(deciding)
-        if deciding.rule
-        else [f"  No rule decides {_row(explanation.values)}."]
-    )
-    for match in explanation.also_matching:
-        lines += [
-            "",
-            f"Also matches {_decision(match.outcome, match.rule, match.name)}:",
-            *conditions(match),
-        ]
+    if explanation.scale and explanation.points is not None:
+        total = counted(explanation.points, "point")
+        lines = [f"The prediction is {spell_value(explanation.prediction)}{sure}, at {total}."]
+        lines += _scale_lines(explanation.scale)
+        for match in sorted(explanation.also_matching, key=lambda match: -(match.points or 0)):
+            name = f", {spell_value(match.name)}" if match.name else ""
+            whose = "" if confidence is None else f" for {spell_value(match.outcome)}"
+            lines += [
+                "",
+                f"{match.points:+d}{whose} (rule {match.rule}{name}):",
+                *conditions(match),
+            ]
+    else:
+        answer = _decision(deciding.outcome, deciding.rule, deciding.name)
+        lines = [f"The prediction is {answer}{sure}."]
+        lines += (
+            conditions(deciding)
+            if deciding.rule
+            else [f"  No rule decides {_row(explanation.values)}."]
+        )
+        for match in explanation.also_matching:
+            lines += [
+                "",
+                f"Also matches {_decision(match.outcome, match.rule, match.name)}:",
+                *conditions(match),
+            ]
     if (change := explanation.smallest_change) is None:
         return _text([*lines, "", "No change to the row was found that alters the outcome."])
     lines += [
@@ -138,6 +151,25 @@ def describe_explanation(explanation: "Explanation") -> str:
     return _text(
         lines + [f"  {edit.condition}    (it is {_value(edit.old)})" for edit in change.edits]
     )
+
+
+def _scale_lines(scale: "Scale") -> list[str]:
+    first, bases = (
+        scale.scores[0],
+        listed(
+            [
+                f"{s.base}{'' if s.label is None else f' for {spell_value(s.label)}'}"
+                for s in scale.scores
+            ]
+        ),
+    )
+    if first.label is None:
+        meaning = f"A point is worth {scale.step:g}."
+    elif scale.cut_off is None:
+        meaning = "The highest total wins."
+    else:
+        meaning = f"From {scale.cut_off} points the prediction is {spell_value(first.label)}."
+    return [f"The base is {bases}. {meaning}"]
 
 
 def describe_verification(result: "Verification") -> str:
@@ -167,7 +199,9 @@ def describe_verification(result: "Verification") -> str:
     return _text([*lines, "No mismatches."] if result.ok else [*lines, "", verdict])
 
 
-def _decision(outcome: Any, rule: int, name: str | None = None) -> str:
+def _decision(outcome: Any, rule: int | None, name: str | None = None) -> str:
+    if rule is None:
+        return spell_value(outcome)
     source = f"rule {rule}" if rule else "ELSE"
     return f"{spell_value(outcome)} ({source}{', ' + spell_value(name) if name else ''})"
 

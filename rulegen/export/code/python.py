@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from rulegen.export.blocks import Block, choices, harmless, summary
+from rulegen.export.code.python_card import card_of
 from rulegen.export.code.python_literals import escaped, listed, python_literal
 from rulegen.export.code.python_names import variables
 from rulegen.export.code.python_readers import READERS, reading_context
@@ -13,6 +14,7 @@ from rulegen.export.templating import fill
 from rulegen.logic.nesting import arms_of
 from rulegen.rules.columns import PADDING, Column, Kind
 from rulegen.rules.conditions import Condition
+from rulegen.rules.points import reasons_for
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.spelling import native, quote
@@ -58,7 +60,7 @@ class Input:
     is_trimmed: bool
 
 
-def render_python(rule_set: RuleSet) -> str:
+def render_python(rule_set: RuleSet, reasons: int | None = None) -> str:
     columns = {column.name: column for column in rule_set.used_columns}
     names = variables(columns)
 
@@ -78,6 +80,8 @@ def render_python(rule_set: RuleSet) -> str:
             name=harmless(rule.name or ""),
         )
 
+    blocks = [block(rule, rule.conditions) for rule in rule_set.rules if rule_set.scale]
+    card = card_of(rule_set, blocks, reasons)
     inputs = [_input(column, names[name]) for name, column in columns.items()]
     untrimmed = [
         column
@@ -86,6 +90,7 @@ def render_python(rule_set: RuleSet) -> str:
     ]
     stored_numbers = [number for column in columns.values() for number in column.texts_by_number]
     texts = [label for label in rule_set.classes if isinstance(label, str)]
+    texts += [reason.text for reason in reasons_for(rule_set, reasons)]
     label_types = {type(native(label)).__name__ for label in rule_set.classes or (0.0,)}
     return fill(
         "python/module.py.j2",
@@ -93,7 +98,8 @@ def render_python(rule_set: RuleSet) -> str:
         classes=[python_literal(label) for label in rule_set.classes],
         label_type=" | ".join(sorted(label_types)),
         policy=rule_set.policy,
-        arms=choices(arms_of(rule_set, _MOST_DEPTH), block, write),
+        card=card,
+        arms=[] if card else choices(arms_of(rule_set, _MOST_DEPTH), block, write),
         inputs=inputs,
         untrimmed=listed(column.name for column in untrimmed),
         spellings=[
@@ -101,7 +107,11 @@ def render_python(rule_set: RuleSet) -> str:
             for column in untrimmed
             for cell, category in _in_files(column).items()
         ],
-        formulas=[(quote(text), quote(inert(text))) for text in texts if inert(text) != text],
+        formulas=[
+            (quote(text), quote(inert(text)))
+            for text in dict.fromkeys(texts)
+            if inert(text) != text
+        ],
         has_infinity=bool({math.inf, -math.inf} & {*rule_set.classes, *stored_numbers}),
         **reading_context(rule_set),
     )

@@ -11,8 +11,8 @@ from rulegen.rules.spelling import is_visible
 _IN_USE = (
     "all any bool bytes cell date datetime decide dict dir filter float format frame hash id "
     "input int l len "
-    "list map math matched max min next np object open predict property range round row set slice "
-    "str sum super tuple type vars zip"
+    "list map math matched max min next np object open predict property range round row set "
+    "slice str sum super tuple type vars zip totals against"
 )
 _TAKEN = frozenset([*keyword.kwlist, *_IN_USE.split()])
 

@@ -3,6 +3,7 @@
 from datetime import date
 
 from rulegen.export.blocks import Block, summary
+from rulegen.export.code.python_card import card_of
 from rulegen.export.code.python_literals import python_literal
 from rulegen.export.code.python_names import variables
 from rulegen.export.code.python_readers import READERS, reading_context
@@ -38,7 +39,7 @@ _NUMPY = Syntax(
 )
 
 
-def render_numpy(rule_set: RuleSet) -> str:
+def render_numpy(rule_set: RuleSet, reasons: int | None = None) -> str:
     columns = {column.name: column for column in rule_set.used_columns}
     names = variables(columns)
     rules = [
@@ -68,6 +69,7 @@ def render_numpy(rule_set: RuleSet) -> str:
         are_texts=isinstance(rule_set.default.outcome, str),
         policy=rule_set.policy,
         rules=rules,
+        card=card_of(rule_set, rules[:-1], reasons),
         figures=[", ".join("np.nan" if x is None else repr(x) for x in line) for line in figures],
         inputs=[
             (names[name], quote(name), READERS[column.kind], DTYPES[column.kind])

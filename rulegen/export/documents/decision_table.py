@@ -1,8 +1,9 @@
 """Rules as tables for people: Markdown, and CSV with a column for each input."""
 
 import re
+from itertools import chain, repeat
 
-from rulegen.export.documents.rule_table import rule_records, shown_records
+from rulegen.export.documents.rule_table import in_brief, rule_records, shown_records
 from rulegen.export.lowering import always_false
 from rulegen.export.syntax import Syntax
 from rulegen.export.templating import fill
@@ -36,7 +37,7 @@ def render_markdown(rule_set: RuleSet) -> str:
     return fill(
         "table.md.j2",
         target=escaped(rule_set.target or ""),
-        policy=rule_set.policy,
+        summary=escaped(in_brief(rule_set)),
         records=records,
     )
 
@@ -45,7 +46,7 @@ def render_csv(rule_set: RuleSet) -> str:
     names, records = [column.name for column in rule_set.used_columns], rule_records(rule_set)
     results = [name for name in records[0] if name not in ("rule", "conditions")]
     rows: list[list[object]] = [["rule", *names, *results]]
-    for rule, record in zip(rule_set.with_default, records, strict=True):
+    for rule, record in zip(chain(rule_set.rules, repeat(rule_set.default)), records, strict=False):
         tests = [
             " and ".join(
                 test
@@ -55,7 +56,15 @@ def render_csv(rule_set: RuleSet) -> str:
             )
             for name in names
         ]
-        rows.append([rule.id or "else", *tests, *(record[name] for name in results)])
+        rows.append(
+            [
+                rule.id or ("base" if rule_set.scale else "else"),
+                *tests,
+                *(record[name] for name in results),
+            ]
+        )
+    if rule_set.scale:
+        rows.append(["scale", in_brief(rule_set), *[None] * (len(rows[0]) - 2)])
     return fill("table.csv.j2", rows=[[_cell(value) for value in row] for row in rows])
 
 

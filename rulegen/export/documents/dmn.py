@@ -27,8 +27,10 @@ from rulegen.export.templating import fill
 from rulegen.logic.axes import Axis, markers_of
 from rulegen.logic.space import Space
 from rulegen.rules.columns import Column, Kind, Value
+from rulegen.rules.points import scale_of
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scale import Scale
 from rulegen.rules.spelling import is_visible, native
 from rulegen.support.errors import ExportError
 
@@ -44,10 +46,13 @@ _FEEL_TYPES = {
     Kind.DATE: "date",
     Kind.TIMESTAMP: "date and time",
 }
+# A rule, and the tests and results of one of its rows.
+_Row = tuple[Rule, tuple[str, ...], list[str]]
 
 
 def render_dmn(rule_set: RuleSet) -> str:
-    require_ordered(rule_set, "A decision table with the hit policy FIRST cannot add votes")
+    if not rule_set.scale:
+        require_ordered(rule_set, "A decision table with the hit policy FIRST cannot add votes")
     refuse_notations(rule_set, "DMN")
     space, outputs = Space(rule_set, dense=True), ["prediction", "confidence", "rule"]
     names = variables(
@@ -75,7 +80,68 @@ def render_dmn(rule_set: RuleSet) -> str:
         ],
         outputs=list(zip(outputs, types, strict=True)),
         rows=rows,
+        sums=_sums(rule_set, rows),
+        answers=_answers(rule_set) if rule_set.scale else [],
     )
+
+
+def _total_names(scale: Scale) -> list[str]:
+    """They have capitals, which no input's name has."""
+    return (
+        [f"Points_{at + 1}" for at in range(len(scale.scores))] if scale.scores[1:] else ["Points"]
+    )
+
+
+def _sums(rule_set: RuleSet, rows: list[_Row]) -> list[tuple[str, list[_Row]]]:
+    """A table for each score, which collects the sum. The default's row holds the base."""
+    if (scale := rule_set.scale) is None:
+        return []
+    return [
+        (
+            name,
+            [
+                (
+                    rule,
+                    tests,
+                    [str(scale.scores[at].base if rule is rule_set.default else rule.votes)],
+                )
+                for rule, tests, _ in rows
+                if rule is rule_set.default or scale.position_of(rule.outcome) == at
+            ],
+        )
+        for at, name in enumerate(_total_names(scale))
+    ]
+
+
+def _answers(rule_set: RuleSet) -> list[tuple[str, str]]:
+    """Each output of a scorecard, as an expression of its totals."""
+    scale = scale_of(rule_set)
+    totals, for_one = _total_names(scale), scale.points_for_one
+    if rule_set.is_regression:
+        number = f"Points / {_feel(for_one)}" if for_one else f"Points * {_feel(scale.step)}"
+        return [("prediction", number), ("points", "Points")]
+    labels = [score.label for score in scale.scores]
+    odds = [
+        f"2 ** (({total} - ({_feel(score.even)})) / {_feel(scale.step)})"
+        for total, score in zip(totals, scale.scores, strict=True)
+    ]
+    tests = [f"{total} >= max({', '.join(totals)})" for total in totals[:-1]]
+    if scale.cut_off is not None:
+        labels, odds, tests = (
+            [*labels, rule_set.default.outcome],
+            [*odds, "1"],
+            [f"Points >= {scale.cut_off}"],
+        )
+
+    def by_winner(values: list[str]) -> str:
+        arms = (f"if {test} then {value} else " for test, value in zip(tests, values, strict=False))
+        return "".join(arms) + values[-1]
+
+    return [
+        ("prediction", by_winner(list(map(_feel, labels)))),
+        ("confidence", f"({by_winner(odds)}) / ({' + '.join(odds)})"),
+        ("points", f"max({', '.join(totals)})" if totals[1:] else "Points"),
+    ]
 
 
 def _reading(variable: str, column: Column) -> str:

@@ -44,6 +44,19 @@ def document(rule_set: RuleSet) -> dict[str, Any]:
         "find": rule_set.sought
         and {"class": _plain(rule_set.sought.label), "amount": rule_set.sought.amount},
         "protected": list(rule_set.protected),
+        "scale": rule_set.scale
+        and {
+            "step": rule_set.scale.step,
+            "cut_off": rule_set.scale.cut_off,
+            "scores": [
+                {
+                    "class": None if s.label is None else _plain(s.label),
+                    "base": s.base,
+                    "even": s.even,
+                }
+                for s in rule_set.scale.scores
+            ],
+        },
         "origin": rule_set.origin and asdict(rule_set.origin),
         "comments": list(rule_set.comments),
         "rules": rules,

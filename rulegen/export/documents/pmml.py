@@ -1,4 +1,4 @@
-"""A PMML RuleSetModel."""
+"""A PMML RuleSetModel or Scorecard."""
 
 import math
 import re
@@ -47,9 +47,15 @@ class Predicate(NamedTuple):
 
 
 def render_pmml(rule_set: RuleSet) -> str:
-    require_ordered(rule_set, "PMML's weighted sum breaks ties in its own way")
+    scale = rule_set.scale
+    if scale is None:
+        require_ordered(rule_set, "PMML's weighted sum breaks ties in its own way")
+    elif scale.scores[1:]:
+        raise ExportError(
+            "A PMML Scorecard has one score, but these rules have one for each class."
+        )
     refuse_notations(rule_set, "PMML")
-    if rule_set.is_regression:
+    if rule_set.is_regression and not scale:
         raise ExportError("A PMML RuleSetModel predicts classes, but these rules predict a number.")
     columns = {column.name: column for column in rule_set.used_columns}
     for column in columns.values():
@@ -79,6 +85,7 @@ def render_pmml(rule_set: RuleSet) -> str:
         xml=xml_text,
         rule_set=rule_set,
         target=target,
+        scale=scale,
         target_type="integer" if kind is Kind.INTEGER else _PMML_TYPES[kind],
         fields=[
             (column, _PMML_TYPES[column.kind], _markers(column)) for column in columns.values()

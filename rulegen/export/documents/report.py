@@ -10,6 +10,7 @@ from rulegen.export.sql.dialects import DEFAULT_DIALECT, DIALECTS
 from rulegen.export.sql.query import render_sql
 from rulegen.export.syntax import Syntax
 from rulegen.export.templating import fill
+from rulegen.logic.bins import bins_of
 from rulegen.logic.checking import check
 from rulegen.measure.catches import Catches
 from rulegen.measure.evaluation import ClassEvaluation, Evaluation
@@ -73,6 +74,8 @@ def render_report(
         engine=engine.title,
         plain=_plain,
         in_words=_in_words,
+        bins=bins_of(rule_set) if rule_set.scale else {},
+        in_words_all=lambda conditions: ", or ".join(map(_in_words, conditions)),
     )
 
 

@@ -6,12 +6,37 @@ from rulegen.export.templating import fill
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.spelling import spell_condition, spell_value
+from rulegen.support.wording import listed
 
 
 def rule_records(rule_set: RuleSet) -> list[dict[str, Any]]:
     """The default comes last, with no conditions. What is not known is None."""
     named = any(rule.name for rule in rule_set.rules)
-    return [_record(rule_set, rule, named) for rule in rule_set.with_default]
+    *records, default = (_record(rule_set, rule, named) for rule in rule_set.with_default)
+    if (scale := rule_set.scale) is None:
+        return [*records, default]
+    # A scorecard has a line for each base in the default's place.
+    bases = ({"points": score.base, "for": score.label} for score in scale.scores)
+    return records + [
+        default | {name: base[name] for name in base if name in default} for base in bases
+    ]
+
+
+def in_brief(rule_set: RuleSet) -> str:
+    """How the rules decide. It holds a user's text."""
+    if (scale := rule_set.scale) is None:
+        return rule_set.policy.summary
+    if rule_set.is_regression:
+        return f"{rule_set.policy.summary} The prediction is the total times {scale.step:g}."
+    evens = listed(
+        [f"{spell_value(s.label)} at {s.even:g}" for s in scale.scores if s.label is not None]
+    )
+    winner = "The highest total wins."
+    if (label := scale.scores[0].label) is not None and scale.cut_off is not None:
+        other = spell_value(rule_set.default.outcome)
+        winner = f"From {scale.cut_off} points it is {spell_value(label)}, and below that {other}."
+    odds = f"The odds are even for {evens}, and every {scale.step:g} points double them."
+    return f"{rule_set.policy.summary} {winner} {odds}"
 
 
 def _record(rule_set: RuleSet, rule: Rule, named: bool) -> dict[str, Any]:
@@ -24,6 +49,11 @@ def _record(rule_set: RuleSet, rule: Rule, named: bool) -> dict[str, Any]:
     }
     if weight_name := rule_set.policy.weight_name:
         record[weight_name] = None if rule is rule_set.default else rule.votes
+    if scale := rule_set.scale:
+        del record["prediction"]
+        if scale.scores[1:]:
+            record["for"] = None if rule is rule_set.default else rule.outcome
+        return record | {"rows": statistics and statistics.rows}
     record["rows"] = statistics and statistics.rows
     if rule_set.is_regression:
         return record | {"deviation": statistics and statistics.deviation}
@@ -38,12 +68,15 @@ def shown_records(rule_set: RuleSet) -> list[dict[str, str]]:
             name: "" if value is None else format(value, forms.get(name, ""))
             for name, value in record.items()
         }
-        | {"prediction": spell_value(record["prediction"])}
+        | {name: spell_value(record[name]) for name in ("prediction", "for") if name in record}
         for record in rule_records(rule_set)
     ]
-    shown[-1] |= {"rule": "else", "conditions": "no rule matches"}
+    for line, record in zip(shown, rule_records(rule_set), strict=True):
+        line["rule"] = str(record["rule"] or ("base" if rule_set.scale else "else"))
+    if not rule_set.scale:
+        shown[-1] |= {"conditions": "no rule matches"}
     return shown
 
 
 def render_html_table(rule_set: RuleSet) -> str:
-    return fill("table.html.j2", records=shown_records(rule_set), policy=rule_set.policy)
+    return fill("table.html.j2", records=shown_records(rule_set), summary=in_brief(rule_set))

@@ -25,6 +25,8 @@ from rulegen.support.files import MOST_TEXT_BYTES
 @dataclass(frozen=True)
 class TextBlock(Block):
     comments: list[str]
+    # The only column that it tests, if so. A scorecard's rules of one column stand together.
+    column: str | None
 
 
 def render_text(rule_set: RuleSet) -> str:
@@ -36,6 +38,7 @@ def render_text(rule_set: RuleSet) -> str:
             rule.votes,
             _statistics(rule_set, rule, seal),
             _comment_lines(rule.comments),
+            rule.conditions[0].column if len(rule.conditions) == 1 else None,
             name="" if rule.name is None else " " + spell_value(rule.name),
         )
         for rule, seal in zip(rule_set.with_default, seals(rule_set), strict=True)
@@ -51,6 +54,8 @@ def render_text(rule_set: RuleSet) -> str:
         policy=rule_set.policy,
         monotone=rule_set.monotone,
         origin=rule_set.origin,
+        scale=rule_set.scale,
+        number=lambda number: spell_value(float(number)).removesuffix(".0"),
         sought=rule_set.sought,
         protected=rule_set.protected,
         name=spell_name,

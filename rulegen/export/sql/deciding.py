@@ -1,15 +1,18 @@
-"""The CASE that finds a row's rule: its guards, and its arms or its votes."""
+"""The CASE that finds a row's rule: its guards, and its arms, votes or points."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from rulegen.export.blocks import Block, Choice, choices, harmless, summary
 from rulegen.export.sql.dialect import Dialect
 from rulegen.export.sql.literals import result
 from rulegen.export.sql.readings import StoredColumn
+from rulegen.export.sql.totals import Total, code_of, number_at, title_of
 from rulegen.logic.nesting import Arm, arms_of
 from rulegen.rules.conditions import Condition
+from rulegen.rules.points import reasons_for, scale_of
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import ExportError
@@ -55,6 +58,7 @@ def deciding_case(
     write: Callable[[Condition], list[str]],
     unused: Callable[[str], str],
     is_bare: bool = False,
+    n_reasons: int | None = None,
 ) -> dict[str, object]:
     """What the templates need to write the deciding CASE."""
 
@@ -75,7 +79,34 @@ def deciding_case(
     has_notations = any(column.has_notation for column in stored.values())
     arms: list[Choice] = []
     candidates = []
-    if rule_set.rules and not rule_set.policy.is_ordered:
+    reasons, scale = reasons_for(rule_set, n_reasons), rule_set.scale
+    overflows = (
+        sum(abs(rule.votes) for rule in rule_set.rules)
+        + sum(abs(score.base) for score in (scale.scores if scale else ()))
+        >= 2**31
+    )
+    card: dict[str, object] = {"totals": []}
+    if scale:
+        blocks = [block(rule, rule.conditions) for rule in rule_set.rules]
+        repeats = 2 if reasons or (is_bare and scale.scores[1:]) else 1
+        nested, n_arms = (
+            [Arm(rule.conditions, rule) for rule in rule_set.rules] * repeats,
+            len(blocks) * repeats,
+        )
+        card = {
+            "scale": scale,
+            "totals": _totals(rule_set, blocks, dialect, unused, overflows),
+            "number_at": partial(number_at, scale=scale, dialect=dialect),
+            "against_name": unused("against") if n_reasons else "",
+            "against": [
+                (
+                    blocks[reason.position],
+                    *(f"'{code_of(place, rule_set)}'", "''")[:: 1 if reason.if_matched else -1],
+                )
+                for place, reason in enumerate(reasons)
+            ],
+        }
+    elif rule_set.rules and not rule_set.policy.is_ordered:
         blocks = [block(rule, rule.conditions) for rule in rule_set.rules]
         # A bare CASE adds each class's votes twice.
         nested = [Arm(rule.conditions, rule) for rule in rule_set.rules] * (2 if is_bare else 1)
@@ -101,9 +132,9 @@ def deciding_case(
             f"{dialect.title} compiles a CASE into at most 64 KB, and these rules need about "
             f"{64 * size // dialect.most_compiled + 1} KB. Fit again with --max-rules."
         )
-    overflows = sum(abs(rule.votes) for rule in rule_set.rules) >= 2**31
-    return {
+    return card | {
         "dialect": dialect,
+        "unused": unused,
         "guards": guards,
         "has_times": any(column.column.is_moment for column in stored.values()),
         "has_notations": has_notations,
@@ -113,6 +144,26 @@ def deciding_case(
         "candidate_groups": _nested(candidates),
         "no_votes": dialect.large_zero if overflows else "0",
     }
+
+
+def _totals(
+    rule_set: RuleSet,
+    blocks: list[SqlBlock],
+    dialect: Dialect,
+    unused: Callable[[str], str],
+    overflows: bool,
+) -> list[Total]:
+    scale, pairs = scale_of(rule_set), list(zip(rule_set.rules, blocks, strict=True))
+    return [
+        Total(
+            unused(f"total_{at + 1}" if scale.scores[1:] else "total"),
+            title_of(score.label),
+            f"{dialect.large_zero} + {score.base}" if overflows else str(score.base),
+            _nested([block for rule, block in pairs if scale.position_of(rule.outcome) == at]),
+            result(score.label, dialect),
+        )
+        for at, score in enumerate(scale.scores)
+    ]
 
 
 def _apart(tests: list[str], dialect: Dialect) -> list[str]:

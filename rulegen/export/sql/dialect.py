@@ -109,6 +109,9 @@ class Dialect:
     array: tuple[str, str] | None = None
     # The opening, the separator and the closing of the largest of several numbers.
     greatest: tuple[str, str, str] = ("GREATEST(", ", ", ")")
+    # The same for joining texts, and the function that takes a part of one.
+    joined: tuple[str, str, str] = ("(", "|| ", ")")
+    substring: str = "substr"
     # Has a test compiled apart from the CASE that holds it.
     apart: str | None = None
     advice_when_large: str = ""

@@ -141,6 +141,7 @@ _MYSQL_UTC = (
 MYSQL = Dialect(
     title="MySQL and MariaDB",
     query="sql/json_table.sql.j2",
+    joined=("CONCAT(", ", ", ")"),
     reads_once=False,
     alias_prefix="rulegen_",
     text="CONVERT(COALESCE({x}) USING utf8mb4)",
@@ -250,6 +251,8 @@ _TSQL_TEXT = "CAST({x} AS NVARCHAR(MAX))"
 # Left alone, '' would be cast to 0 and to 1900-01-01.
 _TSQL_HAS_DIGIT = f"{_TSQL_TEXT} LIKE '%[0-9]%'"
 TSQL = Dialect(
+    joined=("(", "+ ", ")"),
+    substring="SUBSTRING",
     title="SQL Server",
     lateral="CROSS APPLY",
     text=_TSQL_TEXT,

@@ -6,6 +6,10 @@ from typing import Annotated
 
 from rulegen.support.options import About, OptionGroup
 
+REASONS_ABOUT = About(
+    "Add the names of the N rules of a scorecard that count most against each row.", "N"
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class QueryShape(OptionGroup):
@@ -16,6 +20,7 @@ class QueryShape(OptionGroup):
     ] = None
     view: Annotated[str | None, About("Make the query a view of this name.", "NAME")] = None
     probabilities: Annotated[bool, About("Add a column for each class's probability.")] = False
+    reasons: Annotated[int | None, REASONS_ABOUT] = None
 
 
 @dataclass(frozen=True, kw_only=True)

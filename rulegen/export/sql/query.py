@@ -14,9 +14,12 @@ from rulegen.export.sql.literals import result
 from rulegen.export.sql.names import input_names, output_names, quoted, table_parts, unused_name
 from rulegen.export.sql.options import QueryShape, SqlNames
 from rulegen.export.sql.readings import StoredColumn
+from rulegen.export.sql.totals import Case, Outputs
 from rulegen.export.templating import fill
+from rulegen.rules import scoring
 from rulegen.rules.columns import Label
 from rulegen.rules.conditions import Condition
+from rulegen.rules.points import scale_of
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import ExportError, OptionError, look_up
 
@@ -55,7 +58,7 @@ def render_sql(rule_set: RuleSet, **given: Any) -> str:
     dialect = look_up("dialect", options.dialect, DIALECTS)
     if options.table is not None:
         return _within_size(_query(rule_set, dialect, options, options.table), dialect)
-    for name in ("view", "probabilities", "prefix", "rename_output"):
+    for name in ("view", "probabilities", "reasons", "prefix", "rename_output"):
         if getattr(options, name):
             raise OptionError(
                 f"--{name.replace('_', '-')} shapes a whole query, so it needs --table."
@@ -66,7 +69,9 @@ def render_sql(rule_set: RuleSet, **given: Any) -> str:
         return on_stored(test, stored[test.column])
 
     logic = deciding_case(rule_set, dialect, stored, write, str, is_bare=True)
-    return _within_size(fill("sql/expression.sql.j2", **logic), dialect)
+    return _within_size(
+        fill(f"sql/{'points_' * bool(rule_set.scale)}expression.sql.j2", **logic), dialect
+    )
 
 
 def _query(rule_set: RuleSet, dialect: Dialect, options: SqlOptions, table: str) -> str:
@@ -76,7 +81,8 @@ def _query(rule_set: RuleSet, dialect: Dialect, options: SqlOptions, table: str)
     )
     inputs = [*input_names(rule_set, options.rename_input, dialect).values(), rule_set.target or ""]
     values = _output_values(rule_set, options.probabilities)
-    names = output_names([*values, "rule"], options.rename_output, options.prefix, inputs, dialect)
+    wanted = scoring.output_names(rule_set, options.probabilities, options.reasons)
+    names = output_names(wanted, options.rename_output, options.prefix, inputs, dialect)
     taken = [*inputs, *parts, *names, *["true", "false"]]
 
     def unused(wanted: str) -> str:
@@ -96,7 +102,16 @@ def _query(rule_set: RuleSet, dialect: Dialect, options: SqlOptions, table: str)
         return on_normalised(test, stored[test.column].column, aliases[test.column], dialect)
 
     ids = [rule.id for rule in rule_set.with_default]
-    *outputs, rule_column = (quoted(name, dialect) for name in names)
+    *outputs, rule_column = columns = [quoted(name, dialect) for name in names]
+
+    def scored(references: list[str]) -> list[tuple[str | Case, str]]:
+        """A scorecard's outputs, from where the template keeps its totals and then any codes."""
+        n_totals = len(scale_of(rule_set).scores)
+        found = Outputs(rule_set, dialect, references[:n_totals], references[-1])
+        return list(
+            zip(found.columns(options.probabilities, options.reasons), columns, strict=True)
+        )
+
     return fill(
         dialect.query,
         table=qualified(table, dialect),
@@ -108,11 +123,11 @@ def _query(rule_set: RuleSet, dialect: Dialect, options: SqlOptions, table: str)
             Output(
                 name, sorted(zip(ids, (result(value, dialect) for value in column), strict=True))
             )
-            for name, column in zip(outputs, values.values(), strict=True)
+            for name, column in zip(outputs, values.values(), strict=False)
         ],
         rule_column=rule_column,
-        unused=unused,
-        **deciding_case(rule_set, dialect, stored, write, unused),
+        scored=scored,
+        **deciding_case(rule_set, dialect, stored, write, unused, n_reasons=options.reasons),
     )
 
 

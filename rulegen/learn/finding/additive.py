@@ -34,6 +34,7 @@ class Link(NamedTuple):
 
 
 ODDS = Link(lambda p: np.log(p / (1 - p)), lambda x: (1 + np.tanh(x / 2)) / 2, lambda p: p - p * p)
+PLAIN = Link(np.positive, np.positive, np.ones_like)
 SIZES = Link(np.log, np.exp, lambda mean: mean)
 
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.learn.derive.bitsets import members
-from rulegen.learn.finding.changes import COUNT, WORTH, Changer, Changes
+from rulegen.learn.finding.changes import Changer, Changes
 from rulegen.learn.search.grid import Tests, as_array
+from rulegen.learn.search.histograms import COUNT, WORTH
 from rulegen.learn.search.lists import Problem
 from rulegen.learn.search.prices import Prices
 from rulegen.support.arrays import Bits, Floats, Ints

@@ -26,7 +26,7 @@ from rulegen.learn.search.goal import Goal
 from rulegen.learn.search.grid import Bins, Grid, RowSets, bins_by_row
 from rulegen.learn.search.insertion import Pool, extended, saving_any
 from rulegen.learn.search.lists import Problem, RuleList
-from rulegen.learn.search.objectives import COST, ROUNDING, Objective
+from rulegen.learn.search.objectives import COST, Objective
 from rulegen.learn.search.paths import Paths
 from rulegen.learn.search.prices import Prices
 from rulegen.learn.search.selection import DISCOUNT, MOST_ROUNDS
@@ -124,11 +124,7 @@ class Finder:
         amounts = training.amount.values if training.amount else cases.amounts
         cases = replace(cases, training=training, labels=labels, amounts=amounts)
         cases = canonical(cases, repeats=not settings.min_rows)
-        amounts, weights = cases.amounts, cases.weights
-        if weights.mean() <= 1 + ROUNDING:
-            # Uneven weights are less evidence, so they are scaled to Kish's effective number.
-            weights = weights * (weights.sum() / (weights**2).sum())
-        cases = replace(cases, amounts=np.empty(0), weights=weights)
+        amounts, cases = cases.amounts, replace(cases, amounts=np.empty(0)).as_evidence()
         algorithm = proposing(settings, cases)
         goal = replace(self.goal, cases=cases.binned(algorithm.bins))
         binning = Binning.of(goal.cases, goal.rows_to_name)

@@ -6,6 +6,7 @@ import numpy as np
 
 from rulegen.learn.clustering import rows_for_one
 from rulegen.learn.finding.additive import ODDS, SIZES, fitted_curves
+from rulegen.learn.search.evidence import dispersion
 from rulegen.learn.search.smoothing import Survey
 from rulegen.learn.tree.cases import Cases
 from rulegen.support.arrays import Floats
@@ -20,6 +21,8 @@ CLEAR_RANKING = 2.5
 OWN_SAY = 0.05, 0.8
 # Made-up rows have at most this share of the weight.
 MOST_FOR_BLENDS = 0.5
+# A class may have no row in a fold, and must still have finite odds.
+_NEARLY_NONE = 1e-12
 
 
 class Risk(NamedTuple):
@@ -28,7 +31,8 @@ class Risk(NamedTuple):
     `sizes` spread the same total weight over all rows. `expected` is the models' chance of the
     class, and `chances` also heed a row's own outcome. `stakes` are amounts over the mean of a
     case's, or 1. `noise` is a row's part in the variance of a count. Unless `is_telling`, the
-    models do no better than luck.
+    models do no better than luck. `unseen` are their guesses for the first real rows, had they not
+    seen those.
     """
 
     real: Floats
@@ -39,17 +43,28 @@ class Risk(NamedTuple):
     stakes: Floats
     noise: Floats
     is_telling: bool
+    unseen: Floats
 
     @classmethod
-    def of(cls, cases: Cases, survey: Survey, amounts: Floats) -> "Risk":
-        """The sought class is the second of two. `amounts` are by real row, or empty."""
-        outcomes, weights = cases.labels.astype(np.float64), cases.weights
+    def of(cls, cases: Cases, survey: Survey, amounts: Floats, label: int = 1) -> "Risk":
+        """Of the class at the position `label`, or of a number as a share of its range.
+
+        `amounts` are by real row, or empty.
+        """
+        outcomes = cases.amounts if cases.is_regression else (cases.labels == label) * 1.0
+        weights = cases.weights
         n_real, n_rows, judged = len(weights), len(survey.shares), slice(len(survey.guessed))
-        curves = fitted_curves(cases.features, survey.codes, outcomes, weights, ODDS)
-        for_forest, guessed = _mixed(
-            survey.guessed[:, 1], curves.unseen[judged], outcomes[judged], weights[judged]
+        curves = fitted_curves(
+            cases.features,
+            survey.codes,
+            outcomes.clip(_NEARLY_NONE, 1 - _NEARLY_NONE),
+            weights / dispersion(cases),
+            ODDS,
         )
-        expected = for_forest * survey.shares[:, 1] + (1 - for_forest) * curves.means
+        for_forest, guessed = _mixed(
+            survey.guessed[:, label], curves.unseen[judged], outcomes[judged], weights[judged]
+        )
+        expected = for_forest * survey.shares[:, label] + (1 - for_forest) * curves.means
         agreement = _correlation(guessed, outcomes[judged], weights[judged])
         chances = expected.copy()
         chances[:n_real] += np.interp(agreement**2, (0, 1), OWN_SAY) * (outcomes - chances[:n_real])
@@ -59,7 +74,8 @@ class Risk(NamedTuple):
         real, actual = np.pad([weights, weights * outcomes], ((0, 0), (0, len(blends))))
         # Weights with a mean above 1 are counts of rows, and others are relative.
         training = cases.training
-        gaps = training.outcomes - np.average(training.outcomes, weights=training.weights)
+        given = training.outcomes if cases.is_regression else training.outcomes == label
+        gaps = given - np.average(given, weights=training.weights)
         noise = real**2 / max(weights.mean(), 1) * rows_for_one(gaps, training)[0]
         n_judged = weights[judged].sum() ** 2 / noise[judged].sum()
         return cls(
@@ -71,6 +87,7 @@ class Risk(NamedTuple):
             _stakes(cases, survey, amounts),
             noise,
             agreement * n_judged**0.5 > CLEAR_RANKING,
+            guessed,
         )
 
 

@@ -125,6 +125,13 @@ class Grid(NamedTuple):
         )
         return cls(rows, tariff, np.empty((0, 0), dtype=np.uint8), np.arange(n_tests))
 
+    def repriced(self, factor: float) -> "Grid":
+        nominal, naming, each, trends, or_missing, rule = self.tariff
+        prices = factor * naming, factor * each
+        return self._replace(
+            tariff=Tariff(nominal, *prices, trends, factor * or_missing, factor * rule)
+        )
+
     def cover(self, tests: Tests, within: Bits) -> Bits:
         covered = np.empty((2, len(within)), dtype=np.uint64)
         _cover(as_array(tests), self.rows, within, covered)
@@ -135,6 +142,14 @@ class Grid(NamedTuple):
         prices = np.empty(len(tests))
         _price_each(tests, self.tariff, self.rows.starts, prices)
         return prices
+
+    def leans(self, tests: Ints) -> Ints:
+        """1 if a test asks for values that raise the risk, -1 if for the others, or else 0."""
+        features, values = tests.T
+        known, possible = values & ~1, self.rows.possible[features] & ~1
+        sides = np.where(known & 0b10, -1, 1) * ((known != 0) & (known != possible))
+        leans: Ints = sides * self.tariff.trends[features]
+        return leans
 
     def kinds(self, tests: Ints) -> Ints:
         """Two of the (tests, 2) get the same number if together they are one condition."""

@@ -29,12 +29,12 @@ class Leaning(NamedTuple):
         return 1 if outcome[self.risk] < np.take(usual, self.risk) else -1
 
     def allowed(self, tests: Tests, lean: int) -> Tests:
-        leans = self.of_tests(as_array(tests)).tolist()
+        leans = self.grid.leans(as_array(tests)).tolist()
         return tuple(test for test, way in zip(tests, leans, strict=True) if way != -lean)
 
     def allows(self, paths: Paths) -> Flags:
         """By node. A path with no class of its own must lean just one way."""
-        leans = self.of_tests(paths.tests) * (paths.depths > 0)
+        leans = self.grid.leans(paths.tests) * (paths.depths > 0)
         raises, lowers = leans > 0, leans < 0
         for nodes in paths.levels():
             raises[nodes] |= raises[paths.parents[nodes]]
@@ -42,11 +42,3 @@ class Leaning(NamedTuple):
         if self.objective.kind == COST:
             return ~np.where(paths.labels == self.risk, lowers, raises)
         return ~(raises & lowers)
-
-    def of_tests(self, tests: Ints) -> Ints:
-        """It is 0 for a test with no bound, or on a column that is free."""
-        features, values = tests.T
-        known, possible = values & ~1, self.grid.rows.possible[features] & ~1
-        sides = np.where(known & 0b10, -1, 1) * ((known != 0) & (known != possible))
-        leans: Ints = sides * self.grid.tariff.trends[features]
-        return leans

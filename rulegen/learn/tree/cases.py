@@ -124,6 +124,14 @@ class Cases:
     def weighted(self, weights: Floats) -> "Cases":
         return replace(self, weights=weights)
 
+    def as_evidence(self) -> "Cases":
+        """Uneven weights tell less, so relative ones come to sum to Kish's effective number."""
+        weights = self.weights
+        is_relative = weights.mean() < 1 + 1e-12
+        return (
+            self.weighted(weights * (weights.sum() / (weights**2).sum())) if is_relative else self
+        )
+
     def binned(self, n_bins: int | None) -> "Cases":
         """The same rows, with each number in one of at most so many bins of like weight."""
         if n_bins is None:

@@ -52,6 +52,11 @@ class CategoryFeature:
         codes = np.array([code_of.get(value, UNSEEN) for value in distinct], dtype=np.int32)
         return np.where(values.missing, np.int32(MISSING), codes[positions])
 
+    def decode(self, codes: Codes) -> Values:
+        if self.column.kind is Kind.TEXT:
+            return Values(codes.clip(0), codes < 0, tuple(map(str, self.categories)))
+        return Values(np.array(self.categories)[codes.clip(0)], codes < 0)
+
     def middle_codes(self, below: Ints, above: Ints) -> Ints:
         """Where to cut an ordered column between two codes with none of a node's rows between."""
         return (below + above - 1) // 2
@@ -83,6 +88,10 @@ class ScaleFeature:
         indices = np.ceil((n_bins * shares).round(9)).clip(1)
         _, firsts, bin_of = np.unique(indices, return_index=True, return_inverse=True)
         return self.merged(firsts), bin_of
+
+    def decode(self, codes: Codes) -> Values:
+        # The code of a missing value is -1, which picks the filler that is appended here.
+        return Values(self._typed(np.append(self.lows, 0))[codes], codes < 0)
 
     def among(self, codes: Codes) -> tuple["ScaleFeature", Codes]:
         """The feature that has only the values of these codes, and their codes in it."""

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from datetime import date, datetime
+from operator import index
 from typing import Any
 
 from rulegen.load.text.format_1 import with_shared_markers
@@ -12,6 +13,7 @@ from rulegen.rules.policies import policy_named
 from rulegen.rules.record import Origin, Sought, Trend
 from rulegen.rules.rule import DEFAULT_ID, Rule, Statistics
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scale import Scale, Score
 from rulegen.rules.seals import seals
 from rulegen.rules.spelling import FORMAT_VERSION
 from rulegen.rules.written import padding_with, written_as
@@ -54,6 +56,7 @@ def _rule_set(document: dict[str, Any]) -> RuleSet:
         _origin(document["origin"]) if document.get("origin") else None,
         _sought(document["find"]) if document.get("find") else None,
         tuple(map(_text, document.get("protected", ()))),
+        _scale(document["scale"]) if document.get("scale") else None,
     )
     bare = with_shared_markers(bare) if version == 1 else bare
     *rules, default = (
@@ -77,6 +80,17 @@ def _origin(fields: dict[str, Any]) -> Origin:
     figures = (fields.get(name) for name in ("optimism", "clustering"))
     numbers = (None if figure is None else float(figure) for figure in figures)
     return Origin(table, int(fields["rows"]), digest, version, options, *numbers)
+
+
+def _scale(fields: dict[str, Any]) -> Scale:
+    scores = tuple(
+        Score(
+            None if s["class"] is None else _value(s["class"]), index(s["base"]), float(s["even"])
+        )
+        for s in fields["scores"]
+    )
+    cut_off = fields.get("cut_off")
+    return Scale(scores, float(fields["step"]), None if cut_off is None else index(cut_off))
 
 
 def _sought(fields: dict[str, Any]) -> Sought:

@@ -62,7 +62,7 @@ def read_protected(source: Source, statements: Sequence[Node]) -> tuple[str, ...
 def read_origin(source: Source, statement: Node | None) -> Origin | None:
     if statement is None:
         return None
-    _, *table, rows = tokens(statement)
+    _, _, *table, rows = tokens(statement)
     parts = {str(part.data): tokens(part)[0] for part in branches(statement)}
     digest, version, options = (
         str(read_value(source, parts[name])) if name in parts else ""

@@ -12,16 +12,19 @@ from rulegen.load.text.columns import declared_columns, inferred_columns, read_m
 from rulegen.load.text.comments import all_comments, comments_by_statement
 from rulegen.load.text.conditions import Conditions
 from rulegen.load.text.format_1 import with_shared_markers
-from rulegen.load.text.literals import read_literal, read_name, read_value, read_whole
+from rulegen.load.text.literals import Literal, read_literal, read_name, read_value, read_whole
 from rulegen.load.text.outcomes import read_classes, read_outcome
 from rulegen.load.text.record import read_origin, read_protected, read_sought, read_trends
+from rulegen.load.text.scale import SCALE_STATEMENTS, read_points, read_scale
 from rulegen.load.text.statistics import restore_statistics
 from rulegen.load.text.syntax import Node, branch, branches, parse_statements, tokens
 from rulegen.logic.formulas import MOST_ADDED_CONDITIONS, TooManyAlternativesError, exclusive
+from rulegen.rules.columns import Label
 from rulegen.rules.policies import FIRST, POLICIES, Policy
 from rulegen.rules.rule import DEFAULT_ID, Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.spelling import FORMAT_VERSION
+from rulegen.support.errors import ParseError, RuleError
 
 _VERSION_LINE = re.compile(
     r"^[^\S\n]*RULES\s+FORMAT\s+([0-9]{1,9})\b", re.IGNORECASE | re.MULTILINE
@@ -34,7 +37,10 @@ def parse_rules(text: str, source: str = "<text>", strict: bool = True) -> RuleS
     """`source` names the text in errors. Unless `strict`, a misspelt category is let through."""
     origin = Source.of(source, text)
     _refuse_newer_format(origin)
-    rule_set = _build(origin, parse_statements(origin), strict)
+    try:
+        rule_set = _build(origin, parse_statements(origin), strict)
+    except RuleError as error:
+        raise ParseError(f"{source}: {error}") from None
     return restore_statistics(origin, rule_set, all_comments(origin))
 
 
@@ -55,7 +61,14 @@ def _build(source: Source, statements: list[Node], strict: bool) -> RuleSet:
     decide = _at_most_one(source, statements, *POLICIES)
     policy = POLICIES[decide.data] if decide else FIRST
     default = _at_most_one(source, statements, "default")
-    if default is None:
+    step, cut_off = (
+        _at_most_one(source, statements, "odds", "worth"),
+        _at_most_one(source, statements, "cut_off"),
+    )
+    _check_points(source, statements, policy, predict)
+    if policy.adds_points and default and not cut_off:
+        raise source.error(tokens(default)[0], "Here ELSE needs a cut-off: FROM … POINTS THEN ….")
+    if default is None and (cut_off or not policy.adds_points):
         raise source.error_at_end(
             'There is no ELSE. Add one, such as ELSE "good", for the rows that match no rule.'
         )
@@ -67,8 +80,16 @@ def _build(source: Source, statements: list[Node], strict: bool) -> RuleSet:
     outcomes = [
         read_literal(source, branches(node)[1 + bool(branch(node, "heading"))]) for node in nodes
     ]
-    otherwise = read_literal(source, branches(default)[0])
-    classes = read_classes(source, predict, [*outcomes, otherwise])
+    otherwise = [read_literal(source, branches(default)[0])] if default else []
+    classes = read_classes(source, predict, [*outcomes, *otherwise])
+    bases = [node for node in statements if node.data == "base"]
+    scale = read_scale(source, bases, step, cut_off, classes) if policy.adds_points else None
+
+    def ending(node: Node, outcome: Literal) -> tuple[Label, int]:
+        if scale:
+            return read_points(source, node, outcome, scale, classes)
+        return read_outcome(source, outcome, classes), _votes(source, node, policy)
+
     if decide and not (classes or policy.predicts_numbers):
         raise source.error(
             tokens(decide)[0], f"A {policy.name} needs classes, but these rules predict a number."
@@ -79,8 +100,7 @@ def _build(source: Source, statements: list[Node], strict: bool) -> RuleSet:
         Rule(
             rule_id,
             (),
-            read_outcome(source, outcome, classes),
-            _votes(source, node, policy),
+            *ending(node, outcome),
             name=_name(source, node),
             comments=notes.get(id(node), ()),
         )
@@ -92,7 +112,7 @@ def _build(source: Source, statements: list[Node], strict: bool) -> RuleSet:
         Rule(
             DEFAULT_ID,
             (),
-            read_outcome(source, otherwise, classes),
+            read_outcome(source, otherwise[0], classes) if default else (*classes, 0.0)[0],
             comments=notes.get(id(default), ()),
         ),
         tuple(columns.values()),
@@ -106,8 +126,23 @@ def _build(source: Source, statements: list[Node], strict: bool) -> RuleSet:
         origin=read_origin(source, _at_most_one(source, statements, "origin")),
         sought=read_sought(source, _at_most_one(source, statements, "find"), classes),
         protected=read_protected(source, statements),
+        scale=scale,
     )
     return with_shared_markers(rule_set) if version == 1 else rule_set
+
+
+def _check_points(
+    source: Source, statements: list[Node], policy: Policy, predict: Node | None
+) -> None:
+    if policy.adds_points and predict is None:
+        raise source.error_at_end(
+            'Points need a line such as PREDICT status AS ONE OF ("bad", "good").'
+        )
+    for node in statements if not policy.adds_points else ():
+        if node.data in SCALE_STATEMENTS or branch(node, "for_score"):
+            raise source.error(
+                node.meta.start_pos, "Points count only if the text has the line DECIDE BY POINTS."
+            )
 
 
 def _version(source: Source, statements: list[Node]) -> int:

@@ -1,0 +1,1 @@
+"""Learning a scorecard: rules whose points add up."""

@@ -1,0 +1,85 @@
+"""Every test that could be added to a rule, with the sums of some figures over its rows."""
+
+import numpy as np
+
+from rulegen.learn.compiled import kernel, lowest_bit
+from rulegen.learn.search.grid import Bins, Grid
+from rulegen.support.arrays import Floats, Ints
+
+# The figures of a row. Categories are listed in the order of their worth, and only real rows count.
+WORTH, LOAD, COUNT = range(3)
+
+
+class Histograms:
+    def __init__(self, grid: Grid) -> None:
+        self._grid, starts = grid, grid.rows.starts
+        features = np.arange(len(starts) - 1).repeat(np.diff(starts))
+        self._slots = np.flatnonzero(np.arange(starts[-1]) > starts[features])
+        self._features = features[self._slots]
+        self._is_nominal = grid.tariff.nominal[self._features]
+        # Where each slot's feature starts and ends among the slots, which lack the missing bins.
+        self._firsts = starts[self._features] - self._features
+        self._ends = starts[self._features + 1] - self._features - 1
+
+    def by_slot(self, rows: Ints, figures: Floats) -> Floats:
+        """`figures` has shape (rows, 3)."""
+        starts = self._grid.rows.starts
+        sums = np.zeros((starts[-1], 3))
+        _add_up(rows, self._grid.bins, starts, figures, sums)
+        return sums
+
+    def over(self, tests: Ints, by_slot: Floats) -> Floats:
+        """For each of the (tests, 2), the sum of one figure over its slots."""
+        sums = np.empty(len(tests))
+        _add_slots(tests, self._grid.rows.starts, np.ascontiguousarray(by_slot), sums)
+        return sums
+
+    def tests_in(self, by_slot: Floats, worst_too: bool = False) -> tuple[Ints, Floats]:
+        """Each bound, and each list of the best categories, with the figures of the rows that pass.
+
+        The last has no bins, and stands for no test.
+        """
+        starts, features = self._grid.rows.starts, self._features
+        known = by_slot[self._slots]
+        rates = known[:, WORTH] / (known[:, COUNT] + 1)
+        order = np.lexsort((np.where(self._is_nominal, -rates, 0), features))
+        sums = np.vstack([np.zeros(3), known[order].cumsum(axis=0)])
+        # These sums may wrap around, but their differences are right.
+        sets = np.append(0, (1 << self._slots[order] - starts[features]).cumsum())
+        # A cut next to a bin without rows may be rounder, but a list gains nothing by such a bin.
+        cuts = np.flatnonzero(~self._is_nominal | (known[order, COUNT] > 0))
+        above = cuts[(worst_too | ~self._is_nominal[cuts]) & (cuts + 1 < self._ends[cuts])]
+        lows = np.concatenate([self._firsts[cuts], above + 1])
+        highs = np.concatenate([cuts + 1, self._ends[above]])
+        tests = np.column_stack([features[lows], sets[highs] - sets[lows]])
+        figures = sums[highs] - sums[lows]
+        missing = by_slot[starts[tests[:, 0]]]
+        gaps, alone = np.flatnonzero(missing[:, COUNT]), np.flatnonzero(by_slot[starts[:-1], COUNT])
+        only_missing = np.column_stack([alone, np.ones_like(alone)])
+        everyone = by_slot[: starts[1]].sum(axis=0)
+        return (
+            np.vstack([tests, tests[gaps] | (0, 1), only_missing, (0, 0)]),
+            np.vstack([figures, figures[gaps] + missing[gaps], by_slot[starts[alone]], everyone]),
+        )
+
+
+@kernel
+def _add_up(rows: Ints, bins: Bins, starts: Ints, figures: Floats, by_slot: Floats) -> None:
+    for index in range(len(rows)):
+        row = np.uint64(rows[index])
+        worth, load, count = figures[row, WORTH], figures[row, LOAD], figures[row, COUNT]
+        for feature in range(bins.shape[1]):
+            slot = np.uint64(starts[feature] + bins[row, feature])
+            by_slot[slot, WORTH] += worth
+            by_slot[slot, LOAD] += load
+            by_slot[slot, COUNT] += count
+
+
+@kernel
+def _add_slots(tests: Ints, starts: Ints, by_slot: Floats, sums: Floats) -> None:
+    for index in range(len(tests)):
+        first, values, total = starts[tests[index, 0]], tests[index, 1], 0.0
+        while values:
+            total += by_slot[np.uint64(first + lowest_bit(values))]
+            values &= values - 1
+        sums[index] = total

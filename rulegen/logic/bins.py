@@ -1,0 +1,40 @@
+"""A scorecard's rules of one column, read together as bins."""
+
+from itertools import groupby
+from typing import NamedTuple
+
+from rulegen.logic.axes import MISSING, bits_of
+from rulegen.logic.space import Space
+from rulegen.rules.columns import Label
+from rulegen.rules.conditions import Condition
+from rulegen.rules.ruleset import RuleSet
+
+
+class Bin(NamedTuple):
+    """A value that meets one of the `conditions` gets the `points`."""
+
+    conditions: list[Condition]
+    points: int
+
+
+def bins_of(rule_set: RuleSet) -> dict[tuple[Label, str], list[Bin]]:
+    """By the rules' outcome and column. Every value of the column is in one bin."""
+    space, by_column = Space(rule_set), dict[tuple[Label, str], list[tuple[int, int]]]()
+    for rule, box in zip(rule_set.rules, space.boxes(rule_set), strict=False):
+        if len(names := {test.column for test in rule.conditions}) == 1:
+            name = names.pop()
+            by_column.setdefault((rule.outcome, name), []).append(
+                (space.mask(box, name), rule.votes)
+            )
+    found = {}
+    for (label, name), masks in by_column.items():
+        axis = space.axes[name]
+        bits = bits_of(axis.possible & ~MISSING)
+        points = {bit: sum(n for mask, n in masks if mask >> bit & 1) for bit in (*bits, 0)}
+        if axis.column.is_categorical:
+            bits.sort(key=points.__getitem__)
+        runs = [(sum(1 << bit for bit in run), n) for n, run in groupby(bits, points.__getitem__)]
+        found[label, name] = [
+            Bin(axis.conditions(mask), n) for mask, n in (*runs, (MISSING, points[0]))
+        ]
+    return found

@@ -1,0 +1,85 @@
+"""Fitting a scorecard's scale to some rows, without touching its points."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from rulegen.measure.tallies import SUMS, Tally
+from rulegen.rules.points import scale_of
+from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scale import Scale
+from rulegen.rules.validity import MOST_DOUBLINGS, reach_of
+from rulegen.support.arrays import Floats
+from rulegen.support.errors import DataError
+from rulegen.support.wording import listed
+
+_NEWTON_STEPS = 50
+# The old scale counts for about so many rows, which keeps it finite if the classes never overlap.
+_OLD_SCALE_ROWS = 1.0
+# Points that have stopped telling anything still point the same way, at this share of their slope.
+_LEAST_SLOPE = 0.01
+
+
+def recalibrated(rule_set: RuleSet, counts: Tally, keep_step: bool = False) -> RuleSet:
+    """By a logistic regression on the totals. The cut-off stays, and so does every prediction."""
+    scale, classes = rule_set.scale, rule_set.classes
+    if scale is None or counts.totals is None or not classes:
+        return rule_set
+    labels = [score.label for score in scale.scores]
+    logits = (counts.totals - [score.even for score in scale.scores]) * (math.log(2) / scale.step)
+    if scale.cut_off is not None:
+        labels, logits = [*labels, rule_set.default.outcome], np.pad(logits, ((0, 0), (0, 1)))
+    weights = counts.decided[:, [SUMS + classes.index(label) for label in labels]]
+    if not weights.any(axis=0).all() and not keep_step:
+        raise DataError(
+            "These rows lack one of the scorecard's classes, so they cannot set its scale."
+        )
+    slope, *shifts = _fitted(logits, weights, keep_step)
+    if scale.cut_off is not None:
+        shifts = [shifts[0] - shifts[1]]
+    step = float(f"{scale.step / slope:.4g}")
+    scores = tuple(
+        replace(score, even=round(score.even - shift * step / math.log(2), 1))
+        for score, shift in zip(scale.scores, shifts, strict=True)
+    )
+    reach = reach_of(replace(scale, scores=scores), rule_set.rules)
+    step = max(step, math.ceil(reach / MOST_DOUBLINGS * 100) / 100)
+    return replace(rule_set, scale=replace(scale, scores=scores, step=step))
+
+
+def in_words(old: RuleSet, new: RuleSet) -> str:
+    def described(scale: Scale) -> str:
+        evens = listed([f"{score.even:g}" for score in scale.scores])
+        return f"{scale.step:g} points double the odds, which are even at {evens}"
+
+    return f"Now {described(scale_of(new))}. Before, {described(scale_of(old))}."
+
+
+def _fitted(logits: Floats, weights: Floats, keep_slope: bool) -> list[float]:
+    """The slope of all the logits, and a shift for each."""
+    sizes, start = weights.sum(axis=1), np.append(1.0, np.zeros(logits.shape[1]))
+    found, prior = start.copy(), np.full(len(start), _OLD_SCALE_ROWS / 4)
+    prior[0] = 1e18 if keep_slope else prior[0]
+    for _ in range(_NEWTON_STEPS):
+        sums = found[0] * logits + found[1:]
+        shares = np.exp(sums - sums.max(axis=1, keepdims=True))
+        shares /= shares.sum(axis=1, keepdims=True)
+        expected = sizes[:, np.newaxis] * shares
+        gaps, centred = weights - expected, logits - (shares * logits).sum(axis=1, keepdims=True)
+        curvature = np.diag(prior)
+        curvature[0, 0] += (expected * centred**2).sum()
+        curvature[0, 1:] = curvature[1:, 0] = (expected * centred).sum(axis=0)
+        curvature[1:, 1:] += np.diag(expected.sum(axis=0)) - np.einsum(
+            "ra,rb->ab", expected, shares
+        )
+        pull = np.append((gaps * logits).sum(), gaps.sum(axis=0)) - prior * (found - start)
+        step = np.linalg.solve(curvature, pull)
+        # A long step could overshoot, so it is shortened.
+        found += step / max(2 * np.abs(step).max(), 1)
+        if found[0] < _LEAST_SLOPE:
+            found[0] = start[0] = _LEAST_SLOPE
+            prior[0] = 1e18
+        if np.abs(step).max() < 1e-9:
+            break
+    return list(map(float, found))

@@ -1,0 +1,120 @@
+"""From the rules that a row matches to its totals, and from those to its answer."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.rules.conditions import Bound, Condition, Membership, Missing, Range
+from rulegen.rules.rule import Rule
+from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scale import Scale
+from rulegen.rules.spelling import spell_condition
+from rulegen.support.arrays import Flags, Floats, Ints
+from rulegen.support.errors import OptionError
+from rulegen.support.options import Limit
+
+# A notice gives four or five, and each one is a column of the SQL.
+REASONS = Limit(Integral, "a whole number from 1 to 20", lambda count: 1 <= count <= 20)
+
+
+class Reason(NamedTuple):
+    """A rule counts against a row that it matches or, with negative points, that it misses."""
+
+    position: int
+    rule: Rule
+    text: str
+
+    @property
+    def if_matched(self) -> bool:
+        return self.rule.votes > 0
+
+
+def scale_of(rule_set: RuleSet) -> Scale:
+    if rule_set.scale is None:
+        raise OptionError("These rules have no points. Fit them with --policy points.")
+    return rule_set.scale
+
+
+def totals_of(rule_set: RuleSet, matches: Sequence[Flags] | Flags, n_rows: int) -> Ints:
+    """As (rows, scores). `matches` has the rows of each rule."""
+    scale = scale_of(rule_set)
+    totals = np.tile(np.array([[score.base] for score in scale.scores], dtype=np.int64), n_rows)
+    for rule, matched in zip(rule_set.rules, matches, strict=True):
+        totals[scale.position_of(rule.outcome)] += matched * np.int64(rule.votes)
+    return totals.T
+
+
+def labels_at(rule_set: RuleSet, totals: Ints) -> NDArray[np.intp]:
+    """Each prediction as a position in the rule set's classes. A tie goes to the first score."""
+    scale, classes = scale_of(rule_set), rule_set.classes
+    positions = np.array([classes.index(score.label) for score in scale.scores], dtype=np.intp)
+    if scale.cut_off is None:
+        winners: NDArray[np.intp] = positions[totals.argmax(axis=1)]
+        return winners
+    return np.where(
+        totals[:, 0] >= scale.cut_off, positions, classes.index(rule_set.default.outcome)
+    )
+
+
+def predictions_at(rule_set: RuleSet, totals: Ints) -> NDArray[Any]:
+    scale, classes = scale_of(rule_set), rule_set.classes
+    if rule_set.is_regression:
+        for_one = scale.points_for_one
+        return totals[:, 0] / for_one if for_one else totals[:, 0] * float(scale.step)
+    dtype = object if isinstance(classes[0], str) else None
+    return np.array(classes, dtype=dtype)[labels_at(rule_set, totals)]
+
+
+def probabilities_at(rule_set: RuleSet, totals: Ints) -> Floats:
+    """As (rows, classes). A class that the scorecard does not know has none."""
+    scale, classes = scale_of(rule_set), rule_set.classes
+    odds = np.zeros((len(totals), len(classes)))
+    if scale.cut_off is not None:
+        odds[:, classes.index(rule_set.default.outcome)] = 1
+    for score, column in zip(scale.scores if classes else (), totals.T, strict=False):
+        odds[:, classes.index(score.label)] = np.exp2((column - score.even) / scale.step)
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
+
+
+def reasons_of(rule_set: RuleSet) -> list[Reason]:
+    """From the most points to the fewest. A rule without a name is called by its conditions."""
+    if scale_of(rule_set).scores[1:]:
+        raise OptionError("--reasons needs one score, but these rules have one for each class.")
+    reasons = []
+    for position, rule in enumerate(rule_set.rules):
+        name = rule.name or " AND ".join(map(spell_condition, rule_set.shown(rule))) or "TRUE"
+        if rule.votes < 0:
+            name = (not rule.name and _opposite(rule_set.shown(rule))) or f"Not: {name}"
+        if rule.votes:
+            reasons.append(Reason(position, rule, name))
+    return sorted(reasons, key=lambda reason: -abs(reason.rule.votes))
+
+
+def _opposite(tests: list[Condition]) -> str | None:
+    """What a row that misses a single test meets, if that is one condition too."""
+    match tests:
+        case [Missing() as test]:
+            return spell_condition(replace(test, negated=not test.negated))
+        case [Membership() as test]:
+            return spell_condition(
+                replace(test, negated=not test.negated, or_missing=not test.or_missing)
+            )
+        case [Range(column, low, high, or_missing)] if not (low and high):
+            low, high = (b and Bound(b.value, not b.inclusive) for b in (high, low))
+            return spell_condition(Range(column, low, high, not or_missing))
+    return None
+
+
+def reasons_for(rule_set: RuleSet, count: int | None) -> list[Reason]:
+    """Those that an export needs, to give so many for each row."""
+    if count is None:
+        return []
+    REASONS.check("reasons", count)
+    if rule_set.scale is None:
+        raise OptionError("Only a scorecard has --reasons. Fit one with --policy points.")
+    return reasons_of(rule_set)
