@@ -98,7 +98,7 @@ def speed(_: ProcessPoolExecutor) -> None:
     """CPU time, as a ratio to LightGBM's default fit."""
     from lightgbm import LGBMClassifier
 
-    suite.print_header("Table", "LightGBM, s", "The default", "20 terms", "50 terms")
+    suite.print_header("Table", "LightGBM, s", "20 terms, the default", "50 terms")
     ratios = []
     for name in suite.business_names():
         frame = suite.table(name)
@@ -107,9 +107,9 @@ def speed(_: ProcessPoolExecutor) -> None:
             inputs.pop(frame.columns[-1]),
             partial(rulegen.fit, frame, frame.columns[-1], **_POINTS),
         )
-        fits = (partial(fit, max_terms=n) for n in (None, 20, 50))
+        fits = (partial(fit, max_terms=n) for n in (None, 50))
         peer = partial(LGBMClassifier(verbose=-1).fit, inputs, labels)
-        theirs, *ours = in_turns(peer, *fits, repeats=3, clock=time.process_time)
+        theirs, *ours = in_turns(peer, *fits, repeats=5, clock=time.process_time)
         ratios.append([seconds / theirs for seconds in ours])
         suite.print_row(name, theirs, *ratios[-1])
     suite.print_row("Geometric mean", "", *map(geometric_mean, zip(*ratios, strict=True)))

@@ -33,10 +33,6 @@ from rulegen.engines.remote_table import is_spark_frame
 from rulegen.export.formats import render
 from rulegen.export.options import ExportSettings
 from rulegen.learn.summary import Summary
-from rulegen.measure.assessing import Assessment, assess, recount
-from rulegen.measure.calibration import in_words, recalibrated
-from rulegen.measure.drift import is_weighted
-from rulegen.measure.evaluation import Evaluation
 from rulegen.measure.one_row import OneRowScorer
 from rulegen.measure.options import Measuring
 from rulegen.measure.tables import read_raw_rows, read_rows
@@ -57,6 +53,8 @@ if TYPE_CHECKING:
     from rulegen.logic.checking import Check
     from rulegen.logic.differences import Difference
     from rulegen.logic.explaining import Explanation
+    from rulegen.measure.assessing import Assessment
+    from rulegen.measure.evaluation import Evaluation
 
 Spark = TypeVar("Spark", bound=SparkFrame)
 
@@ -130,7 +128,7 @@ class Rules(RuleSet):
         data: DataOrNone = None,
         target: OtherTarget = None,
         **options: Unpack[EvaluateOptions],
-    ) -> Evaluation:
+    ) -> "Evaluation":
         """Measure the rules on a table, and their drift since training.
 
         The result is a `ClassEvaluation` or a `NumberEvaluation`. If no row has a true value, it
@@ -151,6 +149,10 @@ class Rules(RuleSet):
         A label that the rules have not seen is added to `classes`. A scorecard keeps its points and
         its cut-off, and gets the scale that fits these rows.
         """
+        from rulegen.measure.assessing import recount
+        from rulegen.measure.calibration import in_words, recalibrated
+        from rulegen.measure.drift import is_weighted
+
         target = target or self.target
         if target is None:
             raise OptionError("These rules do not name their target column. Pass --target.")
@@ -350,7 +352,9 @@ class Rules(RuleSet):
 
     def _assessed(
         self, data: object, target: str | None, options: Mapping[str, object]
-    ) -> Assessment:
+    ) -> "Assessment":
+        from rulegen.measure.assessing import assess
+
         return asked_of(data, options, partial(assess, self, target, filled(Measuring, options)))
 
     def _decide_table(self, data: object, options: Mapping[str, object]) -> Decisions:

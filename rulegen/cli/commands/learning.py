@@ -8,7 +8,6 @@ import rulegen
 from rulegen.cli.flags import offering
 from rulegen.cli.options import AnyData, Data, Json, Output
 from rulegen.cli.output import emit, emit_json, grid, note, refuse_overwriting, working
-from rulegen.cli.printing.comparison import describe_comparison
 from rulegen.support.errors import OptionError
 
 _TREE_FORMATS = {".dot": "dot", ".gv": "dot", ".svg": "svg"}
@@ -75,6 +74,8 @@ def compare(data: Data, target: str, as_json: Json = False, **options: Any) -> N
 
     Example: rulegen compare loans.csv --target status
     """
+    from rulegen.cli.printing.comparison import describe_comparison
+
     with working("Comparing"):
         comparison = rulegen.compare(data, target, **options)
     if as_json:

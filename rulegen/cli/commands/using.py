@@ -11,7 +11,6 @@ import rulegen
 from rulegen.cli.flags import offering
 from rulegen.cli.options import AnyData, Json, Output, RulesFile
 from rulegen.cli.output import FOUND_SOMETHING, emit, emit_json, note, refuse_overwriting, working
-from rulegen.cli.printing import evaluation
 from rulegen.export.formats import FORMATS
 from rulegen.measure.options import Measuring
 from rulegen.rules.scoring import Rows, decide
@@ -103,6 +102,8 @@ def evaluate(
 
     Example: rulegen evaluate loans.rules holdout.csv
     """
+    from rulegen.cli.printing import evaluation
+
     rules = rulegen.load(rules_file)
     with working("Counting"):
         result = rules.evaluate(data, **options)

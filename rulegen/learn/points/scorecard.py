@@ -40,9 +40,9 @@ _POINTS_IN_A_DEVIATION = 20
 USUAL_TERMS = 20
 # More tests in a rule are hard to read, and hardly ever pay.
 _MOST_TESTS = 3
-# What a bit of rule text must save, in nats, for each doubling of the rows. A user who limits the
-# size has accepted that size, so the second price is then enough.
-PRICE, PRICE_WITHIN_A_LIMIT = 0.002, 0.0003
+# What a bit of rule text must save, in nats, for each doubling of the rows. It is little, since the
+# models' chances hold little noise.
+PRICE = 0.0003
 # A rule is evident if it saves so many nats for each bit. Such rules are sought in these rounds.
 EVIDENT_PRICE, EVIDENT_ROUNDS = 0.5, (0.5, 1.3, 1.0)
 # The models' guesses come from few trees each, so to beat them a rule pays this many prices.
@@ -86,9 +86,7 @@ class Scorer:
         classes = cases.training.classes
         places = [1 if label is None else classes.index(label) for label in self.labels]
         risks = [Risk.of(binning.coarse, survey, np.empty(0), place) for place in places]
-        is_limited = settings.max_terms is not None or settings.max_rules is not None
-        price = PRICE_WITHIN_A_LIMIT if is_limited else PRICE
-        prices = Prices.of(cases, price * math.log2(cases.total_weight + 2))
+        prices = Prices.of(cases, PRICE * math.log2(cases.total_weight + 2))
         prices = prices.wary_of_chance(cases, binning.rare)
         grid = Grid.of_bins(
             binning, bins_by_row(survey.codes), survey.rows, prices, goal.directions
