@@ -57,7 +57,7 @@ def test_compare_prints_every_method(run):
     comparison = json.loads(ending.out)
     assert comparison["budgets"][0]["error"] == pytest.approx(1 - 152 / 344)
     errors = {result["method"]: result["error"] for result in comparison["methods"]}
-    assert errors.keys() == {"search", "id3", "c45", "cart", "chaid", "c50"}
+    assert errors.keys() == {"search", "id3", "c45", "cart", "chaid", "c50", "points"}
     assert max(errors.values()) < 0.12
     assert "Comparing" not in ending.err
     assert "RMSE" in run("compare", PENGUINS, "--target", "bill_depth_mm", "--folds", 2).out
