@@ -1,10 +1,8 @@
 """Rare outcomes on the nine business tables, and drift in simulation. Name sections, or none."""
 
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +49,7 @@ def _folds(
     pool: ProcessPoolExecutor, name: str, options: rulegen.FitOptions, lift: float | None = None
 ) -> NDArray[np.float64]:
     """With a line for each field of `Fold`."""
-    folds = np.unique(suite.fold_numbers(name)).tolist()
+    folds = suite.folds(name)
     return np.array(list(pool.map(partial(_fold, name, lift=lift, options=options), folds))).T
 
 
@@ -156,11 +154,5 @@ def speed(_: ProcessPoolExecutor) -> None:
 SECTIONS = {"share": share, "precision": precision, "plain": plain, "drift": drift, "speed": speed}
 
 
-def main() -> None:
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        for section in sys.argv[1:] or SECTIONS:
-            SECTIONS[section](pool)
-
-
 if __name__ == "__main__":
-    main()
+    suite.run_sections(SECTIONS)

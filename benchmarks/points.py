@@ -1,10 +1,8 @@
 """Scorecards on the business and regression tables. Name sections, or none for all."""
 
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from statistics import geometric_mean
 
 import numpy as np
@@ -19,19 +17,10 @@ _POINTS: rulegen.FitOptions = {"policy": "points"}
 _PEERS = {"optbinning": "optbinning", "lightgbm": "LightGBM", "lightgbm_slow": "300 slow trees"}
 
 
-def _split(name: str, fold: int) -> tuple[pl.DataFrame, pl.DataFrame]:
-    frame, held_out = suite.table(name), suite.fold_numbers(name) == fold
-    return frame.filter(~held_out), frame.filter(held_out)
-
-
-def _folds(name: str) -> list[int]:
-    return list(range(suite.fold_numbers(name).max() + 1))
-
-
 def _ranked(name: str, fold: int, most_terms: int) -> list[float]:
     from sklearn.metrics import log_loss, roc_auc_score
 
-    learning, new = _split(name, fold)
+    learning, new = suite.split(name, fold)
     rules = rulegen.fit(learning, new.columns[-1], **_POINTS | {"max_terms": most_terms})
     actual, chances = (
         (new.to_series(-1) == rules.classes[1]).to_numpy(),
@@ -49,7 +38,8 @@ def ranking(pool: ProcessPoolExecutor) -> None:
     lines = []
     for name in suite.business_names():
         by_size = (
-            list(pool.map(partial(_ranked, name, most_terms=n), _folds(name))) for n in (20, 50)
+            list(pool.map(partial(_ranked, name, most_terms=n), suite.folds(name)))
+            for n in (20, 50)
         )
         ours = np.concatenate([np.mean(folds, axis=0) for folds in by_size])
         lines.append([*ours, *(peer[name]["auc"] for peer in peers)])
@@ -58,7 +48,7 @@ def ranking(pool: ProcessPoolExecutor) -> None:
 
 
 def _cost(fold: int, seed: int) -> float:
-    learning, new = _split("credit-g", fold)
+    learning, new = suite.split("credit-g", fold)
     rules = rulegen.fit(learning, "class", **_POINTS | {"cost": {("bad", "good"): 5}, "seed": seed})
     is_bad, refused = (new["class"] == "bad").to_numpy(), rules.predict(new) == "bad"
     return float(np.mean(5 * (is_bad & ~refused) + (refused & ~is_bad)))
@@ -66,14 +56,15 @@ def _cost(fold: int, seed: int) -> float:
 
 def costs(pool: ProcessPoolExecutor) -> None:
     by_seed = [
-        np.mean(list(pool.map(partial(_cost, seed=seed), _folds("credit-g")))) for seed in range(5)
+        np.mean(list(pool.map(partial(_cost, seed=seed), suite.folds("credit-g"))))
+        for seed in range(5)
     ]
     suite.print_header("Seeds 0 to 4", "Mean cost")
     suite.print_row(", ".join(f"{cost:.3f}" for cost in by_seed), f"{np.mean(by_seed):.3f}")
 
 
 def _squares(name: str, fold: int) -> list[float]:
-    learning, new = _split(name, fold)
+    learning, new = suite.split(name, fold)
     fit = partial(rulegen.fit, learning, new.columns[-1], task="regression", max_terms=20)
     fits = fit(policy="points"), fit()
     actual = new.to_series(-1).to_numpy()
@@ -86,7 +77,7 @@ def regression(pool: ProcessPoolExecutor) -> None:
     """Each has at most 20 terms."""
     suite.print_header("Table", "RMSE of points", "Terms", "RMSE of a list", "Terms")
     for name in suite.names("regression"):
-        folds = np.array(list(pool.map(partial(_squares, name), _folds(name))))
+        folds = np.array(list(pool.map(partial(_squares, name), suite.folds(name))))
         errors, terms = (
             (folds[:, ::2].sum(axis=0) / suite.table(name).height) ** 0.5,
             folds[:, 1::2].mean(axis=0),
@@ -118,11 +109,5 @@ def speed(_: ProcessPoolExecutor) -> None:
 SECTIONS = {"ranking": ranking, "costs": costs, "regression": regression, "speed": speed}
 
 
-def main() -> None:
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        for section in sys.argv[1:] or SECTIONS:
-            SECTIONS[section](pool)
-
-
 if __name__ == "__main__":
-    main()
+    suite.run_sections(SECTIONS)

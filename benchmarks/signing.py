@@ -1,10 +1,8 @@
 """Whether a person could sign the lists of the nine business tables. Name sections, or none."""
 
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from decimal import Decimal
 from itertools import combinations, product
-from multiprocessing import get_context
 from typing import NamedTuple
 
 import numpy as np
@@ -100,11 +98,5 @@ def random_codes(pool: ProcessPoolExecutor) -> None:
 SECTIONS = {"lists": lists, "random-codes": random_codes}
 
 
-def main() -> None:
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        for section in sys.argv[1:] or SECTIONS:
-            SECTIONS[section](pool)
-
-
 if __name__ == "__main__":
-    main()
+    suite.run_sections(SECTIONS)

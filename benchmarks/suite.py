@@ -1,7 +1,8 @@
 """The benchmark tables, their fixed folds, and the results that the peers had on them."""
 
 import os
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -47,6 +48,16 @@ def fold_numbers(name: str) -> NDArray[np.int64]:
     return np.loadtxt(DATA / "folds" / f"{name}.txt", dtype=np.int64)
 
 
+def split(name: str, fold: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The rows to learn from, and those that the fold holds out."""
+    frame, held_out = table(name), fold_numbers(name) == fold
+    return frame.filter(~held_out), frame.filter(held_out)
+
+
+def folds(name: str) -> list[int]:
+    return sorted(set(fold_numbers(name).tolist()))
+
+
 def peer(tool: str, results: str = "peers.csv") -> dict[str, dict[str, Any]]:
     rows = pl.read_csv(DATA / results).filter(pl.col("tool") == tool).to_dicts()
     return {row["dataset"]: row for row in rows}
@@ -81,15 +92,12 @@ class OutOfFold:
 def cross_validate(tables: Sequence[str], **options: Any) -> Iterator[OutOfFold]:
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         jobs = {
-            name: [
-                pool.submit(_fit_fold, name, fold, options)
-                for fold in np.unique(fold_numbers(name))
-            ]
+            name: [pool.submit(_fit_fold, name, fold, options) for fold in folds(name)]
             for name in tables
         }
-        for name, folds in jobs.items():
+        for name, fits in jobs.items():
             predicted, probabilities, rules, conditions = zip(
-                *(job.result() for job in folds), strict=True
+                *(job.result() for job in fits), strict=True
             )
             back = np.argsort(np.argsort(fold_numbers(name), kind="stable"))
             yield OutOfFold(
@@ -104,9 +112,9 @@ def cross_validate(tables: Sequence[str], **options: Any) -> Iterator[OutOfFold]
 
 
 def _fit_fold(name: str, fold: int, options: dict[str, Any]) -> tuple[Any, ...]:
-    frame, held_out = table(name), fold_numbers(name) == fold
-    rules = rulegen.fit(frame.filter(~held_out), frame.columns[-1], **options)
-    decisions = rules.decide(frame.filter(held_out))
+    learning, new = split(name, fold)
+    rules = rulegen.fit(learning, new.columns[-1], **options)
+    decisions = rules.decide(new)
     last_class = decisions.probabilities[:, -1] if rules.classes else decisions.confidence
     return decisions.prediction, last_class, len(rules.rules), rules.n_conditions
 
@@ -114,6 +122,13 @@ def _fit_fold(name: str, fold: int, options: dict[str, Any]) -> tuple[Any, ...]:
 def geometric_mean(values: Sequence[float]) -> float:
     """A size below 1 counts as 1, so that an empty rule set cannot flatter the mean."""
     return float(np.exp(np.log(np.maximum(values, 1)).mean()))
+
+
+def run_sections(sections: Mapping[str, Callable[[ProcessPoolExecutor], None]]) -> None:
+    """Those that the command line names, or else all."""
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        for section in sys.argv[1:] or sections:
+            sections[section](pool)
 
 
 def print_row(*cells: object) -> None:
