@@ -127,8 +127,7 @@ def _flagging(
     finder = Finder(goal_of(rows, settings, trends), quota.label)
     for most_rules, share in budgets:
         flagger = Flagger(finder, source, most_rules)
-        asked = replace(quota, max_share=share, is_open=False) if share else quota
-        rule_set, met = flagger.within(asked)
+        rule_set, met = flagger.within(quota.at_share(share))
         notes = [flagger.excuse(rule_set, met) if is_final else None]
         if sample:
             notes.append(sampling_note(sample.rows.count, source.n_rows, "The rules", "The"))

@@ -33,7 +33,6 @@ from rulegen.learn.search.selection import DISCOUNT, MOST_ROUNDS
 from rulegen.learn.search.smoothing import surveyed
 from rulegen.learn.search.term_limit import bracketed
 from rulegen.learn.search.tightening import Tightener
-from rulegen.learn.tree.algorithms import proposing
 from rulegen.rules.columns import Label
 from rulegen.support.arrays import Bits
 
@@ -125,9 +124,7 @@ class Finder:
         cases = replace(cases, training=training, labels=labels, amounts=amounts)
         cases = canonical(cases, repeats=not settings.min_rows)
         amounts, cases = cases.amounts, replace(cases, amounts=np.empty(0)).as_evidence()
-        algorithm = proposing(settings, cases)
-        goal = replace(self.goal, cases=cases.binned(algorithm.bins))
-        binning = Binning.of(goal.cases, goal.rows_to_name)
+        goal, binning, algorithm = self.goal.binned(cases)
         survey = surveyed(binning, algorithm, np.ones(2))
         paths = survey.paths._replace(labels=np.ones_like(survey.paths.labels))
         risk = Risk.of(binning.coarse, survey, amounts)

@@ -84,6 +84,10 @@ class Quota:
             "Set your own with --max-share or --min-precision. `compare --find` shows the choices.",
         )
 
+    def at_share(self, share: float | None) -> "Quota":
+        """Held to a budget's share, if that has one."""
+        return replace(self, max_share=share, is_open=False) if share else self
+
     def with_kept(self, kept: RuleSet, is_whole: bool) -> "Quota":
         """`kept` has the statistics of the table."""
         flagged, caught, left = self._shares(kept)

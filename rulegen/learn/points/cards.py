@@ -17,7 +17,7 @@ from rulegen.learn.summary import sampling_note
 from rulegen.learn.tree.cases import Encoding
 from rulegen.measure.calibration import recalibrated
 from rulegen.measure.catches import rarest
-from rulegen.measure.tallies import SUMS, measured, said_by
+from rulegen.measure.tallies import SUMS, Tally, measured, said_by
 from rulegen.rules.columns import Label
 from rulegen.rules.points import scale_of
 from rulegen.rules.record import Trend
@@ -75,17 +75,17 @@ def scorecards(
         )
         card, met = at_least_cost(replace(card, monotone=trends), costs), None
         if quota:
-            asked = replace(quota, max_share=share, is_open=False) if share else quota
-            card, met = within(card, source.count(card).tally, asked, is_final)
-        yield Learned(
-            card, (*notes, *_on_unused_room(card, source, met if is_final else None)), quota=met
-        )
+            card, met = within(card, source.count(card).tally, quota.at_share(share), is_final)
+        if is_final:
+            counts = source.count(card).tally
+            yield Learned(card, (*notes, *_on_unused_room(card, counts, met)), counts, met)
+        else:
+            yield Learned(card, tuple(notes), quota=met)
 
 
-def _on_unused_room(card: RuleSet, source: TableSource, quota: Quota | None) -> list[str]:
+def _on_unused_room(card: RuleSet, counts: Tally, quota: Quota | None) -> list[str]:
     if not (quota and quota.max_share and card.rules):
         return []
-    counts = source.count(card).tally
     flagged = [outcome == quota.label for outcome in said_by(card, counts)]
     sizes = counts.decided[:, SUMS:].sum(axis=1)
     if sizes[flagged].sum() >= _WELL_USED * quota.max_share * sizes.sum():

@@ -17,7 +17,6 @@ from rulegen.learn.search.goal import Goal
 from rulegen.learn.search.grid import Grid, as_array, bins_by_row
 from rulegen.learn.search.prices import RULE_BITS, Prices
 from rulegen.learn.search.smoothing import surveyed
-from rulegen.learn.tree.algorithms import proposing
 from rulegen.learn.tree.cases import Cases
 from rulegen.learn.tree.constraints import conditions
 from rulegen.learn.tree.features import is_nominal
@@ -79,9 +78,8 @@ class Scorer:
     def _prepared(self) -> tuple[Binning, Prices, Grid, list[Risk]]:
         settings = self.goal.settings
         cases = canonical(self.goal.cases, repeats=not settings.min_rows).as_evidence()
-        algorithm = proposing(settings, cases)
-        goal = replace(self.goal, cases=(cases := cases.binned(algorithm.bins)))
-        binning = Binning.of(cases, goal.rows_to_name)
+        goal, binning, algorithm = self.goal.binned(cases)
+        cases = goal.cases
         survey = surveyed(binning, algorithm, np.ones(cases.n_classes))
         classes = cases.training.classes
         places = [1 if label is None else classes.index(label) for label in self.labels]

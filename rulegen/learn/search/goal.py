@@ -1,17 +1,20 @@
 """What a search is asked for."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rulegen.learn.costs import Costs
+from rulegen.learn.search.binning import Binning
 from rulegen.learn.search.grid import Grid
 from rulegen.learn.search.leaning import Leaning
 from rulegen.learn.search.lists import Problem
 from rulegen.learn.search.objectives import COST, LOG_LOSS, SQUARES, Objective
 from rulegen.learn.settings import Settings
+from rulegen.learn.tree.algorithms import proposing
 from rulegen.learn.tree.cases import Cases
+from rulegen.learn.tree.parts import Algorithm
 from rulegen.rules.record import Trend
 from rulegen.support.arrays import Floats, Ints
 
@@ -70,6 +73,12 @@ class Goal:
     def rows_to_name(self) -> float:
         """The fewest rows of a category that a rule may list."""
         return SHARE_TO_NAME * min(self.least_rows, ROWS_FOR_A_RULE)
+
+    def binned(self, cases: Cases) -> tuple["Goal", Binning, Algorithm]:
+        """For these cases in place of its own, in the bins of the trees that propose rules."""
+        algorithm = proposing(self.settings, cases)
+        goal = replace(self, cases=cases.binned(algorithm.bins))
+        return goal, Binning.of(goal.cases, goal.rows_to_name), algorithm
 
     def problem(self, grid: Grid, weights: Floats) -> Problem:
         """On the grid's rows, which begin with the cases and have these weights by class."""

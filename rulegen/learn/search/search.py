@@ -20,7 +20,6 @@ from rulegen.learn.search.prices import Prices, loss_per_bit
 from rulegen.learn.search.selection import Selection
 from rulegen.learn.search.smoothing import Smoothed, smoothed
 from rulegen.learn.search.term_limit import within_terms
-from rulegen.learn.tree.algorithms import proposing
 
 # A classic method has already judged its rules, so the price of a bit only settles ties.
 _TOKEN_PRICE = 0.01
@@ -58,9 +57,8 @@ class Search:
     @classmethod
     def of_forest(cls, goal: Goal) -> "Search":
         cases = canonical(goal.cases, repeats=not goal.settings.min_rows)
-        algorithm, kind = proposing(goal.settings, cases), goal.kind
-        goal = replace(goal, cases=(cases := cases.binned(algorithm.bins)))
-        binning = Binning.of(cases, goal.rows_to_name)
+        goal, binning, algorithm = goal.binned(cases)
+        cases, kind = goal.cases, goal.kind
         # Risk bands are the same whatever a mistake costs. Only their classes change.
         emphasis = goal.costs.emphasis if goal.costs and kind == COST else np.ones(cases.n_classes)
         smooth = smoothed(binning, algorithm, emphasis)
