@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol
 
-from rulegen.export.sql.options import REASONS_ABOUT
+from rulegen.export.sql.options import PROBABILITIES_ABOUT, REASONS_ABOUT
 from rulegen.support.options import About, OptionGroup
 
 
@@ -32,5 +32,5 @@ class Destination(OptionGroup):
     view: Annotated[bool, About("Make it a view.")] = False
     replace: Annotated[bool, About("Replace a table or view of that name.")] = False
     prefix: Annotated[str, About("Put this before the names of the added columns.", "TEXT")] = ""
-    probabilities: Annotated[bool, About("Add a column for each class's probability.")] = False
+    probabilities: Annotated[bool, PROBABILITIES_ABOUT] = False
     reasons: Annotated[int | None, REASONS_ABOUT] = None

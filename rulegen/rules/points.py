@@ -19,6 +19,8 @@ from rulegen.support.options import Limit
 
 # A notice gives four or five, and each one is a column of the SQL.
 REASONS = Limit(Integral, "a whole number from 1 to 20", lambda count: 1 <= count <= 20)
+NO_POINTS = "These rules have no points. Fit them with --policy points."
+NO_REASONS = "Only a scorecard has --reasons. Fit one with --policy points."
 
 
 class Reason(NamedTuple):
@@ -35,7 +37,7 @@ class Reason(NamedTuple):
 
 def scale_of(rule_set: RuleSet) -> Scale:
     if rule_set.scale is None:
-        raise OptionError("These rules have no points. Fit them with --policy points.")
+        raise OptionError(NO_POINTS)
     return rule_set.scale
 
 
@@ -116,5 +118,5 @@ def reasons_for(rule_set: RuleSet, count: int | None) -> list[Reason]:
         return []
     REASONS.check("reasons", count)
     if rule_set.scale is None:
-        raise OptionError("Only a scorecard has --reasons. Fit one with --policy points.")
+        raise OptionError(NO_REASONS)
     return reasons_of(rule_set)

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from rulegen.rules.columns import Column, Values
 from rulegen.rules.conditions import Mask
 from rulegen.rules.points import (
+    NO_POINTS,
+    NO_REASONS,
     labels_at,
     predictions_at,
     probabilities_at,
@@ -81,14 +83,14 @@ class Decisions:
     @property
     def points(self) -> Ints:
         """Each row's total or, with a score for each class, that of its predicted class."""
-        raise OptionError("These rules have no points. Fit them with --policy points.")
+        raise OptionError(NO_POINTS)
 
     def reasons(self, count: int) -> NDArray[Any]:
         """The names of the rules that counted most against each row, as (rows, count).
 
         A row with fewer has None for the rest.
         """
-        raise OptionError("Only a scorecard has --reasons. Fit one with --policy points.")
+        raise OptionError(NO_REASONS)
 
     def outputs(
         self, probabilities: bool = False, reasons: int | None = None

@@ -22,8 +22,11 @@ def share(rate: Rate | None) -> str:
 
 def table(columns: Mapping[str, Sequence[str]], text_columns: int = 1) -> str:
     """Without the columns that have no figure."""
-    filled = [(name, *cells) for name, cells in columns.items() if set(cells) - {"-"}]
-    return grid(list(zip(*filled, strict=True)), text_columns)
+    return grid(list(zip(*_filled(columns), strict=True)), text_columns)
+
+
+def _filled(columns: Mapping[str, Sequence[str]]) -> list[tuple[str, ...]]:
+    return [(name, *cells) for name, cells in columns.items() if set(cells) - {"-"}]
 
 
 def describe_catches(catches: Catches) -> list[str]:
@@ -119,8 +122,7 @@ def describe_breakdown(breakdown: Breakdown, is_regression: bool) -> str:
     }
     # A column of the table may be called as one of these figures is.
     names = [breakdown.column, *(segment.name for segment in segments)]
-    filled = [(name, *cells) for name, cells in columns.items() if set(cells) - {"-"}]
-    return grid(list(zip(names, *filled, strict=True)))
+    return grid(list(zip(names, *_filled(columns), strict=True)))
 
 
 def describe_proxies(breakdown: Breakdown, rule_set: RuleSet) -> str:

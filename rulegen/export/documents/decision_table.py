@@ -3,7 +3,7 @@
 import re
 from itertools import chain, repeat
 
-from rulegen.export.documents.rule_table import in_brief, rule_records, shown_records
+from rulegen.export.documents.rule_table import in_brief, line_name, rule_records, shown_records
 from rulegen.export.lowering import always_false
 from rulegen.export.syntax import Syntax
 from rulegen.export.templating import fill
@@ -56,13 +56,7 @@ def render_csv(rule_set: RuleSet) -> str:
             )
             for name in names
         ]
-        rows.append(
-            [
-                rule.id or ("base" if rule_set.scale else "else"),
-                *tests,
-                *(record[name] for name in results),
-            ]
-        )
+        rows.append([line_name(rule_set, rule.id), *tests, *(record[name] for name in results)])
     if rule_set.scale:
         rows.append(["scale", in_brief(rule_set), *[None] * (len(rows[0]) - 2)])
     return fill("table.csv.j2", rows=[[_cell(value) for value in row] for row in rows])

@@ -22,6 +22,10 @@ def rule_records(rule_set: RuleSet) -> list[dict[str, Any]]:
     ]
 
 
+def line_name(rule_set: RuleSet, rule_id: int | None) -> str:
+    return str(rule_id or ("base" if rule_set.scale else "else"))
+
+
 def in_brief(rule_set: RuleSet) -> str:
     """How the rules decide. It holds a user's text."""
     if (scale := rule_set.scale) is None:
@@ -69,10 +73,9 @@ def shown_records(rule_set: RuleSet) -> list[dict[str, str]]:
             for name, value in record.items()
         }
         | {name: spell_value(record[name]) for name in ("prediction", "for") if name in record}
+        | {"rule": line_name(rule_set, record["rule"])}
         for record in rule_records(rule_set)
     ]
-    for line, record in zip(shown, rule_records(rule_set), strict=True):
-        line["rule"] = str(record["rule"] or ("base" if rule_set.scale else "else"))
     if not rule_set.scale:
         shown[-1] |= {"conditions": "no rule matches"}
     return shown

@@ -251,8 +251,6 @@ _TSQL_TEXT = "CAST({x} AS NVARCHAR(MAX))"
 # Left alone, '' would be cast to 0 and to 1900-01-01.
 _TSQL_HAS_DIGIT = f"{_TSQL_TEXT} LIKE '%[0-9]%'"
 TSQL = Dialect(
-    joined=("(", "+ ", ")"),
-    substring="SUBSTRING",
     title="SQL Server",
     lateral="CROSS APPLY",
     text=_TSQL_TEXT,
@@ -287,6 +285,8 @@ TSQL = Dialect(
     bad_name=r"(?s)^.{129}",
     # GREATEST came only in 2022.
     greatest=("(SELECT MAX(votes) FROM (VALUES (", "), (", ")) AS totals (votes))"),
+    joined=("(", "+ ", ")"),
+    substring="SUBSTRING",
     # CASE nests ten deep, and a column's reading may take four.
     most_depth=6,
 )

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from rulegen.support.options import About, OptionGroup
 
+PROBABILITIES_ABOUT = About("Add a column for each class's probability.")
 REASONS_ABOUT = About(
     "Add the names of the N rules of a scorecard that count most against each row.", "N"
 )
@@ -19,7 +20,7 @@ class QueryShape(OptionGroup):
         str | None, About("Write a whole query on this table, not a bare CASE.", "NAME")
     ] = None
     view: Annotated[str | None, About("Make the query a view of this name.", "NAME")] = None
-    probabilities: Annotated[bool, About("Add a column for each class's probability.")] = False
+    probabilities: Annotated[bool, PROBABILITIES_ABOUT] = False
     reasons: Annotated[int | None, REASONS_ABOUT] = None
 
 
