@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from rulegen.api.keywords import ReadOptions as ReadOptions
     from rulegen.api.parameters import TableLike as TableLike
     from rulegen.api.rules import Rules as Rules
-    from rulegen.engines.verification import Mismatch as Mismatch
-    from rulegen.engines.verification import Verification as Verification
+    from rulegen.engines.comparing import Mismatch as Mismatch
+    from rulegen.engines.comparing import Verification as Verification
     from rulegen.learn.comparison import CatchResult as CatchResult
     from rulegen.learn.comparison import Comparison as Comparison
     from rulegen.learn.comparison import MethodResult as MethodResult
@@ -99,7 +99,7 @@ _NAMES = {
     "api.keywords": ("CompareOptions", "ExportOptions", "FitOptions", "GrowOptions", "ReadOptions"),
     "api.parameters": ("TableLike",),
     "api.rules": ("Rules",),
-    "engines.verification": ("Mismatch", "Verification"),
+    "engines.comparing": ("Mismatch", "Verification"),
     "learn.comparison": ("CatchResult", "Comparison", "MethodResult"),
     "learn.summary": ("Estimate", "HeldOutCatch", "Scores", "Summary"),
     "logic.checking": ("Check", "Finding"),

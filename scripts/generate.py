@@ -8,6 +8,7 @@ ROOT = Path(__file__).parents[1]
 WRITERS = {
     "rulegen/api/keywords.py": "scripts.keywords",
     "docs/reference.md": "scripts.reference",
+    "docs/gallery.md": "scripts.gallery",
 }
 
 

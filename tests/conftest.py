@@ -42,6 +42,13 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(autouse=True)
+def _other_runtimes_are_hidden(request, monkeypatch):
+    """Starting Java and LibreOffice takes `verify` seconds, so only some tests ask for that."""
+    if not request.node.get_closest_marker("runtimes"):
+        monkeypatch.setattr("rulegen.engines.programs.has_program", lambda *_: False)
+
+
+@pytest.fixture(autouse=True)
 def _notes_are_on():
     """--quiet turns them off for the whole process."""
     logging.getLogger("rulegen").disabled = False

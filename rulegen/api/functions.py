@@ -87,7 +87,7 @@ def parse(
     from rulegen.load.text.rule_text import parse_rules
 
     if text.lstrip("\ufeff \t\r\n").startswith("{"):
-        text = render(read_document(text.lstrip("\ufeff"), source), "text")
+        text = str(render(read_document(text.lstrip("\ufeff"), source), "text"))
         source += ", as rule text"
     return Rules.of(parse_rules(text, source, strict))
 

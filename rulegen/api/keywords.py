@@ -13,7 +13,21 @@ from rulegen.engines.options import SparkSession
 from rulegen.rules.ruleset import RuleSet
 
 ExportFormat = Literal[
-    "text", "python", "numpy", "sql", "dbt", "pmml", "dmn", "json", "markdown", "csv", "template"
+    "text",
+    "python",
+    "numpy",
+    "javascript",
+    "java",
+    "excel",
+    "sql",
+    "dbt",
+    "dbt_schema",
+    "pmml",
+    "dmn",
+    "json",
+    "markdown",
+    "csv",
+    "template",
 ]
 Objective = Literal["error", "score"]
 Policy = Literal["first", "points"]
@@ -49,6 +63,9 @@ Dialect = Literal[
     "bigquery",
     "snowflake",
     "trino",
+    "redshift",
+    "databricks",
+    "athena",
 ]
 
 
@@ -209,14 +226,18 @@ class _Measuring(TypedDict, total=False):
 
 
 class _Destination(TypedDict, total=False):
+    prefix: str
+    """Put this before the names of the added columns."""
+    rename_input: Mapping[str, str] | None
+    """The table's name for a column that the rules test. For example, `{"age": "AGE_YEARS"}`."""
+    rename_output: Mapping[str, str] | None
+    """Another name for an added column. For example, `{"rule": "reason"}`."""
     into: str | None
     """The new table in the database."""
     view: bool
     """Make it a view."""
     replace: bool
     """Replace a table or view of that name."""
-    prefix: str
-    """Put this before the names of the added columns."""
     probabilities: bool
     """Add a column for each class's probability."""
     reasons: int | None
@@ -235,6 +256,12 @@ class _SqlNames(TypedDict, total=False):
 class _FormatDetails(TypedDict, total=False):
     dialect: Dialect | None
     """The dialect of SQL. Default: sqlite."""
+    plain: bool
+    """Write SQL for columns of the usual types, which its header states."""
+    source: str | None
+    """The dbt source that has the table. By default it is a model."""
+    name: str | None
+    """The name of the dbt model, or of the Java class with its package."""
     template: str | PathLike[str] | None
     """A jinja2 template of your own."""
 
@@ -248,6 +275,11 @@ class _QueryShape(TypedDict, total=False):
     """Add a column for each class's probability."""
     reasons: int | None
     """Add the names of the N rules of a scorecard that count most against each row."""
+
+
+class _TypedTable(TypedDict, total=False):
+    db: str | SparkSession | None
+    """Read the names and types of --table here, and guard only against those."""
 
 
 class FitOptions(
@@ -358,12 +390,16 @@ class PredictOptions(_FileOptions, _Location, _Destination, total=False):
 
 
 class WriteOptions(_Location, total=False):
+    prefix: str
+    """Put this before the names of the added columns."""
+    rename_input: Mapping[str, str] | None
+    """The table's name for a column that the rules test. For example, `{"age": "AGE_YEARS"}`."""
+    rename_output: Mapping[str, str] | None
+    """Another name for an added column. For example, `{"rule": "reason"}`."""
     view: bool
     """Make it a view."""
     replace: bool
     """Replace a table or view of that name."""
-    prefix: str
-    """Put this before the names of the added columns."""
     probabilities: bool
     """Add a column for each class's probability."""
     reasons: int | None
@@ -374,5 +410,5 @@ class VerifyOptions(_SqlNames, _FileOptions, total=False):
     pass
 
 
-class ExportOptions(_FormatDetails, _QueryShape, _SqlNames, total=False):
+class ExportOptions(_FormatDetails, _QueryShape, _TypedTable, _SqlNames, total=False):
     pass

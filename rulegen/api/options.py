@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from rulegen.engines.options import Destination, Location
+from rulegen.engines.options import Destination, Location, TypedTable
 from rulegen.export.options import FormatDetails
 from rulegen.export.sql.options import QueryShape, SqlNames
 from rulegen.learn.settings import Aims, Deriving, Growing, Mistakes, Pruning, Running, Seeking
@@ -90,5 +90,5 @@ OPTION_SETS = {
     # For the overload of predict in which `into` is required.
     "WriteOptions": OptionSet((Location, Destination), without=("into",)),
     "VerifyOptions": OptionSet((SqlNames, FileOptions)),
-    "ExportOptions": OptionSet((FormatDetails, QueryShape, SqlNames)),
+    "ExportOptions": OptionSet((FormatDetails, QueryShape, TypedTable, SqlNames)),
 }

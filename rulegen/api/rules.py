@@ -30,7 +30,7 @@ from rulegen.api.signatures import described
 from rulegen.api.tables import asked_of, in_engine
 from rulegen.engines.options import Destination, Location, SparkSession
 from rulegen.engines.remote_table import is_spark_frame
-from rulegen.export.formats import render
+from rulegen.export.formats import implied_format, render
 from rulegen.export.options import ExportSettings
 from rulegen.learn.summary import Summary
 from rulegen.measure.one_row import OneRowScorer
@@ -49,7 +49,7 @@ from rulegen.table.options import FileOptions
 if TYPE_CHECKING:
     import polars as pl
 
-    from rulegen.engines.verification import Verification
+    from rulegen.engines.comparing import Verification
     from rulegen.logic.checking import Check
     from rulegen.logic.differences import Difference
     from rulegen.logic.explaining import Explanation
@@ -276,11 +276,15 @@ class Rules(RuleSet):
         python: Annotated[
             str | None, About("The text of a module to run, in place of a fresh export.")
         ] = None,
+        plain: Annotated[
+            bool, About("Run the SQL of --plain, and require the types that it assumes.")
+        ] = False,
         **options: Unpack[VerifyOptions],
     ) -> "Verification":
-        """Run the exported SQL and Python, and compare their answers with the rules' own.
+        """Run the exports, and compare their answers with the rules' own.
 
-        They run on probe rows, which are made up to lie on each side of every condition.
+        They run on probe rows, which are made up to lie on each side of every condition. SQL and
+        Python always run, and JavaScript, Java and Excel do where their runtimes are installed.
         """
         from rulegen.engines.connecting import connected
         from rulegen.engines.verification import Verifier
@@ -289,8 +293,10 @@ class Rules(RuleSet):
         if table and db is None:
             raise OptionError("--table needs --db, the database that holds it.")
         at_least(1).check("limit", limit)
+        if plain and sql is not None:
+            raise OptionError("--plain is for a fresh export. A given file states its own types.")
         given = None if data is None else read_raw_rows(self, data, filled(FileOptions, options))
-        names = filled(SqlOptions, options)
+        names = filled(SqlOptions, {**options, "plain": plain})
         with connected("sqlite" if db is None else db) as database:
             verifier = Verifier(self, database, names, sql, python)
             if given:
@@ -301,17 +307,46 @@ class Rules(RuleSet):
                 verifier.check_probes()
         return verifier.result
 
+    @overload
+    def export(self, format: Literal["excel"], *, reasons: int | None = None) -> bytes: ...  # type: ignore[overload-overlap]
+    @overload
+    def export(
+        self, format: ExportFormat | None = None, **options: Unpack[ExportOptions]
+    ) -> str: ...
     @described
     def export(
         self,
         format: Annotated[
-            ExportFormat | None, About("By default text, or template if a template is given.")
+            ExportFormat | None, About("By default text, unless an option implies another.")
         ] = None,
         **options: Unpack[ExportOptions],
-    ) -> str:
-        """The rules as SQL, Python, editable text or a rule engine's format."""
-        settings = filled(ExportSettings, options)
-        return render(self, format or ("template" if settings.template else "text"), settings)
+    ) -> str | bytes:
+        """The rules as SQL, a program, editable text, a rule engine's format or a workbook's bytes.
+
+        `dialect`, `db` and `plain` imply SQL.
+        """
+        settings, name = (
+            filled(ExportSettings, options),
+            format or implied_format(options) or "text",
+        )
+        if options.get("db") is None:
+            return render(self, name, settings)
+        from rulegen.engines.catalogs import catalog_of
+
+        if name != "sql" or not settings.table or settings.plain:
+            raise OptionError(
+                "--db writes SQL for the real types of its --table. For another format, or for the "
+                "usual types with --plain, leave it out."
+            )
+        with in_engine(None, options) as remote:
+            dialect = remote.database.dialect_name
+            if settings.dialect not in (None, dialect):
+                raise OptionError(f"This database speaks {dialect}. Leave --dialect out.")
+            renamed = remote.renamings(self, settings.rename_input)
+            catalog = catalog_of(self, remote, renamed)
+        return render(
+            self, name, replace(settings, dialect=dialect, rename_input=renamed), catalog=catalog
+        )
 
     @overload
     def to_frame(self, library: Literal["polars"] = "polars") -> "pl.DataFrame": ...

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol
 
-from rulegen.export.sql.options import PROBABILITIES_ABOUT, REASONS_ABOUT
+from rulegen.export.sql.options import PROBABILITIES_ABOUT, REASONS_ABOUT, SqlNames
 from rulegen.support.options import About, OptionGroup
 
 
@@ -25,12 +25,21 @@ class Location(OptionGroup):
 
 
 @dataclass(frozen=True)
-class Destination(OptionGroup):
+class TypedTable(OptionGroup):
+    title = "SQL for one table"
+
+    db: Annotated[
+        str | SparkSession | None,
+        About("Read the names and types of --table here, and guard only against those.", "URL"),
+    ] = None
+
+
+@dataclass(frozen=True)
+class Destination(SqlNames):
     title = "Where the predictions go"
 
     into: Annotated[str | None, About("The new table in the database.", "NAME")] = None
     view: Annotated[bool, About("Make it a view.")] = False
     replace: Annotated[bool, About("Replace a table or view of that name.")] = False
-    prefix: Annotated[str, About("Put this before the names of the added columns.", "TEXT")] = ""
     probabilities: Annotated[bool, PROBABILITIES_ABOUT] = False
     reasons: Annotated[int | None, REASONS_ABOUT] = None

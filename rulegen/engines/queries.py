@@ -6,7 +6,8 @@ from typing import Any
 from rulegen.engines.readable import require_readable
 from rulegen.engines.remote_table import Remote
 from rulegen.export.sql.conditions import on_normalised
-from rulegen.export.sql.query import render_sql, stored_columns
+from rulegen.export.sql.inputs import stored_columns
+from rulegen.export.sql.query import render_sql
 from rulegen.export.sql.readings import StoredColumn
 from rulegen.rules.columns import Column, Kind, Label
 from rulegen.rules.conditions import Membership
@@ -14,13 +15,14 @@ from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 
 
-def scoring_query(rule_set: RuleSet, remote: Remote, **options: Any) -> str:
-    renamed = remote.renamings(rule_set)
+def scoring_query(
+    rule_set: RuleSet, remote: Remote, renamed: Mapping[str, str] | None = None, **options: Any
+) -> str:
     return render_sql(
         rule_set,
         dialect=remote.database.dialect_name,
         table=remote.table,
-        rename_input=renamed,
+        rename_input=remote.renamings(rule_set, renamed),
         **options,
     )
 

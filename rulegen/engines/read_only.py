@@ -67,10 +67,10 @@ READ_ONLY: dict[str, Callable[[Any], AbstractContextManager[None]]] = {
     "mysql": _mysql,
     "trino": _trino,
     "oracle": lambda connection: _rolled_back(connection, "SET TRANSACTION READ ONLY"),
+    "redshift": lambda connection: _rolled_back(connection, "BEGIN READ ONLY"),
     # These have no read-only transaction.
     "tsql": _rolled_back,
     "snowflake": lambda connection: _rolled_back(connection, "BEGIN"),
     # These have no transaction that spans statements. `Traits.only_query` guards them.
-    "bigquery": nullcontext,
-    "clickhouse": nullcontext,
+    **dict.fromkeys(["bigquery", "clickhouse", "databricks", "athena"], nullcontext),
 }

@@ -1,9 +1,9 @@
 """Refusing a remote table that has a cell which SQL cannot read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from rulegen.engines.remote_table import Remote
-from rulegen.export.sql.query import stored_columns
+from rulegen.export.sql.inputs import stored_columns
 from rulegen.export.sql.readings import StoredColumn
 from rulegen.rules.columns import Column, Kind
 from rulegen.rules.ruleset import RuleSet
@@ -13,8 +13,10 @@ from rulegen.support.errors import DataError
 from rulegen.table.cells import shown
 
 
-def require_readable_inputs(rule_set: RuleSet, remote: Remote) -> None:
-    dialect, renamed = remote.database.dialect, remote.renamings(rule_set)
+def require_readable_inputs(
+    rule_set: RuleSet, remote: Remote, renamed: Mapping[str, str] | None = None
+) -> None:
+    dialect, renamed = remote.database.dialect, remote.renamings(rule_set, renamed)
     require_readable(stored_columns(rule_set, dialect, dialect.qualifier, renamed).values(), remote)
 
 

@@ -4,7 +4,7 @@ import glob
 import os
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -55,8 +55,12 @@ class Remote:
         dialect = self.database.dialect
         return dialect.qualifier + quoted(self.column(name), dialect)
 
-    def renamings(self, rule_set: RuleSet) -> dict[str, str]:
-        return {column.name: self.column(column.name) for column in rule_set.used_columns}
+    def renamings(
+        self, rule_set: RuleSet, given: Mapping[str, str] | None = None
+    ) -> dict[str, str]:
+        """The user's names, and the engine's own spelling of each column that the rules use."""
+        names, used = dict(given or {}), (column.name for column in rule_set.used_columns)
+        return names | {name: self.column(names.get(name, name)) for name in used}
 
 
 def is_spark_frame(data: Any) -> bool:

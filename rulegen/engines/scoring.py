@@ -19,15 +19,22 @@ from rulegen.support.errors import DatabaseError, DataError, OptionError
 def score_remote(rule_set: RuleSet, remote: Remote, destination: Destination) -> Any:
     """Gives None or, on Spark with no table to write, a data frame."""
     database, into, prefix = remote.database, destination.into, destination.prefix
-    shape = {"probabilities": destination.probabilities, "reasons": destination.reasons}
     for output in output_names(rule_set, destination.probabilities, destination.reasons):
-        if remote.spelled(prefix + output):
+        if remote.spelled(added := destination.rename_output.get(output, prefix + output)):
             raise DataError(
-                f"The table already has a column {prefix + output!r}. Use --prefix to give the new "
-                "columns other names."
+                f"The table already has a column {added!r}. Use --prefix to give the new columns "
+                "other names."
             )
-    query = scoring_query(rule_set, remote, prefix=prefix, **shape)
-    require_readable_inputs(rule_set, remote)
+    query = scoring_query(
+        rule_set,
+        remote,
+        destination.rename_input,
+        prefix=prefix,
+        rename_output=destination.rename_output,
+        probabilities=destination.probabilities,
+        reasons=destination.reasons,
+    )
+    require_readable_inputs(rule_set, remote, destination.rename_input)
     if into is None and isinstance(database, Spark):
         with database.reporting():
             return database.session.sql(query)

@@ -14,7 +14,9 @@ _DIALECTS = {
     "mysql": "mysql",
     "mariadb": "mysql",
     "mssql": "tsql",
+    "awsathena": "athena",
     **{name: name for name in ("clickhouse", "oracle", "bigquery", "snowflake", "trino")},
+    **{name: name for name in ("redshift", "databricks")},
 }
 _DRIVERS = {
     "postgres": "postgresql+psycopg",

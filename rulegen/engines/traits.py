@@ -112,6 +112,13 @@ TRAITS = {
     ),
     "bigquery": Traits(double="FLOAT64", remainder="MOD({}, {})", only_query=_AS_SUBQUERY),
     "snowflake": Traits(row_number="row_number() OVER (ORDER BY NULL)", only_query=_AS_SUBQUERY),
+    "redshift": Traits(
+        double="DOUBLE PRECISION",
+        row_number="row_number() OVER (ORDER BY 1)",
+        only_query=_AS_SUBQUERY + " AS checked_query",
+    ),
+    "databricks": Traits(row_number="row_number() OVER (ORDER BY NULL)", only_query=_AS_SUBQUERY),
+    "athena": Traits(only_query=_AS_SUBQUERY),
     "trino": Traits(
         types=_STANDARD_TYPES | {Kind.TEXT: "VARCHAR", Kind.TIMESTAMP: "TIMESTAMP(6)"},
         exact_forms={

@@ -1,85 +1,40 @@
-"""Running the exports, and comparing their answers with the rule set's own."""
+"""Running the exports on probe rows, on a user's rows, or on a table in an engine."""
 
-import math
-import pickle
-import subprocess
-import sys
-import tempfile
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from rulegen.engines import programs
+from rulegen.engines.catalogs import catalog_of, reads_types
+from rulegen.engines.comparing import Expected, Verification, WrongType
 from rulegen.engines.database import CellsByColumn, Database, QueryResult
 from rulegen.engines.remote_table import Remote
+from rulegen.export.code.java import render_java
+from rulegen.export.code.javascript import render_javascript
 from rulegen.export.code.python import render_python
+from rulegen.export.sql.inputs import assumed_catalog
 from rulegen.export.sql.names import folded, input_names, quoted, table_parts
 from rulegen.export.sql.query import SqlOptions, qualified, render_sql
-from rulegen.logic.probes import probe_rows
+from rulegen.export.sql.storage import Catalog, ColumnType, Storage, stated_types
+from rulegen.logic.probes import readable_probes
 from rulegen.measure.tables import RawRows, read_rows
-from rulegen.rules.columns import Column, Kind
+from rulegen.rules.columns import Kind
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, Totals, decide, output_names
+from rulegen.rules.scoring import Rows, output_names
 from rulegen.support.errors import DataError, ExportError, OptionError
 
 if TYPE_CHECKING:
     from rulegen.engines.statement import Reading
 
-_MOST_SHOWN = 20
-# A scorecard's probabilities are computed, and engines may round their last digits differently.
-_NEAR_ENOUGH = 1e-9
-# Its exports are run with so many reasons.
+# A scorecard's exports are run with so many reasons.
 _N_REASONS = 4
 _POSITION = "rulegen_position"
-# A row that the module refuses has no answer, as in SQL.
-_PYTHON_RUNNER = """
-import pickle, runpy, sys
-decide = runpy.run_path(sys.argv[1])["decide"]
-cells, count = pickle.load(sys.stdin.buffer)
-rows = ({name: values[index] for name, values in cells.items()} for index in range(count))
-def answer(row):
-    try:
-        return decide(row)._asdict()
-    except ValueError:
-        return None
-pickle.dump([answer(row) for row in rows], sys.stdout.buffer)
-"""
-
-
-@dataclass(frozen=True)
-class Mismatch:
-    output: str
-    source: str
-    row: dict[str, Any]
-    expected: dict[str, Any]
-    found: dict[str, Any]
-
-
-@dataclass
-class Verification:
-    """`rows` counts them by source. `mismatches` holds the first few of `n_mismatches`.
-
-    `not_compared` are the outputs that a given query lacks.
-    """
-
-    outputs: list[str]
-    n_rules: int
-    rows: dict[str, int] = field(default_factory=dict)
-    unreached: list[int] = field(default_factory=list)
-    not_compared: list[str] = field(default_factory=list)
-    n_mismatches: int = 0
-    mismatches: list[Mismatch] = field(default_factory=list)
-
-    @property
-    def ok(self) -> bool:
-        return not self.n_mismatches
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"ok": self.ok, **asdict(self)}
+_EXCEL = "Excel in LibreOffice"
+# The oldest versions that run our modules and classes.
+_NODE, _JDK = 16, 17
 
 
 class Verifier:
@@ -95,13 +50,16 @@ class Verifier:
     ) -> None:
         self._rules, self._database = rule_set, database
         self._sql: Reading | None = None
+        self._stated = stated_types(sql or "", (column.name for column in rule_set.used_columns))
+        if options.plain and sql is None:
+            self._stated = dict(assumed_catalog(rule_set, database.dialect).types)
         if sql is not None:
             from rulegen.engines.statement import reading_of
 
             self._sql = reading_of(sql, database.dialect_name)
         scale = rule_set.scale
         self._n_reasons = _N_REASONS if scale and not scale.scores[1:] else None
-        self._is_fresh = python is None
+        self._is_fresh, self._runs_all = python is None, python is None and sql is None
         self._python = python or render_python(rule_set, self._n_reasons)
         self._options = replace(options, dialect=database.dialect_name)
         if scale and sql is None:
@@ -117,12 +75,12 @@ class Verifier:
         )
 
     def check_probes(self) -> None:
-        records, columns = probe_rows(self._rules), self._rules.used_columns
-        records = [
-            {column.name: _within_reach(record[column.name], column) for column in columns}
-            for record in records
-            if self._is_storable(record)
-        ]
+        columns = self._rules.used_columns
+        records = readable_probes(
+            self._rules,
+            has_infinity=self._database.dialect.infinity is not None,
+            has_padding=not any(stated.is_unpadded for stated in self._stated.values()),
+        )
         rows = Rows.of(columns, records)
         cells = {column.name: [record[column.name] for record in records] for column in columns}
         kinds = {
@@ -135,6 +93,11 @@ class Verifier:
 
     def check_rows(self, raw: RawRows) -> None:
         """The exports get the table's raw cells, as a plain loader would store them."""
+        if self._stated:
+            raise OptionError(
+                "Plain SQL relies on a table's types, so it is not run on a file's raw cells. "
+                "Check it with --db and --table."
+            )
         self._check_loaded("your rows", *raw)
 
     def check_table(self, table: str, limit: int) -> None:
@@ -158,7 +121,16 @@ class Verifier:
             f"rulegen_input_{index}"
             for index, name in enumerate(stored)
         )
-        for output, query in self._queries(table, spelled).items():
+        queries = self._queries(table, spelled)
+        if reads_types(remote):
+            catalog = catalog_of(self._rules, remote, spelled)
+            self._check_types(catalog)
+            if self.result.wrong_types:
+                return
+            queries |= self._typed_query(table, spelled, catalog)
+        elif self._stated:
+            self.result.skipped["The check of types"] = f"rulegen reads none in {dialect.title}"
+        for output, query in queries.items():
             checking = f"SELECT checked.*{inputs} FROM (\n{query}\n) checked"
             found = database.read(database.first_rows(checking, limit))
             if not found.rows:
@@ -171,6 +143,37 @@ class Verifier:
             rows = read_rows(self._rules, cells) if cells else Rows({}, len(found.rows))
             label = f"the first rows of {table}" if len(found.rows) == limit else f"rows of {table}"
             self._compare(label, rows, cells, {output: found})
+
+    def _check_types(self, catalog: Catalog) -> None:
+        def unfit(assumed: Mapping[str, ColumnType]) -> list[WrongType]:
+            wrong = []
+            for name, one in assumed.items():
+                storage, is_unpadded = catalog.types[name]
+                if not one.storage.covers(storage):
+                    found = "another type" if storage is Storage.ANY else storage.value
+                    wrong.append(WrongType(name, one.storage.value, found))
+                elif one.is_unpadded and not is_unpadded:
+                    wrong.append(WrongType(name, "text with no padding", "padded, or empty"))
+            return wrong
+
+        usual = assumed_catalog(self._rules, self._database.dialect)
+        self.result.wrong_types, self.result.fits_plain = (
+            unfit(self._stated),
+            not unfit(usual.types),
+        )
+
+    def _typed_query(
+        self, table: str, stored: Mapping[str, str], catalog: Catalog
+    ) -> dict[str, str]:
+        if self._sql or self._options.plain:
+            return {}
+        renamed = {**self._options.rename_input, **stored}
+        options = replace(self._options, table=table, rename_input=renamed, catalog=catalog)
+        return {
+            f"{self.result.outputs[0]}, as --db writes it,": render_sql(
+                self._rules, **vars(options)
+            )
+        }
 
     def _check_loaded(
         self, source: str, rows: Rows, cells: CellsByColumn, kinds: Mapping[str, Kind]
@@ -215,7 +218,9 @@ class Verifier:
         query = render_sql(self._rules, **vars(replace(options, rename_input=renamed)))
         # A bare CASE repeats its readings, so it may be too large where the query is not.
         with suppress(ExportError):
-            case = render_sql(self._rules, dialect=options.dialect, rename_input=renamed)
+            case = render_sql(
+                self._rules, dialect=options.dialect, plain=options.plain, rename_input=renamed
+            )
             return {main: query, f"{main}, as a bare CASE,": self._around(case, table)}
         return {main: query}
 
@@ -230,52 +235,72 @@ class Verifier:
             name: options.rename_output.get(name, options.prefix + name) for name in self._fields
         }
 
-    def _is_storable(self, record: Mapping[str, Any]) -> bool:
-        has_infinity = any(value in (math.inf, -math.inf) for value in record.values())
-        return not has_infinity or self._database.dialect.infinity is not None
-
     def _compare(
         self, source: str, rows: Rows, cells: CellsByColumn, by_sql: Mapping[str, QueryResult]
     ) -> None:
         rules, result = self._rules, self.result
-        decisions = decide(rules, rows)
-        outputs = decisions.outputs(bool(rules.classes), self._n_reasons).values()
-        expected = [
-            [None if x != x else x for x in row]
-            for row in zip(*(o.tolist() for o in outputs), strict=True)
-        ]
-        reached = {rules.with_default[at].id for at in np.unique(decisions.positions)}
-        if isinstance(decisions, Totals):
-            reached |= {
-                rule.id
-                for rule, matched in zip(rules.rules, decisions.matched, strict=True)
-                if matched.any()
-            }
-        result.rows[source] = rows.count
-        result.unreached = [rule for rule in result.unreached if rule not in reached]
-        answers = {name: self._by_sql(fetched, rows.count) for name, fetched in by_sql.items()}
-        if main := by_sql.get(result.outputs[0]):
-            names = self._output_names()
-            result.not_compared = [
-                f
-                for f in ("confidence", "points" if rules.scale else "rule")
-                if names[f] not in main.names
-            ]
-            answers[result.outputs[1]] = self._by_python(cells, rows.count)
-        for output, given in answers.items():
-            for index, (found, answer) in enumerate(zip(given, expected, strict=True)):
-                wanted = dict(zip(self._fields, answer, strict=True))
-                if not all(self._agree(name, wanted[name], value) for name, value in found.items()):
-                    result.n_mismatches += 1
-                    if len(result.mismatches) < _MOST_SHOWN:
-                        row = {name: values[index] for name, values in cells.items()}
-                        result.mismatches.append(Mismatch(output, source, row, wanted, found))
+        expected = Expected(rules, self._n_reasons, source, rows, cells)
+        expected.count_in(result)
+        for output, fetched in by_sql.items():
+            expected.compare(result, output, self._by_sql(fetched, rows.count))
+        if (main := by_sql.get(result.outputs[0])) is None:
+            return
+        names, others = self._output_names(), ("confidence", "points" if rules.scale else "rule")
+        result.not_compared = [name for name in others if names[name] not in main.names]
+        answers = programs.run_python(self._python, cells, rows.count)
+        expected.compare(result, "Python", expected.named(answers, self._is_fresh))
+        if self._runs_all:
+            self._compare_javascript(expected)
+            self._compare_java(expected)
+            self._compare_workbook(source, rows)
 
-    def _agree(self, name: str, wanted: Any, found: Any) -> bool:
-        is_computed = self._rules.scale and name.startswith(("confidence", "probability_"))
-        if is_computed and None not in (wanted, found):
-            return bool(abs(wanted - float(found)) <= _NEAR_ENOUGH)
-        return bool(wanted == found)
+    def _compare_javascript(self, expected: Expected) -> None:
+        if not programs.has_program("node", _NODE):
+            self.result.skipped["JavaScript"] = f"it needs Node.js {_NODE} or later"
+            return
+        source = render_javascript(self._rules, self._n_reasons)
+        self._compare_program("JavaScript", expected, partial(programs.run_javascript, source))
+
+    def _compare_java(self, expected: Expected) -> None:
+        if not programs.has_program("javac", _JDK):
+            self.result.skipped["Java"] = f"it needs a JDK of version {_JDK} or later"
+            return
+        try:
+            source = render_java(self._rules, self._n_reasons)
+        except ExportError:
+            self.result.skipped["Java"] = "these rules are past its limits"
+            return
+        run = partial(programs.run_java, source, has_points=bool(self._rules.scale))
+        self._compare_program("Java", expected, run)
+
+    def _compare_program(
+        self, name: str, expected: Expected, run: Callable[[CellsByColumn, int], programs.Answers]
+    ) -> None:
+        expected.compare(self.result, name, expected.named(run(expected.cells, expected.count)))
+        self._ran(name)
+
+    def _compare_workbook(self, source: str, rows: Rows) -> None:
+        rules, answers = self._rules, None
+        if programs.has_program("soffice", 0):
+            from rulegen.engines.spreadsheet import as_pasted, run_workbook
+
+            records, columns = as_pasted(rules, rows), rules.used_columns
+            cells = {column.name: [record[column.name] for record in records] for column in columns}
+            try:
+                answers = run_workbook(rules, self._n_reasons, cells, len(records))
+            except ExportError:
+                self.result.skipped["Excel"] = "these rules are past its limits"
+                return
+        if answers is None:
+            self.result.skipped["Excel"] = "it needs LibreOffice Calc"
+            return
+        expected = Expected(rules, self._n_reasons, source, Rows.of(columns, records), cells)
+        expected.compare(self.result, _EXCEL, expected.named(answers), is_sheet=True)
+        self._ran(_EXCEL)
+
+    def _ran(self, name: str) -> None:
+        if name not in self.result.outputs:
+            self.result.outputs.append(name)
 
     def _by_sql(self, found: QueryResult, count: int) -> Iterator[dict[str, Any]]:
         """A query may give fewer outputs than there are."""
@@ -287,38 +312,6 @@ class Verifier:
                 "another name, give it with --prefix or --rename-output."
             )
         return ({name: row[index] for name, index in given.items()} for row in found.rows)
-
-    def _by_python(self, cells: CellsByColumn, count: int) -> Iterator[dict[str, Any]]:
-        with tempfile.TemporaryDirectory() as folder:
-            module = Path(folder, "exported.py")
-            module.write_text(self._python, encoding="utf-8")
-            command = [sys.executable, "-I", "-S", "-c", _PYTHON_RUNNER, str(module)]
-            done = subprocess.run(command, input=pickle.dumps((cells, count)), capture_output=True)
-        if done.returncode:
-            reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            raise ExportError(f"The exported Python failed: {reason}")
-        classes = self._rules.classes
-        for answer in pickle.loads(done.stdout):
-            if answer is None:
-                yield dict.fromkeys(self._fields)
-                continue
-            shares, reasons = answer.pop("probabilities"), answer.pop("reasons", ())
-            names = (f"probability_{label}" for label in classes)
-            answer |= zip(names, shares or [None] * len(classes), strict=True)
-            # A given module may have been exported with any number of reasons.
-            answer |= {f"reason_{at}": text for at, text in enumerate(reasons, 1)}
-            if self._is_fresh:
-                answer = dict.fromkeys(self._fields) | answer
-            yield {name: answer[name] for name in self._fields if name in answer}
-
-
-def _within_reach(value: Any, column: Column) -> Any:
-    """Clip a probe to the column's limit on stored percentages.
-
-    Every output refuses a value past that limit, so there would be nothing to compare.
-    """
-    most = column.most_stored
-    return value if most is None or value is None else min(max(value, -most), most) * 1.0
 
 
 def _reads(query: "Reading", table: str) -> bool:

@@ -1,11 +1,11 @@
 """A rule as the templates see it, and the wording that all outputs share."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rulegen.logic.nesting import Arm
-from rulegen.rules.columns import Column, Kind, Value
+from rulegen.rules.columns import LARGEST_EXACT_DOUBLE, Column, Kind, Value
 from rulegen.rules.conditions import Condition
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
@@ -59,6 +59,12 @@ def tested_by_number(column: Column, tested: Container[Value]) -> dict[float, st
         for number, text in texts.items()
         if not text or text in tested or text in (column.truth_spelling or ())
     }
+
+
+def is_large(column: Column, tested: Iterable[Value]) -> bool:
+    """Whether a double cannot decide the column's tests."""
+    numbers = (value for value in tested if isinstance(value, int | float))
+    return column.kind is Kind.INTEGER and any(abs(n) >= LARGEST_EXACT_DOUBLE for n in numbers)
 
 
 def summary(rule_set: RuleSet, rule: Rule) -> str:

@@ -1,6 +1,6 @@
 """The output formats, and the options that each takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 
@@ -20,13 +20,19 @@ class Format:
     options: tuple[str, ...] = ()
 
 
-_SQL = ("dialect", *(option.name for option in options_of(QueryShape) + options_of(SqlNames)))
+_QUERY = (option.name for option in options_of(QueryShape) + options_of(SqlNames))
+_SQL = ("dialect", "plain", *_QUERY)
+_DBT = ("source", "name", *(name for name in _SQL if name != "view"))
 FORMATS = {
     "text": Format("documents.text", (".rules", ".txt")),
     "python": Format("code.python", (".py",), ("reasons",)),
     "numpy": Format("code.vectorised", (), ("reasons",)),
+    "javascript": Format("code.javascript", (".js", ".mjs"), ("reasons",)),
+    "java": Format("code.java", (".java",), ("reasons", "name")),
+    "excel": Format("excel.workbook", (".xlsx",), ("reasons",)),
     "sql": Format("sql.query", (".sql",), _SQL),
-    "dbt": Format("sql.dbt", (), tuple(name for name in _SQL if name != "view")),
+    "dbt": Format("sql.dbt", (), _DBT),
+    "dbt_schema": Format("sql.dbt_schema", (), _DBT),
     "pmml": Format("documents.pmml", (".pmml",)),
     "dmn": Format("documents.dmn", (".dmn",)),
     "json": Format("documents.json_document", (".json",)),
@@ -36,8 +42,21 @@ FORMATS = {
 }
 
 
-def render(rule_set: RuleSet, format: str, settings: ExportSettings | None = None) -> str:
-    """The rule set, written in a format. The same rule set always gives the same text."""
+def implied_format(options: Mapping[str, object]) -> str | None:
+    """The format that these options ask for, if none is named."""
+    implying = {"template": "template", "source": "dbt"} | dict.fromkeys(
+        ["dialect", "db", "plain"], "sql"
+    )
+    return next((format for name, format in implying.items() if options.get(name)), None)
+
+
+def render(
+    rule_set: RuleSet, format: str, settings: ExportSettings | None = None, **found: object
+) -> str | bytes:
+    """The rule set, written in a format. The same rule set always gives the same result.
+
+    `found` is what a database has told of the table.
+    """
     chosen = look_up("format", format, FORMATS)
     options = given(settings) if settings else {}
     # An empty table name is kept, so that it is refused and not taken for a bare CASE.
@@ -52,7 +71,7 @@ def render(rule_set: RuleSet, format: str, settings: ExportSettings | None = Non
             )
     if format == "template" and not options:
         raise OptionError("Name the template's file with --template.")
-    write: Callable[..., str] = getattr(
+    write: Callable[..., str | bytes] = getattr(
         import_module(f"rulegen.export.{chosen.module}"), f"render_{format}"
     )
-    return write(rule_set, **options)
+    return write(rule_set, **options, **found)

@@ -3,12 +3,21 @@
 This is the one place that says what a missing value does. Every exporter prints the result.
 """
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-from rulegen.rules.columns import Column, Value
+from rulegen.rules.columns import Column, Kind, Value
 from rulegen.rules.conditions import Condition, Membership, Missing, Range
 from rulegen.rules.spelling import as_kind, comparisons
+
+_HOLDS: dict[str, Callable[[Any, Any], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +70,11 @@ def in_no_set(comparison: Comparison) -> bool:
     return isinstance(comparison, Among) and comparison.negated
 
 
+def unordered(comparison: Comparison) -> bool | None:
+    """As with None or null, which is in no set and cannot be put in order."""
+    return in_no_set(comparison) if isinstance(comparison, Among) else None
+
+
 def undefined(comparison: Comparison) -> None:
     """For a language that must test for a missing value before every comparison."""
 
@@ -91,6 +105,11 @@ def lowered(condition: Condition, column: Column | None, on_missing: OnMissing) 
 
 
 def _comparisons(condition: Range | Membership, column: Column | None) -> tuple[Comparison, ...]:
+    if isinstance(condition, Range) and column and column.kind is Kind.BOOLEAN:
+        # Many languages cannot put booleans in order.
+        bounds = comparisons(condition)
+        truths = tuple(t for t in (False, True) if all(_HOLDS[sign](t, v) for sign, v in bounds))
+        return (Among(truths),) if truths else ()
     if isinstance(condition, Range):
         return (Within(tuple((sign, _typed(v, column)) for sign, v in comparisons(condition))),)
     if column is None:

@@ -28,9 +28,11 @@ class _Boxed(NamedTuple):
     tests: list[tuple[Condition, Box]]
 
 
-def arms_of(rule_set: RuleSet, most_depth: int) -> list[Arm]:
+def arms_of(
+    rule_set: RuleSet, most_depth: int, most_left_flat: int = _MOST_RULES_LEFT_FLAT
+) -> list[Arm]:
     """The same decisions as the list's. Short lists stay flat, as do rules without an order."""
-    if not rule_set.policy.is_ordered or len(rule_set.rules) <= _MOST_RULES_LEFT_FLAT:
+    if not rule_set.policy.is_ordered or len(rule_set.rules) <= most_left_flat:
         return [Arm(rule.conditions, rule) for rule in rule_set.with_default]
     space, columns, boxed = (
         Space(rule_set, dense=True, budget=_MOST_COMPARISONS),

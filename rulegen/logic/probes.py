@@ -1,5 +1,6 @@
 """Rows that reach every rule, and lie on both sides of every condition."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import combinations
@@ -8,7 +9,7 @@ from typing import Any
 from rulegen.logic.axes import Axis
 from rulegen.logic.space import Box, OutOfBudgetError, Space
 from rulegen.logic.sums import Demand, meeting, sums_of
-from rulegen.rules.columns import Kind
+from rulegen.rules.columns import Column, Kind
 from rulegen.rules.conditions import Condition, values_of
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.spelling import as_kind
@@ -51,6 +52,32 @@ def probe_rows(rule_set: RuleSet) -> list[dict[str, Any]]:
     if (scale := rule_set.scale) and scale.cut_off is not None:
         rows += _around_cut_off(rule_set, scale.cut_off)
     return list({tuple(row.values()): row for row in rows}.values())
+
+
+def readable_probes(
+    rule_set: RuleSet, has_infinity: bool, has_padding: bool
+) -> list[dict[str, Any]]:
+    """The probe rows as a table would store them, with only the columns that the rules test."""
+
+    def is_storable(value: Any, column: Column) -> bool:
+        if isinstance(value, str):
+            return has_padding or value == value.strip(column.notation.padding)
+        return has_infinity or value not in (math.inf, -math.inf)
+
+    return [
+        {column.name: _within_reach(row[column.name], column) for column in rule_set.used_columns}
+        for row in probe_rows(rule_set)
+        if all(is_storable(row[column.name], column) for column in rule_set.used_columns)
+    ]
+
+
+def _within_reach(value: Any, column: Column) -> Any:
+    """Clip a probe to the column's limit on stored percentages.
+
+    Every output refuses a value past that limit, so there would be nothing to compare.
+    """
+    most = column.most_stored
+    return value if most is None or value is None else min(max(value, -most), most) * 1.0
 
 
 def _around_cut_off(rule_set: RuleSet, cut_off: int) -> Iterator[dict[str, Any]]:

@@ -85,7 +85,7 @@ def test_every_export_is_accepted(dialect, rule_sets):
         expression = rules.export("sql", dialect=dialect)
         assert reading_of(expression, dialect) == (expression.strip(), True, ())
         view = rules.export("sql", dialect=dialect, table="s.T", view="v")
-        query = view[view.index("\nSELECT") :].strip()
+        query = view.partition(" AS\n")[2].strip()
         text, is_expression, tables = reading_of(view, dialect)
         assert (text, is_expression, set(tables) - {("DUAL",)}) == (query, False, {("s", "T")})
 

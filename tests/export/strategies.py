@@ -57,6 +57,14 @@ _VALUES = {
     Kind.DATE: st.dates(date(1000, 1, 2), date(9000, 1, 1)),
     Kind.TIMESTAMP: st.datetimes(datetime(1000, 1, 2), datetime(9000, 1, 1)),
 }
+_IN_EXCEL = _VALUES | {
+    Kind.NUMBER: st.sampled_from([0.1, 0.105, 1 / 3, 0.044908, 102.5, 1e-7, 0.0, -3.0, 1e20]),
+    Kind.INTEGER: st.integers(-3, 3) | st.just(10**12),
+    Kind.DATE: st.dates(date(1900, 3, 2), date(9000, 1, 1)),
+    Kind.TIMESTAMP: st.datetimes(datetime(1900, 3, 2), datetime(2200, 1, 1)).map(
+        lambda moment: moment.replace(microsecond=moment.microsecond // 1000 * 1000)
+    ),
+}
 _CLASSES = st.one_of(
     st.lists(labels, min_size=1, max_size=4, unique=True).map(tuple)
     for labels in (TEXTS, _WHOLES, st.booleans(), _NUMBERS)
@@ -77,7 +85,7 @@ def can_name(engine, name):
 def _columns(draw, name, engine):
     """A column, and the values that its conditions choose from."""
     kind = draw(st.sampled_from([*Kind, Kind.NUMBER, Kind.TEXT]))
-    values = _VALUES[kind]
+    values = (_IN_EXCEL if engine == "excel" else _VALUES)[kind]
     if engine in ("mysql", "mariadb") and kind is Kind.NUMBER:
         values = values.filter(lambda number: abs(number) < 1.7e308)
     pool = draw(st.lists(values, min_size=1, max_size=4, unique=True))

@@ -4,10 +4,11 @@ from functools import cache
 from random import Random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import rulegen
+from rulegen.export.excel.workbook import workbook
 from rulegen.rules.columns import Column, Kind
 from rulegen.rules.conditions import Bound, Membership, Range
 from rulegen.rules.policies import FIRST, VOTE
@@ -16,12 +17,21 @@ from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import ExportError
 from rulegen.table.source import open_table
 from tests.export.strategies import AWKWARD, can_name, probe_rows, rule_sets
-from tests.helpers.engines import ENGINES, SQL_ENGINES, assert_outputs_agree, connect, typed_rows
+from tests.helpers.engines import (
+    ENGINES,
+    PROGRAMS,
+    SQL_ENGINES,
+    assert_outputs_agree,
+    connect,
+    require_runtime,
+    typed_rows,
+)
 from tests.helpers.exporting import render
 from tests.helpers.shared_data import n_cases
 from tests.helpers.tables import mixed_table
 
 N_EXAMPLES = {"spark": 25, "trino": 15, "python": 50, "duckdb": 50, "clickhouse": 50}
+N_EXAMPLES |= {"javascript": 100, "java": 20, "excel": 20}
 
 
 @pytest.mark.parametrize("engine", [*ENGINES, "trino"])
@@ -37,16 +47,35 @@ def test_generated_rule_sets(engine):
     agree()
 
 
+@pytest.mark.slow(quick="javascript")
+@pytest.mark.parametrize("language", PROGRAMS)
+def test_generated_rule_sets_as_programs(language):
+    require_runtime(language)
+
+    @settings(max_examples=n_cases(N_EXAMPLES[language], quick=15))
+    @given(rule_sets(language), st.integers(0, 2**16))
+    def agree(rule_set, seed):
+        if language == "excel":
+            try:
+                workbook(rule_set, None, {"x": [1]})
+            except ExportError:
+                assume(False)
+        assert_outputs_agree(rule_set, probe_rows(rule_set, Random(seed)), language)
+
+    agree()
+
+
+@pytest.mark.slow(quick="(?!java-|excel-).*")
 @pytest.mark.parametrize("policy", [FIRST, VOTE], ids=["first", "vote"])
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", [*ENGINES, *PROGRAMS])
 def test_every_awkward_text_as_name_value_and_label(engine, policy):
-    texts = [text for text in AWKWARD if text != "A"]
+    texts = [text for text in AWKWARD if text != "A" and (engine != "excel" or "\r" not in text)]
     names = {text: text if can_name(engine, text) else f"c{i}" for i, text in enumerate(texts)}
     columns = tuple(Column(names[text], Kind.TEXT, (text,)) for text in texts)
     rules = tuple(Rule(i, (Membership(names[t], (t,)),), t) for i, t in enumerate(texts, start=1))
-    rule_set = RuleSet(rules, Rule(0, (), "A"), columns, tuple(AWKWARD), "*/\n--", policy)
+    rule_set = RuleSet(rules, Rule(0, (), "A"), columns, (*texts, "A"), "*/\n--", policy)
     cells = {
-        names[category]: [text if text == category else "A" for text in AWKWARD]
+        names[category]: [text if text == category else "A" for text in (*texts, "A")]
         for category in texts
     }
     assert_outputs_agree(rule_set, typed_rows(columns, cells), engine)
@@ -57,7 +86,7 @@ def test_every_awkward_text_as_name_value_and_label(engine, policy):
     ("policy", "n_rules", "n_classes"),
     [(FIRST, 1200, 2), (VOTE, 1050, 1), (VOTE, 45, 45)],
 )
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", [*ENGINES, *PROGRAMS])
 def test_large_rule_sets_stay_within_each_engines_limits(engine, policy, n_rules, n_classes):
     columns = (Column("x", Kind.NUMBER),)
     rules = tuple(
@@ -86,7 +115,7 @@ def large_tree():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", [*ENGINES, *PROGRAMS])
 def test_a_tree_of_2000_leaves_runs_everywhere(engine):
     rules, table = large_tree()
     assert 2_000 <= len(rules.rules) < 2_300

@@ -17,7 +17,7 @@ from tests.export.strategies import rule_sets
 from tests.helpers.exporting import render
 from tests.helpers.tables import LOANS
 
-NEVER_RUN = ("tsql", "oracle", "bigquery", "snowflake")
+NEVER_RUN = ("tsql", "oracle", "bigquery", "snowflake", "redshift", "databricks", "athena")
 
 
 def exported(rule_set, **options):
@@ -34,6 +34,7 @@ def exported(rule_set, **options):
 def test_sqlglot_parses_the_dialects_that_are_not_run(dialect, rule_set):
     bare = sqlglot.parse_one(f"SELECT {exported(rule_set, dialect=dialect)} FROM t", read=dialect)
     assert len(bare.selects) == 1
+    sqlglot.parse_one(f"SELECT {exported(rule_set, dialect=dialect, plain=True)}", read=dialect)
     # sqlglot does not know BigQuery's escapes in names.
     if not any(
         set(column.name) & set("`\\'") or not column.name.isprintable()
@@ -42,6 +43,8 @@ def test_sqlglot_parses_the_dialects_that_are_not_run(dialect, rule_set):
         query = sqlglot.parse_one(
             exported(rule_set, dialect=dialect, table="s.t", prefix="o_"), read=dialect
         )
+        plain = exported(rule_set, dialect=dialect, table="t", prefix="o_", plain=True)
+        assert sqlglot.parse_one(plain, read=dialect).named_selects[-1] == query.named_selects[-1]
         if rule_set.scale and not rule_set.scale.scores[1:]:
             sqlglot.parse_one(
                 exported(rule_set, dialect=dialect, table="t", prefix="o_", reasons=2), read=dialect
@@ -99,7 +102,7 @@ def test_a_tree_of_2000_leaves_imports_back_with_equal_answers():
 
 @pytest.fixture(scope="module")
 def tree():
-    return rulegen.fit(LOANS, "status", algorithm="cart", prune="none", min_leaf=12)
+    return rulegen.fit(LOANS, "status", algorithm="cart", prune="none", min_leaf=5)
 
 
 @pytest.mark.slow(quick="mysql-None|duckdb-t")

@@ -23,13 +23,14 @@ from tests.helpers.engines import (
     dialect_of,
     load,
     run_numpy,
+    run_program,
     run_python,
 )
 from tests.helpers.shared_data import n_cases
 
 N_COLUMNS = n_cases(120, quick=8)
 # These take seconds to compile a query, so they get fewer columns, and only the whole query.
-SLOW = {"spark": 5, "trino": 15}
+SLOW = {"spark": 5, "trino": 15, "java": 30}
 FAILED = "failed"
 
 
@@ -94,6 +95,14 @@ def runners(engine, rules):
             ]
         return [lambda cells: [module["decide"]({"x": cell}).rule for cell in cells]]
 
+    if engine in ("javascript", "java"):
+        return [
+            lambda cells: [
+                answer.rule if answer else FAILED
+                for answer in run_program(engine, rules, {"x": cells}, len(cells))
+            ]
+        ]
+
     def running(query):
         def run(cells):
             types = {"n": "INTEGER", "x": "VARCHAR(99)"}
@@ -116,7 +125,8 @@ def answers(run, cells):
         return answers(run, cells[:middle]) + answers(run, cells[middle:]) if middle else [FAILED]
 
 
-@pytest.mark.parametrize("engine", ["python", "numpy", *SQL_ENGINES, "trino"])
+@pytest.mark.slow(quick="(?!java$).*")
+@pytest.mark.parametrize("engine", ["python", "numpy", "javascript", "java", *SQL_ENGINES, "trino"])
 def test_tables_in_random_notations(engine):
     wrong = []
     for seed in range(min(SLOW.get(engine, N_COLUMNS), N_COLUMNS)):

@@ -15,7 +15,7 @@ RULES = parse_rules('IF income <= 102.5 THEN "bad" IF income > 900 THEN "review"
 
 def test_the_expression_guards_each_column_once_and_then_reads_it():
     lines = render(RULES, "sql", dialect="duckdb").splitlines()
-    assert lines[:3] + lines[6:] == [
+    assert lines[:3] + lines[-8:] == [
         "CASE",
         "    -- Written by rulegen for DuckDB.",
         "    -- No answer if income cannot be read",

@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 
 import rulegen
-from rulegen.engines import connecting
+from rulegen.engines import connecting, programs, spreadsheet
 from rulegen.rules.columns import Kind, Values
 from rulegen.rules.points import reasons_of
 from rulegen.rules.ruleset import RuleSet
@@ -28,6 +28,7 @@ from tests.helpers.trino_tables import ScratchTrino
 
 LIGHT_ENGINES = ("sqlite", "duckdb", "postgres")
 SQL_ENGINES = (*LIGHT_ENGINES, "mysql", "mariadb", "clickhouse", "spark")
+PROGRAMS = ("javascript", "java", "excel")
 ENGINES = ("text", "json", "python", "numpy", *SQL_ENGINES)
 TABLE = "scored_rows"
 
@@ -175,6 +176,9 @@ def assert_outputs_agree(
 
     `cells` and `types` store some columns in another form than their kind's own.
     """
+    if engines in PROGRAMS:
+        assert_program_agrees(engines, rule_set, rows, cells)
+        return
     if rule_set.scale:
         cells = plain_cells(rule_set, rows) | (cells or {})
         for engine in [engines] if isinstance(engines, str) else engines:
@@ -203,6 +207,52 @@ def assert_outputs_agree(
                 expected,
                 probabilities,
             )
+
+
+def require_runtime(language):
+    command = {"javascript": "node", "java": "javac", "excel": "soffice"}[language]
+    if not shutil.which(command):
+        unavailable(f"{command} is not installed")
+
+
+def run_program(language, rule_set, cells, count, n_reasons=None):
+    """Each row's answer, or None if it gets none."""
+    require_runtime(language)
+    if language == "excel":
+        return spreadsheet.run_workbook(rule_set, n_reasons, cells, count)
+    source = render(rule_set, language, reasons=n_reasons)
+    if language == "java":
+        return programs.run_java(source, cells, count, has_points=bool(rule_set.scale))
+    return programs.run_javascript(source, cells, count)
+
+
+def assert_program_agrees(language, rule_set, rows, cells=None):
+    columns = rule_set.used_columns
+    if language == "excel" and cells is None:
+        records = spreadsheet.as_pasted(rule_set, rows)
+        assert records
+        rows = Rows.of(columns, records)
+        cells = {column.name: [record[column.name] for record in records] for column in columns}
+    cells, scale = plain_cells(rule_set, rows) | (cells or {}), rule_set.scale
+    n_reasons = _N_REASONS if scale and not scale.scores[1:] else None
+    expected = added_by_hand(rule_set, rows) if scale else in_memory(rule_set, rows)
+    answers = run_program(language, rule_set, cells, rows.count, n_reasons)
+    # A sheet keeps 15 digits, and a scorecard's probabilities are computed.
+    near = 1e-14 if language == "excel" else 0
+    for at, (answer, wanted) in enumerate(zip(answers, expected, strict=True)):
+        row = {name: values[at] for name, values in cells.items()}
+        assert answer, row
+        prediction, confidence, rule, shares, *reasons = wanted
+        if isinstance(prediction, float):
+            prediction = pytest.approx(prediction, rel=near, abs=0)
+        assert (answer.prediction, answer.rule) == (prediction, rule), row
+        if confidence is None:
+            assert (answer.confidence, answer.probabilities) == (None, None), row
+        else:
+            assert [answer.confidence, *answer.probabilities] == pytest.approx(
+                [confidence, *shares], rel=near, abs=1e-9 if scale else 0
+            ), row
+        assert tuple(answer.reasons) == (reasons[0] if reasons else ()), row
 
 
 def added_by_hand(rule_set, rows):
@@ -262,6 +312,8 @@ def _points_in_sql(engine, rule_set, cells, types, count, n_reasons):
         engine, f"SELECT {position}, {render(rule_set, 'sql', dialect=dialect)} FROM {TABLE}"
     )
     assert [row[1] for row in sorted(bare.rows)] == [row[first] for row in table]
+    typed = render(rule_set, "sql", db=connect(engine), reasons=n_reasons, **options)
+    assert _outputs_of(engine, typed, len(names) - first) == [row[first:] for row in table]
     return [
         (*row[first : first + 2], row[total], row[first + 2 : total], row[total + 1 :])
         for row in table
@@ -338,6 +390,13 @@ def _check_sql(engine, rule_set, types, cells, expected, probabilities):
         for p, c, rule, probabilities in expected
     ]
     _assert_same(f"{engine} query", answers, wanted, cells)
+    typed = render(rule_set, "sql", db=connect(engine), **options)
+    _assert_same(f"{engine} typed query", _outputs_of(engine, typed, len(outputs)), wanted, cells)
+
+
+def _outputs_of(engine, query, count):
+    rows = sorted(run_sql(engine, query).rows, key=lambda row: row[0])
+    return [row[-count:] for row in rows]
 
 
 def _assert_same(output, answers, expected, cells):

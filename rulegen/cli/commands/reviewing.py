@@ -161,7 +161,7 @@ def verify(
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Run the exported SQL and Python, and compare them with the rules. Exits 1 on a mismatch.
+    """Run the exports, and compare them with the rules. Exits 1 on a mismatch.
 
     Example: rulegen verify loans.rules --db postgresql://localhost/bank --table loans
     """

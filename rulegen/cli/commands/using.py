@@ -11,11 +11,11 @@ import rulegen
 from rulegen.cli.flags import offering
 from rulegen.cli.options import AnyData, Json, Output, RulesFile
 from rulegen.cli.output import FOUND_SOMETHING, emit, emit_json, note, refuse_overwriting, working
-from rulegen.export.formats import FORMATS
+from rulegen.export.formats import FORMATS, implied_format
 from rulegen.measure.options import Measuring
 from rulegen.rules.scoring import Rows, decide
 from rulegen.support.errors import OptionError
-from rulegen.support.options import filled
+from rulegen.support.options import filled, flag
 from rulegen.table.options import FileOptions
 
 
@@ -42,6 +42,8 @@ def predict(
         with working("Scoring"):
             rules.predict(data, **options)
         return
+    for name in options.keys() & {"rename_input", "rename_output"}:
+        raise OptionError(f"{flag(name)} is for a table in a database, with --db and --table.")
     prefix, shape = (
         options.pop("prefix", ""),
         (options.pop("probabilities", False), options.pop("reasons", None)),
@@ -69,22 +71,25 @@ def export(
     output: Output = None,
     **options: Any,
 ) -> None:
-    """Write rules as SQL, Python, text or a rule engine's format.
+    """Write rules as SQL, a dbt model, a program, a workbook, text or a rule engine's format.
 
-    Example: rulegen export loans.rules --to sql --dialect postgres --table loans
+    Example: rulegen export loans.rules --dialect postgres --table loans
     """
-    template = options.get("template")
-    refuse_overwriting(output, rules_file, template)
-    implied = (
+    from rulegen.cli.exporting import write_export
+
+    db = options.get("db")
+    refuse_overwriting(output, rules_file, options.get("template"), db)
+    by_suffix = (
         name
         for name, known in FORMATS.items()
         if output and output.suffix.lower() in known.suffixes
     )
-    # The rules refuse a format that they do not know.
-    format: Any = to or ("template" if template else next(implied, None))
+    implied, named = implied_format(options), next(by_suffix, None)
+    # A template may write any kind of file, and a dbt model is a .sql one.
+    format = to or (implied if implied == "template" or named in (None, "sql") else None) or named
     if format is None:
         raise OptionError(f"Name a format with --to: {', '.join(FORMATS)}.")
-    emit(_load(rules_file).export(format, **options), output)
+    write_export(_load(rules_file), format, options, output)
 
 
 @offering(rulegen.Rules.evaluate)

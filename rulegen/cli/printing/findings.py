@@ -9,7 +9,7 @@ from rulegen.rules.spelling import as_typed, spell_name, spell_value
 from rulegen.support.wording import amount_in_digits, counted, listed
 
 if TYPE_CHECKING:
-    from rulegen.engines.verification import Verification
+    from rulegen.engines.comparing import Verification
     from rulegen.logic.checking import Check
     from rulegen.logic.differences import Difference, Effect, GroupEffect, Moved
     from rulegen.logic.explaining import Explanation, Match
@@ -173,6 +173,13 @@ def _scale_lines(scale: "Scale") -> list[str]:
 
 
 def describe_verification(result: "Verification") -> str:
+    if result.wrong_types:
+        lines = ["The table does not have the types that this SQL relies on, so it was not run."]
+        lines += [
+            f"  {spell_name(wrong.column)} is {wrong.found}, not {wrong.assumed}"
+            for wrong in result.wrong_types
+        ]
+        return _text([*lines, "Export it with --db and --table, which read the real types."])
     rows = listed(
         [f"{count:,} {source}".replace("your", "of your") for source, count in result.rows.items()]
     )
@@ -185,6 +192,10 @@ def describe_verification(result: "Verification") -> str:
             "Not reached: rule "
             f"{listed(result.unreached[:30])}{' and more' * (len(result.unreached) > 30)}."
         )
+    lines += [f"{name} was not run: {reason}." for name, reason in result.skipped.items()]
+    if result.fits_plain is not None:
+        has = "has" if result.fits_plain else "does not have"
+        lines.append(f"The table {has} the types that --plain assumes.")
     if result.not_compared:
         lines.append(f"Not compared, since the SQL lacks it: {listed(result.not_compared)}.")
     for mismatch in result.mismatches:

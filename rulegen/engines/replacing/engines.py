@@ -27,8 +27,10 @@ _REPLACERS: dict[str, Callable[[Database], Replacer]] = {
 
 
 def replace_table(database: Database, into: str, scores: Replacement) -> None:
-    replacer = _REPLACERS[database.dialect_name](database)
     try:
+        if database.dialect_name not in _REPLACERS:
+            raise NotReplaceable(f"rulegen replaces nothing in {database.dialect.title}")
+        replacer = _REPLACERS[database.dialect_name](database)
         if (old := replacer.find(tuple(table_parts(into)))) is None:
             raise NotReplaceable("the database's catalog does not say what it is")
         if old.kind not in (TABLE, VIEW):

@@ -8,7 +8,7 @@ from rulegen.export.code.python_card import card_of
 from rulegen.export.code.python_literals import escaped, listed, python_literal
 from rulegen.export.code.python_names import variables
 from rulegen.export.code.python_readers import READERS, reading_context
-from rulegen.export.lowering import Among, in_no_set
+from rulegen.export.lowering import in_no_set, unordered
 from rulegen.export.syntax import Syntax
 from rulegen.export.templating import fill
 from rulegen.logic.nesting import arms_of
@@ -23,10 +23,9 @@ from rulegen.support.spreadsheets import inert
 _READY = {Kind.NUMBER: "float", Kind.INTEGER: "int", Kind.TEXT: "str"}
 _MOST_DEPTH = 20
 
-# A missing value is None, which is in no set and cannot be put in order.
 _VALUES = Syntax(
     literal=python_literal,
-    on_missing=lambda test: in_no_set(test) if isinstance(test, Among) else None,
+    on_missing=unordered,
     missing="{x} is None",
     present="{x} is not None",
     between="{low} {mirrored} {x} {below} {high}",

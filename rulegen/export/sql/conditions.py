@@ -17,7 +17,7 @@ def on_normalised(
     condition: Condition, column: Column, subject: str, dialect: Dialect
 ) -> list[str]:
     """Tests to join with AND, on a value that is NULL wherever it is missing."""
-    return _syntax(column, dialect).tests(condition, column, subject) or ["1 = 1"]
+    return syntax_of(column, dialect).tests(condition, column, subject) or ["1 = 1"]
 
 
 def on_stored(condition: Condition, stored: StoredColumn) -> list[str]:
@@ -30,7 +30,7 @@ def on_stored(condition: Condition, stored: StoredColumn) -> list[str]:
     return syntax.tests(condition, stored.column, subject) or ["1 = 1"]
 
 
-def _syntax(column: Column, dialect: Dialect) -> Syntax:
+def syntax_of(column: Column, dialect: Dialect) -> Syntax:
     def listing(values: list[str]) -> str:
         if len(values) > dialect.most_in_items:
             raise ExportError(
@@ -59,7 +59,7 @@ def _syntax(column: Column, dialect: Dialect) -> Syntax:
 def _shortest_reading(condition: Condition, stored: StoredColumn) -> tuple[str, Syntax]:
     """A reading need not give NULL for a missing value, if that fails the comparison anyway."""
     column, dialect = stored.column, stored.dialect
-    syntax = _syntax(column, dialect)
+    syntax = syntax_of(column, dialect)
     is_simple = not (column.missing_markers or stored.is_large or stored.has_notation)
     match condition:
         case Range(high=high) if is_simple and high and column.is_numeric:

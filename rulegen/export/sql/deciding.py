@@ -1,14 +1,14 @@
 """The CASE that finds a row's rule: its guards, and its arms, votes or points."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeVar
 
 from rulegen.export.blocks import Block, Choice, choices, harmless, summary
 from rulegen.export.sql.dialect import Dialect
+from rulegen.export.sql.inputs import Inputs
 from rulegen.export.sql.literals import result
-from rulegen.export.sql.readings import StoredColumn
 from rulegen.export.sql.totals import Total, code_of, number_at, title_of
 from rulegen.logic.nesting import Arm, arms_of
 from rulegen.rules.conditions import Condition
@@ -25,6 +25,8 @@ _FEW_CONDITIONS = 12
 GROUP_SIZE = 40
 # SQLite's parser has a small stack, and the subquery that reads a notation takes much of it.
 _DEPTH_ABOVE_SUBQUERIES = 4
+# People review a list of up to this size, and in a flat one each rule has lines of its own.
+_MOST_RULES_LEFT_FLAT = 100
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,13 @@ class Guard(NamedTuple):
 def deciding_case(
     rule_set: RuleSet,
     dialect: Dialect,
-    stored: Mapping[str, StoredColumn],
-    write: Callable[[Condition], list[str]],
+    inputs: Inputs,
     unused: Callable[[str], str],
     is_bare: bool = False,
     n_reasons: int | None = None,
 ) -> dict[str, object]:
     """What the templates need to write the deciding CASE."""
+    stored, write = inputs.stored, inputs.write
 
     def apart(tests: list[str]) -> list[str]:
         return _apart(tests, dialect) if rule_set.n_conditions > _FEW_CONDITIONS else tests
@@ -101,9 +103,11 @@ def deciding_case(
             "against": [
                 (
                     blocks[reason.position],
-                    *(f"'{code_of(place, rule_set)}'", "''")[:: 1 if reason.if_matched else -1],
+                    *(f"'{code_of(reason.rule.id, rule_set)}'", "''")[
+                        :: 1 if reason.if_matched else -1
+                    ],
                 )
-                for place, reason in enumerate(reasons)
+                for reason in reasons
             ],
         }
     elif rule_set.rules and not rule_set.policy.is_ordered:
@@ -114,7 +118,7 @@ def deciding_case(
     else:
         is_deep = has_notations and dialect.has_globs
         most_depth = _DEPTH_ABOVE_SUBQUERIES if is_deep else dialect.most_depth
-        nested = arms_of(rule_set, most_depth)
+        nested = arms_of(rule_set, most_depth, _MOST_RULES_LEFT_FLAT)
         arms = choices(nested, block, lambda test: apart(write(test)))
         n_arms = _widest(arms)
     if n_arms > dialect.most_arms:
@@ -136,7 +140,8 @@ def deciding_case(
         "dialect": dialect,
         "unused": unused,
         "guards": guards,
-        "has_times": any(column.column.is_moment for column in stored.values()),
+        "assumptions": inputs.assumptions,
+        "has_times": any(column.follows_session_zone for column in stored.values()),
         "has_notations": has_notations,
         "arms": arms,
         "default": block(rule_set.default, ()),

@@ -1,15 +1,28 @@
 """What a SQL dialect declares. In every expression, `{x}` is the stored column."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from rulegen.export.sql.shapes import Shape
+from rulegen.export.sql.storage import Storage
 from rulegen.export.sql.strings import Concatenated
-from rulegen.rules.columns import PADDING
+from rulegen.rules.columns import PADDING, Kind
 from rulegen.rules.written_dates import ISO_MOMENT
 from rulegen.rules.written_numbers import EITHER_MARK, EXPONENT
 
 _NO_LIMIT = 2**62
-_PLAIN_DIGITS = f"([0-9]+[.]?[0-9]*|[.][0-9]+){EXPONENT}"
+# It is matched in lower case.
+_PLAIN_DIGITS = f"([0-9]+[.]?[0-9]*|[.][0-9]+){EXPONENT.replace('[eE]', 'e')}"
+# A zone follows the time, whether the column is text or a zoned type printed as text.
+ZONED = "':.*[-+A-Z]'"
+
+
+def number_by_text(is_number: str, text: str, cast: str) -> str:
+    """A stored number, where no one cast takes booleans, numbers and every kind of text."""
+    return (
+        f"CASE WHEN {is_number} THEN CASE {text} WHEN 'false' THEN 0 WHEN 'true' THEN 1"
+        f" ELSE {cast.format(text)} END END"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +32,8 @@ class Dialect:
     # Any value as text, and what makes a comparison with text exact under any collation.
     text: str
     exact: str = "{}"
+    # A boolean as text, if `text` takes none.
+    truth_text: str | None = None
 
     # Readings. Each gives NULL for a missing value.
     number: str
@@ -67,6 +82,23 @@ class Dialect:
     local_time: str = "CAST({x} AS TIMESTAMP)"
     afternoon: str = "({} + INTERVAL '12' HOUR)"
 
+    # For a column whose type is known. `assumed` is how --plain differs from the usual types.
+    assumed: Mapping[Kind, Storage] = field(default_factory=dict)
+    # What holds for NaN, and for any other number. The second pair also takes integers.
+    nan_tests: tuple[str, str] = ("isnan({x})", "NOT isnan({x})")
+    any_nan_tests: tuple[str, str] | None = None
+    # If not, NaN fails every bound.
+    nan_is_largest: bool = True
+    decimals_have_nan: bool = False
+    # What holds for text in a column of numbers, if the engine allows that.
+    holds_text: str | None = None
+    # What holds for a date such as 0000-00-00, if the engine allows that.
+    no_day: str | None = None
+    # Literals for times with and without a zone, and the day of one without.
+    zoned_literal: str | None = None
+    local_literal: str | None = None
+    local_day: str | None = None
+
     # Literals.
     string: Callable[[str], str] = field(default_factory=Concatenated)
     compared_text: str = "{}"
@@ -91,18 +123,19 @@ class Dialect:
     name_bytes: int | None = None
     bad_name: str | None = None
 
-    # The whole query: its template, which keeps the table's row order, and that template's words.
-    query: str = "sql/lateral.sql.j2"
-    reads_once: bool = True
+    # The whole query: its shape, which keeps the table's row order, and that template's words.
+    shape: Shape = Shape.LATERAL
+    # Whether a step can hand a whole number above 2^53 on to the next.
+    names_large_wholes: bool = True
     qualifier: str = "source."
     lateral: str = "CROSS JOIN LATERAL"
     table_as: str = "AS "
     no_table: str = ""
     packed_row: str = ""
     unpacked_row: str = "{}.*"
-    excluding: str = "EXCEPT"
-    # Sets our own columns apart, where they travel beside the table's.
-    alias_prefix: str = ""
+    # The word that takes columns out of `*`. It may come after the whole list of columns.
+    excluding: str = ""
+    excludes_last: bool = False
     # Ends a subquery that the planner would otherwise evaluate at each use of its columns.
     fence: str = ""
     # The opening of a list, and the closing that takes its item at a position from 0.
@@ -150,7 +183,7 @@ class Dialect:
     def no_number(self, column: str) -> str:
         if self.text_checks:
             return self.text_checks[0].format(x=column)
-        pattern = f"^ *[+-]?({_PLAIN_DIGITS}{'|inf|infinity' * self.reads_infinity}) *$"
+        pattern = f"^ *[+-]?({_PLAIN_DIGITS}{'|inf(inity)?' * self.reads_infinity}) *$"
         return f"NOT {self.fits(f'lower({self.text.format(x=column)})', pattern)}"
 
     def doubts_point(self, text: str) -> str:

@@ -1,29 +1,32 @@
 """SQL: a bare CASE expression, or a whole query over a table."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from rulegen.export.blocks import harmless
-from rulegen.export.sql.conditions import on_normalised, on_stored
 from rulegen.export.sql.deciding import GROUP_SIZE, deciding_case
 from rulegen.export.sql.dialect import Dialect
 from rulegen.export.sql.dialects import DEFAULT_DIALECT, DIALECTS
+from rulegen.export.sql.inputs import Inputs, assumed_catalog, stored_columns
+from rulegen.export.sql.layout import wrapped
 from rulegen.export.sql.literals import result
 from rulegen.export.sql.names import input_names, output_names, quoted, table_parts, unused_name
 from rulegen.export.sql.options import QueryShape, SqlNames
-from rulegen.export.sql.readings import StoredColumn
+from rulegen.export.sql.shapes import Shape
+from rulegen.export.sql.storage import Catalog
 from rulegen.export.sql.totals import Case, Outputs
 from rulegen.export.templating import fill
 from rulegen.rules import scoring
 from rulegen.rules.columns import Label
-from rulegen.rules.conditions import Condition
 from rulegen.rules.points import scale_of
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import ExportError, OptionError, look_up
 
+# From so many on, compiling a query can take PostgreSQL longer than running it.
 _MANY_CONDITIONS = 200
+# SQLite will not let a subquery's column be called so.
+_NO_COLUMN_NAMES = ("true", "false")
 
 
 class Output(NamedTuple):
@@ -39,11 +42,11 @@ class Output(NamedTuple):
 
     @property
     def array(self) -> list[str]:
-        """The literal of each id from 0, or nothing if the ids leave too many gaps."""
+        """The literal of each id from 0, or nothing if a CASE is short or ids leave many gaps."""
         literals, (last, filler) = dict(self.by_id), self.by_id[-1]
         return (
             [literals.get(n, filler) for n in range(last + 1)]
-            if last < 2 * len(literals) + 9
+            if len(literals) > GROUP_SIZE and last < 2 * len(literals)
             else []
         )
 
@@ -51,55 +54,76 @@ class Output(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class SqlOptions(QueryShape, SqlNames):
     dialect: str = DEFAULT_DIALECT
+    plain: bool = False
+    # The table's real types, in place of those that `plain` assumes.
+    catalog: Catalog | None = None
 
 
 def render_sql(rule_set: RuleSet, **given: Any) -> str:
     options = SqlOptions(**given)
     dialect = look_up("dialect", options.dialect, DIALECTS)
+    catalog = options.catalog or (assumed_catalog(rule_set, dialect) if options.plain else None)
     if options.table is not None:
-        return _within_size(_query(rule_set, dialect, options, options.table), dialect)
+        return _finished(_query(rule_set, dialect, options, options.table, catalog), dialect)
     for name in ("view", "probabilities", "reasons", "prefix", "rename_output"):
         if getattr(options, name):
             raise OptionError(
                 f"--{name.replace('_', '-')} shapes a whole query, so it needs --table."
             )
-    stored = stored_columns(rule_set, dialect, "", options.rename_input)
-
-    def write(test: Condition) -> list[str]:
-        return on_stored(test, stored[test.column])
-
-    logic = deciding_case(rule_set, dialect, stored, write, str, is_bare=True)
-    return _within_size(
-        fill(f"sql/{'points_' * bool(rule_set.scale)}expression.sql.j2", **logic), dialect
-    )
+    inputs = Inputs(stored_columns(rule_set, dialect, "", options.rename_input, catalog))
+    logic = deciding_case(rule_set, dialect, inputs, str, is_bare=True)
+    template = f"sql/{'points_' * bool(rule_set.scale)}expression.sql.j2"
+    return _finished(fill(template, **logic), dialect)
 
 
-def _query(rule_set: RuleSet, dialect: Dialect, options: SqlOptions, table: str) -> str:
-    stored, parts = (
-        stored_columns(rule_set, dialect, dialect.qualifier, options.rename_input),
-        table_parts(table),
-    )
-    inputs = [*input_names(rule_set, options.rename_input, dialect).values(), rule_set.target or ""]
+def _query(
+    rule_set: RuleSet, dialect: Dialect, options: SqlOptions, table: str, catalog: Catalog | None
+) -> str:
+    def columns_of(qualifier: str) -> Inputs:
+        return Inputs(stored_columns(rule_set, dialect, qualifier, options.rename_input, catalog))
+
+    listed = catalog.names if catalog else ()
+    known = [*input_names(rule_set, options.rename_input, dialect).values(), rule_set.target or ""]
     values = _output_values(rule_set, options.probabilities)
     wanted = scoring.output_names(rule_set, options.probabilities, options.reasons)
-    names = output_names(wanted, options.rename_output, options.prefix, inputs, dialect)
-    taken = [*inputs, *parts, *names, *["true", "false"]]
+    names = output_names(wanted, options.rename_output, options.prefix, [*known, *listed], dialect)
+    taken = [*known, *listed, *table_parts(table), *names, *_NO_COLUMN_NAMES]
+
+    inputs, is_large = columns_of(dialect.qualifier), rule_set.n_conditions > _MANY_CONDITIONS
+    is_vote = not (rule_set.policy.is_ordered or rule_set.scale)
+    can_list = bool(listed) and not {name.lower() for name in listed} & {*_NO_COLUMN_NAMES}
+    has_step = (
+        inputs.need_a_step
+        # A row that travels as one struct hides its columns from the step after the votes.
+        or bool(is_vote and dialect.packed_row and not dialect.excluding)
+        # Or else each condition would mention a column across a join.
+        or (dialect.shape is Shape.LATERAL_WITH and is_large and (is_vote or not can_list))
+    )
+    is_listed = can_list and bool(inputs.stored) and not has_step
+    shape = dialect.shape.when_listed if is_listed else dialect.shape
+    is_packed = bool(dialect.packed_row) and (has_step or not dialect.excluding)
+    # Where our columns travel beside ones that we do not know, they need names that no table has.
+    prefix = "rulegen_" * (shape is Shape.COMMON_TABLES and not (is_packed or is_listed))
 
     def unused(wanted: str) -> str:
-        return unused_name(dialect.alias_prefix + wanted, taken)
+        return unused_name(prefix + wanted, taken)
 
-    # SQLite will not let a subquery's column be called true or false.
+    def step(name: str) -> str:
+        return unused_name(name, taken)
+
+    def within(step_name: str, name: str) -> str:
+        return f"{step(step_name)}.{name}" if shape.joins(step_name) else name
+
     aliases = {}
-    for name in stored if dialect.reads_once else ():
+    for name, column in inputs.stored.items() if has_step else ():
         alias = options.rename_input.get(name, name)
-        if dialect.alias_prefix or alias.lower() in ("true", "false"):
+        if prefix or alias.lower() in _NO_COLUMN_NAMES:
             taken.append(alias := unused(alias))
-        aliases[name] = quoted(alias, dialect)
-
-    def write(test: Condition) -> list[str]:
-        if not dialect.reads_once:
-            return on_stored(test, stored[test.column])
-        return on_normalised(test, stored[test.column].column, aliases[test.column], dialect)
+        if dialect.names_large_wholes or not column.is_large:
+            aliases[name] = quoted(alias, dialect)
+    if not has_step and not shape.needs_qualifier:
+        inputs = columns_of("")
+    inputs = Inputs(inputs.stored, {name: within("inputs", a) for name, a in aliases.items()})
 
     ids = [rule.id for rule in rule_set.with_default]
     *outputs, rule_column = columns = [quoted(name, dialect) for name in names]
@@ -113,12 +137,16 @@ def _query(rule_set: RuleSet, dialect: Dialect, options: SqlOptions, table: str)
         )
 
     return fill(
-        dialect.query,
+        shape.template,
+        step=step,
+        within=within,
+        is_packed=is_packed,
+        listed=[quoted(name, dialect) for name in listed if is_listed],
         table=qualified(table, dialect),
         view=options.view and qualified(options.view, dialect),
         target=harmless(rule_set.target or ""),
-        is_large=rule_set.n_conditions > _MANY_CONDITIONS,
-        inputs=[(stored[name].normalised, alias) for name, alias in aliases.items()],
+        is_large=is_large,
+        inputs=[(inputs.stored[name], alias) for name, alias in aliases.items()],
         outputs=[
             Output(
                 name, sorted(zip(ids, (result(value, dialect) for value in column), strict=True))
@@ -126,8 +154,9 @@ def _query(rule_set: RuleSet, dialect: Dialect, options: SqlOptions, table: str)
             for name, column in zip(outputs, values.values(), strict=False)
         ],
         rule_column=rule_column,
+        added=columns,
         scored=scored,
-        **deciding_case(rule_set, dialect, stored, write, unused, n_reasons=options.reasons),
+        **deciding_case(rule_set, dialect, inputs, unused, n_reasons=options.reasons),
     )
 
 
@@ -150,26 +179,12 @@ def _output_values(rule_set: RuleSet, probabilities: bool) -> dict[str, list[Lab
     return values
 
 
-def stored_columns(
-    rule_set: RuleSet, dialect: Dialect, qualifier: str, renamed: Mapping[str, str]
-) -> dict[str, StoredColumn]:
-    names = input_names(rule_set, renamed, dialect)
-    tests: dict[str, list[Condition]] = {column.name: [] for column in rule_set.used_columns}
-    for rule in rule_set.rules:
-        for condition in rule.conditions:
-            tests[condition.column].append(condition)
-    return {
-        column.name: StoredColumn(
-            column, qualifier + quoted(names[column.name], dialect), dialect, (*tests[column.name],)
-        )
-        for column in rule_set.used_columns
-    }
-
-
-def _within_size(sql: str, dialect: Dialect) -> str:
-    if dialect.escapes_in_names and len(sql.encode()) > dialect.most_bytes:
-        # No name or text here spans lines, so each line's margin and comment can go.
-        sql = re.sub(r"^ *(--.*\n)?", "", sql, flags=re.MULTILINE)
+def _finished(sql: str, dialect: Dialect) -> str:
+    if len((readable := wrapped(sql, dialect)).encode()) <= dialect.most_bytes:
+        return readable
+    if dialect.escapes_in_names:
+        # No name or text here spans lines, so margins can go, and all comments but the header.
+        sql = re.sub(r"^ +(--(?!   ).*\n|/\* \d+ \*/ )?", "", sql, flags=re.MULTILINE)
     if len(sql.encode()) > dialect.most_bytes:
         raise ExportError(
             f"This SQL has {len(sql.encode()):,} bytes, and {dialect.title} takes "

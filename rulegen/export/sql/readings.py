@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from rulegen.export.blocks import tested_by_number
+from rulegen.export.blocks import is_large, tested_by_number
 from rulegen.export.sql.dialect import Dialect
 from rulegen.export.sql.literals import is_misread, listed, literal
 from rulegen.export.sql.notations import PatternReader
@@ -43,10 +43,7 @@ class StoredColumn:
 
     @cached_property
     def is_large(self) -> bool:
-        """Whether a double cannot decide its tests."""
-        numbers = (value for value in self.tested if isinstance(value, int | float))
-        is_large = any(abs(number) >= LARGEST_EXACT_DOUBLE for number in numbers)
-        return is_large and self.column.kind is Kind.INTEGER
+        return is_large(self.column, self.tested)
 
     @property
     def has_notation(self) -> bool:
@@ -54,6 +51,16 @@ class StoredColumn:
         column = self.column
         is_written = column.written_numbers or column.notation.layouts or column.notation.padding
         return bool(is_written) and (column.is_numeric or column.is_moment)
+
+    @property
+    def follows_session_zone(self) -> bool:
+        """Whether it may be a time that an engine gives in the session's zone."""
+        return self.column.is_moment
+
+    @property
+    def holds_codes(self) -> bool:
+        """Whether its reading gives a category as a number."""
+        return False
 
     def serving(self, test: Condition) -> "StoredColumn":
         """A category's reading can leave out the values that this one test does not name."""
@@ -65,7 +72,11 @@ class StoredColumn:
     @property
     def text(self) -> str:
         """Without the column's padding, but not yet safe from its collation."""
-        return self.dialect.trimmed(self.read(self.dialect.text), self.column.notation.padding)
+        return self.dialect.trimmed(self.read(self._text_form), self.column.notation.padding)
+
+    @property
+    def _text_form(self) -> str:
+        return (self.column.kind is Kind.BOOLEAN and self.dialect.truth_text) or self.dialect.text
 
     @property
     def exact_text(self) -> str:
@@ -250,8 +261,9 @@ class StoredColumn:
         return tests
 
     def _is_dash(self) -> str:
-        raw = self.dialect.raw_text(self.reference)
-        return f"{raw} = {literal(ACCOUNTING_DASH, self.dialect)}"
+        dialect = self.dialect
+        raw = dialect.exact.format(self.read(self._text_form))
+        return f"{raw} = {literal(ACCOUNTING_DASH, dialect)}"
 
     def _words(self, words: list[str]) -> str:
         return f"({', '.join(map(self.dialect.string, words))})"

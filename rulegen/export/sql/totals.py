@@ -27,9 +27,9 @@ def number_at(total: str, scale: Scale, dialect: Dialect) -> str:
     return f"({total} * {result(float(scale.step), dialect)})"
 
 
-def code_of(place: int, rule_set: RuleSet) -> str:
-    """A reason's place in the order, from 0, as text of the same width as every other's."""
-    return f"{place + 1:0{len(str(len(rule_set.rules)))}}"
+def code_of(rule_id: int, rule_set: RuleSet) -> str:
+    """A rule's id, as text of the same width as every other's."""
+    return f"{rule_id:0{len(str(max(rule.id for rule in rule_set.with_default)))}}"
 
 
 @dataclass(frozen=True)
@@ -87,12 +87,12 @@ class Outputs:
     def _reason(self, number: int) -> Case:
         dialect, width = self.dialect, len(code_of(0, self.rule_set))
         arms = [
-            (dialect.string(code_of(place, self.rule_set)), result(reason.text, dialect))
-            for place, reason in enumerate(reasons_of(self.rule_set))
+            (dialect.string(code_of(reason.rule.id, self.rule_set)), result(reason.text, dialect))
+            for reason in sorted(reasons_of(self.rule_set), key=lambda reason: reason.position)
         ]
         subject = f"{dialect.substring}({self.against}, {number * width + 1}, {width})"
-        # A CASE needs an arm, even where no reason could come so late.
-        return Case(subject, arms[number:] or [(dialect.string("none"), dialect.string("none"))])
+        # A CASE needs an arm, even where no rule has points.
+        return Case(subject, arms or [(dialect.string("none"), dialect.string("none"))])
 
 
 class Total(NamedTuple):

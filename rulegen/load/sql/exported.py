@@ -16,11 +16,13 @@ from rulegen.load.sql.script import Script
 # are reasons not to try.
 _AUTHOR = re.compile(r"-- (?:Rules.*, w|W)ritten by rulegen for (.+)\.\r?\n")
 _NOTATION_NOTE = re.compile(r"-- Numbers and dates in text .* notation")
+_TYPES_NOTE = re.compile("-- It relies on these column types")
 _VOTING_NOTE = "\n-- The class with most votes wins"
 _QUERY_HEADING = "-- Rules"
 
 _GUARD_NOTE = re.compile(r" No answer if .* cannot be read\s*")
 _RULE_ID = re.compile(r"(rulegen_)?rule_id_*")
+_FIRST_STEP = re.compile("inputs_*")
 
 
 def exported_dialect(source: Source) -> str | None:
@@ -36,6 +38,12 @@ def refuse_one_way_export(source: Source) -> None:
             found.start(),
             "This SQL reads a column in a notation of its own, which cannot be imported. Use the "
             "rule text that it was exported from.",
+        )
+    if found := _TYPES_NOTE.search(source.text):
+        raise source.error(
+            found.start(),
+            "This SQL relies on column types, so it leaves out part of what the rules mean. Use "
+            "the rule text that it was exported from.",
         )
     if is_whole_query(source) and _VOTING_NOTE in source.text:
         raise source.error(0, "A query that adds votes cannot be imported.")
@@ -54,13 +62,17 @@ def drop_guards(case: exp.Expr, script: Script) -> None:
 def decision_of_query(script: Script) -> Decision:
     """The query works out a rule id, and then looks up that rule's prediction."""
     try:
-        query, *inner_queries = script.statements[0].find_all(exp.Select)
-        items = [item for inner in inner_queries for item in inner.expressions]
-        named = [item for item in items if isinstance(item, exp.Alias)]
-        # Only the readings of the table's columns have names in quotes.
-        readings = {name_of(item.args["alias"]): item.this for item in named if _is_quoted(item)}
-        return Decision(_rule_id(query, named), None, readings, _predictions(query, script))
-    except (NotConstantError, LookupError, ValueError):
+        query = script.statements[0]
+        named = _named_values(query)
+        (rule_id,) = (
+            value for name, value in named if _RULE_ID.fullmatch(name.name) and not name.quoted
+        )
+        # Only the readings of the table's columns and the outputs have names in quotes.
+        quoted = [(name, value) for name, value in named if name.quoted]
+        readings = {name_of(name): value for name, value in quoted if _is_in_first_step(name)}
+        look_up = next(value for name, value in quoted if not _is_in_first_step(name))
+        return Decision(rule_id, None, readings, _predictions(query, look_up, script))
+    except (NotConstantError, LookupError, StopIteration, ValueError):
         raise script.source.error(
             0, "This query has changed since rulegen wrote it. Import its CASE alone."
         ) from None
@@ -72,24 +84,28 @@ def _is_guard(arm: exp.If, script: Script) -> bool:
     return any(map(_GUARD_NOTE.fullmatch, script.when_of(arm).comments))
 
 
-def _is_quoted(item: exp.Alias) -> bool:
-    return bool(item.args["alias"].args.get("quoted"))
+def _named_values(query: exp.Expr) -> list[tuple[exp.Identifier, exp.Expr]]:
+    named = [(item.args["alias"], item.this) for item in query.find_all(exp.Alias, bfs=False)]
+    for table in query.find_all(exp.JSONTable):
+        columns = table.args["schema"].expressions
+        for column, value in zip(columns, table.this.expressions, strict=True):
+            named.append((column.this, _as_carried(value) if column.this.quoted else value))
+    return named
 
 
-def _rule_id(query: exp.Select, named: list[exp.Alias]) -> exp.Expr:
-    if table := query.find(exp.JSONTable):
-        found = table.this.expressions
-    else:
-        found = [
-            item.this for item in named if _RULE_ID.fullmatch(item.alias) and not _is_quoted(item)
-        ]
-    (rule_id,) = found
-    return rule_id  # type: ignore[no-any-return]
+def _as_carried(value: exp.Expr) -> exp.Expr:
+    """A reading, without the conversion that lets JSON carry it."""
+    is_converted = isinstance(value, exp.Cast) and not value.to.is_type("date")
+    return value.this if is_converted else value
 
 
-def _predictions(query: exp.Select, script: Script) -> dict[Any, Any]:
+def _is_in_first_step(name: exp.Expr) -> bool:
+    step = name.find_ancestor(exp.CTE, exp.Lateral, exp.Table)
+    return step is not None and bool(_FIRST_STEP.fullmatch(step.alias))
+
+
+def _predictions(query: exp.Expr, look_up: exp.Expr, script: Script) -> dict[Any, Any]:
     """By rule id. They are in a table of VALUES, in an array, or in CASEs on the id."""
-    look_up = query.expressions[1]
     if values := query.find(exp.Values):
         pairs = [row.expressions[:2] for row in values.expressions]
     elif array := look_up.find(exp.Array):

@@ -77,6 +77,7 @@ def _declared(dialect: Dialect) -> Iterator[tuple[str, Meaning]]:
         (stored(Kind.TEXT).exact_text, Kind.TEXT),
         (stored(Kind.TEXT, PADDING).exact_text, Role.TRIMMED_TEXT),
         (number.exact_text, Role.TEXT_FOR_MARKERS),
+        (boolean.exact_text, Role.TEXT_FOR_MARKERS),
         (dialect.number, Kind.NUMBER),
         (number.normalised, Kind.NUMBER),
         (dialect.capped_number, Kind.NUMBER),

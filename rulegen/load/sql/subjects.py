@@ -9,6 +9,7 @@ from sqlglot import exp
 from rulegen.load.sql.constants import NotConstantError, value_of
 from rulegen.load.sql.forms import Meaning, Role, form_of
 from rulegen.load.sql.names import ColumnNames
+from rulegen.load.sql.parsing import name_of
 from rulegen.load.sql.script import Call, Script
 from rulegen.rules.columns import Kind
 
@@ -89,10 +90,9 @@ class Subjects:
         return self._wrapped(call) if call else None
 
     def _column(self, column: exp.Column) -> Subject:
-        name = self.names.of(column)
-        if name in self.aliases:
+        if (name := name_of(column)) in self.aliases:
             return replace(self, aliases={}).read(self.aliases[name])
-        return Subject(name)
+        return Subject(self.names.of(column))
 
     def _wrapped(self, call: Call) -> Subject | None:
         if len(call.arguments) != 2 or call.function not in ("NULLIF", *_FILLERS):

@@ -1,0 +1,189 @@
+"""Reading a table's column types and collations from its engine. Nothing here writes."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from rulegen.engines.remote_table import Remote
+from rulegen.export.sql.names import quoted, table_parts
+from rulegen.export.sql.storage import MOST_PLACES, Catalog, ColumnType, Storage, is_trimmed
+from rulegen.rules.ruleset import RuleSet
+
+# The first pattern that fits the whole of a type's name, in lower case. Any other type is ANY.
+_Types = Mapping[str, Storage]
+
+_DECIMALS = {
+    rf"(decimal|numeric)\(\d+, ?[0-{MOST_PLACES}]\)": Storage.DECIMAL,
+    "(decimal|numeric).*": Storage.LONG_DECIMAL,
+}
+_COMMON = _DECIMALS | {
+    "u?(tiny|small|medium|big|huge)?int(eger)?": Storage.WHOLE,
+    "double( precision)?": Storage.DOUBLE,
+    "float|real": Storage.SINGLE,
+    "bool(ean)?": Storage.BOOLEAN,
+    "date": Storage.DATE,
+}
+_PRECISION = r"(\([0-6]\))?"
+_STANDARD = _COMMON | {
+    r"(text|varchar|character varying|string)(\(\d+\))?": Storage.TEXT,
+    r"char(acter)?\(\d+\)|enum": Storage.LABEL,
+    f"timestamp{_PRECISION}( without time zone)?": Storage.TIMESTAMP,
+    f"timestamp{_PRECISION} with time zone": Storage.ZONED,
+}
+_DUCKDB = _STANDARD | {r"enum\(.*": Storage.TEXT, "timestamp_(s|ms|ns)": Storage.OTHER_TIMESTAMP}
+_SPARK = _STANDARD | {"string collate .*": Storage.COLLATED, "timestamp_ntz": Storage.TIMESTAMP}
+# Its timestamp is an instant.
+_SPARK = {"timestamp": Storage.ZONED} | _SPARK
+_CLICKHOUSE = _COMMON | {
+    r"u?int(8|16|32|64)": Storage.WHOLE,
+    "float64": Storage.DOUBLE,
+    "float32": Storage.SINGLE,
+    "string": Storage.TEXT,
+    r"(enum\d+|fixedstring)\(.*": Storage.LABEL,
+    "date32": Storage.DATE,
+    r"datetime(\(.*)?|datetime64\([0-6].*": Storage.ZONED,
+}
+# A type is followed by its collation. All but these two ignore trailing spaces, or more.
+_MYSQL = _COMMON | {
+    r"[a-z]*int(\(\d+\))?( unsigned)?": Storage.WHOLE,
+    r"(varchar\(\d+\)|[a-z]*text) utf8mb4_(0900|nopad)_bin": Storage.TEXT,
+    r"((var)?char\(\d+\)|[a-z]*text) utf8mb4_.*": Storage.COLLATED,
+    r"((var)?char\(\d+\)|[a-z]*text|enum\(.*\)) .*": Storage.ANY_TEXT,
+    f"datetime{_PRECISION}": Storage.TIMESTAMP,
+}
+# SQLite gives a declared type its meaning by such parts of its name.
+_SQLITE = {
+    ".*int.*|bool(ean)?": Storage.WHOLE,
+    ".*(char|clob|text).*": Storage.TEXT,
+    ".*(real|floa|doub).*": Storage.DOUBLE,
+    "(decimal|numeric|number).*": Storage.NUMBER,
+}
+# Pairs that a loose collation takes for one text: by case, accent, encoding, space or width.
+_LOOK_ALIKES = ("a", "A", "\u00e1", "a\u0301", "a ", "a\u200b", "\uff41")
+_LOOSER = {Storage.TEXT: Storage.COLLATED, Storage.LABEL: Storage.ANY_TEXT}
+
+
+def catalog_of(rule_set: RuleSet, remote: Remote, renamed: Mapping[str, str]) -> Catalog:
+    names = remote.renamings(rule_set, renamed)
+    stored_names = {column.name: names[column.name] for column in rule_set.used_columns}
+    read = _READERS.get(remote.database.dialect_name)
+    found = read(remote, list(stored_names.values())) if read else {}
+    storages = {name: found.get(stored, Storage.ANY) for name, stored in stored_names.items()}
+    trimmed = {
+        stored_names[column.name]: column.notation.padding
+        for column in rule_set.used_columns
+        if is_trimmed(column) and Storage.ANY_TEXT.covers(storages[column.name])
+    }
+    unpadded = _unpadded(remote, trimmed)
+    types = {
+        name: ColumnType(one, stored_names[name] in unpadded) for name, one in storages.items()
+    }
+    return Catalog(types, tuple(remote.names), _is_enforced(remote))
+
+
+def reads_types(remote: Remote) -> bool:
+    return remote.database.dialect_name in _READERS
+
+
+def _unpadded(remote: Remote, paddings: Mapping[str, str]) -> set[str]:
+    """The columns that have values, none of which is padded. It takes one scan."""
+    dialect, tests = remote.database.dialect, []
+    for name, padding in paddings.items():
+        text = dialect.text.format(x=remote.reference(name))
+        trimmed, raw = (dialect.exact.format(x) for x in (dialect.trimmed(text, padding), text))
+        tests.append(f"max(CASE WHEN {trimmed} <> {raw} THEN 2 WHEN {text} IS NOT NULL THEN 1 END)")
+    if not tests:
+        return set()
+    (found,) = remote.database.read(f"SELECT {', '.join(tests)} FROM {remote.source} source").rows
+    return {name for name, most in zip(paddings, found, strict=True) if most == 1}
+
+
+def _storage(type_name: str, types: _Types) -> Storage:
+    fitting = (s for pattern, s in types.items() if re.fullmatch(pattern, type_name.lower(), re.S))
+    return next(fitting, Storage.ANY)
+
+
+def _described(remote: Remote, types: _Types) -> dict[str, Storage]:
+    rows = remote.database.run(f"DESCRIBE {remote.source}").rows
+    return {name: _storage(_unwrapped(type_name), types) for name, type_name, *_ in rows}
+
+
+def _unwrapped(type_name: str) -> str:
+    found = re.fullmatch(r"(?:LowCardinality|Nullable)\((.*)\)", type_name, re.S)
+    return _unwrapped(found[1]) if found else type_name
+
+
+def _with_collations(
+    remote: Remote, names: list[str], storages: Mapping[str, Storage]
+) -> dict[str, Storage]:
+    """For an engine whose catalog has no collations. A UNION follows that of its first column."""
+    dialect, found = remote.database.dialect, dict(storages)
+    texts = "".join(f" UNION SELECT {dialect.string(text)}" for text in _LOOK_ALIKES)
+    for name in (name for name in names if storages.get(name) is Storage.TEXT):
+        none = f"SELECT {remote.reference(name)} FROM {remote.source} source WHERE 1 = 0"
+        if remote.database.read(f"SELECT count(*) FROM ({none}{texts})").rows != [
+            (len(_LOOK_ALIKES),)
+        ]:
+            found[name] = Storage.COLLATED
+    return found
+
+
+def _pragma(remote: Remote, pragma: str) -> list[tuple[object, ...]]:
+    database = remote.database
+    *schema, table = (quoted(part, database.dialect) for part in table_parts(remote.table))
+    return database.run(f"PRAGMA {'.'.join([*schema, pragma])}({table})").rows
+
+
+def _is_enforced(remote: Remote) -> bool:
+    """On SQLite, only a STRICT table keeps text out of a column of numbers."""
+    if not remote.database.dialect.holds_text:
+        return True
+    return [row[-1] for row in _pragma(remote, "table_list")] == [1]
+
+
+def _sqlite(remote: Remote, names: list[str]) -> dict[str, Storage]:
+    database = remote.database
+    found = {str(row[1]): _storage(str(row[2]), _SQLITE) for row in _pragma(remote, "table_xinfo")}
+    # An import leaves blanks and NA among the numbers, and only the full reading takes those.
+    for name in (name for name in names if found[name] not in (Storage.TEXT, Storage.ANY)):
+        is_text = f"typeof({remote.reference(name)}) = 'text'"
+        if database.read(f"SELECT 1 FROM {remote.source} source WHERE {is_text} LIMIT 1").rows:
+            found[name] = Storage.ANY
+    return _with_collations(remote, names, found)
+
+
+def _postgres(remote: Remote, _: list[str]) -> dict[str, Storage]:
+    query = f"""
+        SELECT attname::text, coalesce(collisdeterministic, true), CASE typtype
+            WHEN 'e' THEN 'enum'
+            WHEN 'd' THEN format_type(typbasetype, typtypmod)
+            ELSE format_type(atttypid, atttypmod) END
+        FROM pg_attribute
+        JOIN pg_type ON pg_type.oid = atttypid
+        LEFT JOIN pg_collation ON pg_collation.oid = attcollation
+        WHERE attrelid = {remote.database.dialect.string(remote.source)}::regclass"""
+    found = {}
+    for name, is_exact, type_name in remote.database.read(query).rows:
+        storage = _storage(type_name, _STANDARD | {"citext": Storage.LABEL})
+        found[name] = storage if is_exact else _LOOSER.get(storage, Storage.ANY)
+    return found
+
+
+def _mysql(remote: Remote, _: list[str]) -> dict[str, Storage]:
+    database = remote.database
+    return {
+        name: _storage(f"{database.decoded(type_name)} {collation or ''}".rstrip(), _MYSQL)
+        for name, type_name, collation, *_ in database.run(
+            f"SHOW FULL COLUMNS FROM {remote.source}"
+        ).rows
+    }
+
+
+_READERS: dict[str, Callable[[Remote, list[str]], dict[str, Storage]]] = {
+    "sqlite": _sqlite,
+    "duckdb": lambda remote, names: _with_collations(remote, names, _described(remote, _DUCKDB)),
+    "postgres": _postgres,
+    "mysql": _mysql,
+    "spark": lambda remote, _: _described(remote, _SPARK),
+    "clickhouse": lambda remote, _: _described(remote, _CLICKHOUSE),
+    "trino": lambda remote, _: _described(remote, _STANDARD),
+}

@@ -1,0 +1,124 @@
+"""Comparing an export's answers with the rule set's own."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rulegen.engines.database import CellsByColumn
+from rulegen.engines.programs import Answers
+from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scoring import Rows, Totals, decide, output_names
+
+_MOST_SHOWN = 20
+# A scorecard's probabilities are computed, and engines may round their last digits differently.
+_NEAR_ENOUGH = 1e-9
+# A spreadsheet keeps 15 digits of every number.
+_NEAR_IN_A_SHEET = 1e-14
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    output: str
+    source: str
+    row: dict[str, Any]
+    expected: dict[str, Any]
+    found: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class WrongType:
+    column: str
+    assumed: str
+    found: str
+
+
+@dataclass
+class Verification:
+    """`rows` counts them by source. `mismatches` holds the first few of `n_mismatches`.
+
+    `not_compared` are the outputs that a given query lacks. `skipped` has the reason for each
+    export that was not run. `wrong_types` are the columns that are not as plain SQL assumes, and
+    `fits_plain` tells whether a table has the types of `--plain`, if its types could be read.
+    """
+
+    outputs: list[str]
+    n_rules: int
+    rows: dict[str, int] = field(default_factory=dict)
+    unreached: list[int] = field(default_factory=list)
+    not_compared: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    wrong_types: list[WrongType] = field(default_factory=list)
+    fits_plain: bool | None = None
+    n_mismatches: int = 0
+    mismatches: list[Mismatch] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return not (self.n_mismatches or self.wrong_types)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"ok": self.ok, **asdict(self)}
+
+
+class Expected:
+    """What the rules make of some rows. `cells` are those that the exports were given."""
+
+    def __init__(
+        self, rules: RuleSet, n_reasons: int | None, source: str, rows: Rows, cells: CellsByColumn
+    ) -> None:
+        self._rules, self._source, self.cells, self.count = rules, source, cells, rows.count
+        self._fields = output_names(rules, bool(rules.classes), n_reasons)
+        self._decisions = decide(rules, rows)
+        outputs = self._decisions.outputs(bool(rules.classes), n_reasons).values()
+        self._answers = [
+            [None if x != x else x for x in row]
+            for row in zip(*(output.tolist() for output in outputs), strict=True)
+        ]
+
+    def count_in(self, result: Verification) -> None:
+        rules, decisions = self._rules, self._decisions
+        reached = {rules.with_default[at].id for at in np.unique(decisions.positions)}
+        if isinstance(decisions, Totals):
+            pairs = zip(rules.rules, decisions.matched, strict=True)
+            reached |= {rule.id for rule, matched in pairs if matched.any()}
+        result.rows[self._source] = self.count
+        result.unreached = [rule for rule in result.unreached if rule not in reached]
+
+    def compare(
+        self,
+        result: Verification,
+        output: str,
+        given: Iterable[dict[str, Any]],
+        is_sheet: bool = False,
+    ) -> None:
+        for index, (found, answer) in enumerate(zip(given, self._answers, strict=True)):
+            wanted = dict(zip(self._fields, answer, strict=True))
+            if all(self._agree(name, wanted[name], x, is_sheet) for name, x in found.items()):
+                continue
+            result.n_mismatches += 1
+            if len(result.mismatches) < _MOST_SHOWN:
+                row = {name: values[index] for name, values in self.cells.items()}
+                result.mismatches.append(Mismatch(output, self._source, row, wanted, found))
+
+    def named(self, answers: Answers, has_all_reasons: bool = True) -> Iterator[dict[str, Any]]:
+        """A program's answers by output. A given module may have any number of reasons."""
+        classes = self._rules.classes
+        for answer in answers:
+            if answer is None:
+                yield dict.fromkeys(self._fields)
+                continue
+            shares: Sequence[float | None] = answer.probabilities or [None] * len(classes)
+            values = [answer.prediction, answer.confidence, *shares, answer.rule, *answer.reasons]
+            found = dict(zip(self._fields, values, strict=False))
+            yield dict.fromkeys(self._fields) | found if has_all_reasons else found
+
+    def _agree(self, name: str, wanted: Any, found: Any, is_sheet: bool) -> bool:
+        if not isinstance(wanted, float) or found is None or isinstance(found, str):
+            return bool(wanted == found)
+        if self._rules.scale and name.startswith(("confidence", "probability_")):
+            return abs(wanted - float(found)) <= _NEAR_ENOUGH
+        return bool(wanted == found) or (
+            is_sheet and abs(found - wanted) <= abs(wanted) * _NEAR_IN_A_SHEET
+        )

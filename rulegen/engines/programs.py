@@ -1,0 +1,170 @@
+"""Running the exported programs and workbook on rows, in runtimes of their own.
+
+JavaScript and Java get a line of names, and then one line for each row. A cell is a letter for its
+type and then its text, with percent escapes. An answer comes back as three such lists, between
+bars: prediction, confidence and rule or points; the probabilities; and the reasons. A row that
+cannot be read gets an empty line.
+"""
+
+import json
+import pickle
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
+
+from rulegen.engines.database import CellsByColumn
+from rulegen.export.templating import fill
+from rulegen.support.errors import ExportError
+
+# A short run is over before the optimising compiler pays.
+_QUICK_START = "-XX:TieredStopAtLevel=1"
+_PYTHON_RUNNER = """
+import pickle, runpy, sys
+decide = runpy.run_path(sys.argv[1])["decide"]
+cells, count = pickle.load(sys.stdin.buffer)
+rows = ({name: values[index] for name, values in cells.items()} for index in range(count))
+def answer(row):
+    try:
+        return tuple(decide(row))
+    except ValueError:
+        return None
+pickle.dump([answer(row) for row in rows], sys.stdout.buffer)
+"""
+_DECODERS: dict[str, Callable[[str], Any]] = {
+    "n": lambda _: None,
+    "s": str,
+    "b": "true".__eq__,
+    "d": float,
+    "i": int,
+}
+
+
+class Answer(NamedTuple):
+    """`rule` is a scorecard's points."""
+
+    prediction: Any
+    confidence: float | None
+    rule: int
+    probabilities: Sequence[float] | None
+    reasons: Sequence[str] = ()
+
+
+# None stands for a row that the program refuses.
+Answers = list[Answer | None]
+
+
+@cache
+def has_program(command: str, least_version: int) -> bool:
+    if not shutil.which(command):
+        return False
+    done = subprocess.run([command, "--version"], capture_output=True, text=True)
+    found = re.search(r"\d+", done.stdout)
+    return not done.returncode and found is not None and int(found[0]) >= least_version
+
+
+def run_python(source: str, cells: CellsByColumn, count: int) -> Answers:
+    with _folder({"exported.py": source}) as folder:
+        command = [sys.executable, "-I", "-S", "-c", _PYTHON_RUNNER, "exported.py"]
+        output = _output("Python", command, folder, pickle.dumps((cells, count)))
+    return [answer and Answer(*answer) for answer in pickle.loads(output)]
+
+
+def run_javascript(source: str, cells: CellsByColumn, count: int) -> Answers:
+    with _folder({"rules.mjs": source, "runner.mjs": fill("javascript/runner.js.j2")}) as folder:
+        return _answers(_output("JavaScript", ["node", "runner.mjs"], folder, _lines(cells, count)))
+
+
+def run_java(source: str, cells: CellsByColumn, count: int, has_points: bool) -> Answers:
+    files = {
+        "Rules.java": source,
+        "Runner.java": fill("java/runner.java.j2", has_points=has_points),
+    }
+    with _folder(files) as folder:
+        strictly = ["--release", "17", "-Xlint:all", "-Werror", "-cp", "."]
+        _output("Java", ["javac", f"-J{_QUICK_START}", *strictly, *files], folder)
+        # The first `java` on the path may be an older one than the compiler's own.
+        java = shutil.which("java", path=Path(shutil.which("javac") or "").resolve().parent)
+        command = [java or "java", _QUICK_START, "-cp", ".", "Runner"]
+        return _answers(_output("Java", command, folder, _lines(cells, count)))
+
+
+def recalculated(workbook: bytes, sheet: str) -> list[tuple[Any, ...]] | None:
+    """A sheet's values as LibreOffice works them out, or None if it has no spreadsheet program."""
+    import openpyxl
+
+    with _folder({}) as folder:
+        (folder / "rules.xlsx").write_bytes(workbook)
+        # With a profile of its own, it does not hand the work to a window that the user has open.
+        profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+        converting = ["--headless", "--convert-to", "xlsx", "--outdir", "out", "rules.xlsx"]
+        subprocess.run(["soffice", profile, *converting], cwd=folder, capture_output=True)
+        if not (saved := folder / "out" / "rules.xlsx").exists():
+            return None
+        with saved.open("rb") as stream:
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+            return list(book[sheet].values)
+
+
+@contextmanager
+def _folder(files: dict[str, str]) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in files.items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+        yield Path(folder)
+
+
+def _output(language: str, command: list[str], folder: Path, given: bytes = b"") -> bytes:
+    done = subprocess.run(command, cwd=folder, input=given, capture_output=True)
+    if done.returncode:
+        lines = done.stderr.decode(errors="replace").strip().splitlines() or [""]
+        telling = [line for line in lines if re.search("Error|Exception|error:|warning:", line)]
+        reason = lines[-1] if language == "Python" or not telling else telling[0]
+        raise ExportError(f"The exported {language} failed: {reason}")
+    return done.stdout
+
+
+def _lines(cells: CellsByColumn, count: int) -> bytes:
+    rows = [list(cells), *([values[at] for values in cells.values()] for at in range(count))]
+    # Each line starts with a word, since a row may have no cells.
+    return "".join(" ".join(["row", *map(_encoded, row)]) + "\n" for row in rows).encode()
+
+
+def _encoded(cell: Any) -> str:
+    if cell is None or cell != cell:
+        return "n"
+    if isinstance(cell, bool | int | float):
+        return {bool: "b", int: "i"}.get(type(cell), "d") + json.dumps(cell)
+    if isinstance(cell, Decimal):
+        return f"m{cell:f}" if cell.is_finite() else _encoded(float(cell))
+    if isinstance(cell, datetime):
+        return (
+            f"T{(cell.astimezone(UTC) if cell.tzinfo else cell).replace(tzinfo=None).isoformat()}"
+        )
+    return f"D{cell}" if isinstance(cell, date) else f"s{quote(str(cell), safe='')}"
+
+
+def _answers(output: bytes) -> Answers:
+    answers: Answers = []
+    for line in output.decode().splitlines():
+        lists = [
+            [_DECODERS[cell[0]](unquote(cell[1:])) for cell in part.split()]
+            for part in line.split("|")
+        ]
+        if line:
+            (prediction, confidence, rule), probabilities, reasons = lists
+        answers.append(
+            Answer(prediction, confidence, int(rule), probabilities or None, reasons)
+            if line
+            else None
+        )
+    return answers

@@ -1,0 +1,200 @@
+"""One class for Java 17, with no dependencies."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date, datetime
+from typing import Any
+
+from rulegen.export.blocks import Choice
+from rulegen.export.code.program import Answer, Language, program_context
+from rulegen.export.lowering import in_no_set, unordered
+from rulegen.export.syntax import Syntax
+from rulegen.export.templating import fill
+from rulegen.rules.columns import Value
+from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.spelling import native
+from rulegen.support.errors import ExportError, OptionError
+
+DEFAULT_CLASS = "Rules"
+_KEYWORDS = """
+    _ abstract assert boolean break byte case catch char class const continue default do double else
+    enum extends false final finally float for goto if implements import instanceof int interface
+    long native new null package permits private protected public record return sealed short static
+    strictfp super switch synchronized this throw throws transient true try var void volatile while
+    yield
+"""
+_IMPORTABLE = {
+    "java.math": "BigDecimal BigInteger",
+    "java.time": "DateTimeException LocalDate LocalDateTime ZoneOffset ZonedDateTime",
+    "java.util": "ArrayList Arrays HashMap HashSet List Locale Map Objects Optional Set",
+    "java.util.regex": "Matcher Pattern",
+}
+# The class uses these too, so it cannot be called by one of them.
+_OTHER_TYPES = """
+    Boolean Decision Double IllegalArgumentException Integer Long Math Notation Number Object Reason
+    String Vote java
+"""
+# The JVM leaves a method of over 8,000 bytes uncompiled. A line takes fewer bytes than characters.
+_CHARACTERS_IN_A_METHOD = 8_000
+# A method has at most 65,535 bytes, and a class as many constants. A list's item takes 8 bytes and
+# 2 constants, and a table's entry up to 24 bytes.
+_MOST_ITEMS, _MOST_ENTRIES, _MOST_LITERALS, _MOST_TEXT_BYTES = 6_000, 2_000, 30_000, 60_000
+_LITERAL = re.compile(r'"(?:[^"\\\n]|\\.)*"|\b[0-9][0-9.e+-]*')
+_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
+
+
+def _literal(value: Value) -> str:
+    value = native(value)
+    if isinstance(value, str):
+        if len(value.encode(errors="replace")) > _MOST_TEXT_BYTES:
+            raise ExportError(
+                f"Java cannot hold a text of {len(value):,} characters in its source."
+            )
+        return f'"{"".join(_ESCAPES.get(character, character) for character in value)}"'
+    if isinstance(value, datetime):
+        fields = [*value.timetuple()[:6], value.microsecond * 1000]
+        while len(fields) > 5 and not fields[-1]:
+            fields.pop()
+        return f"LocalDateTime.of({', '.join(map(str, fields))})"
+    if isinstance(value, date):
+        return f"LocalDate.of({value.year}, {value.month}, {value.day})"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int):
+        return f"{value}L" if -(2**63) <= value < 2**63 else f'new BigInteger("{value}")'
+    if math.isinf(value):
+        return f"Double.{'NEGATIVE' if value < 0 else 'POSITIVE'}_INFINITY"
+    return repr(value)
+
+
+def _threshold(value: Value) -> str:
+    """A small whole number is the same number in every type, so it needs no mark of one."""
+    is_small = isinstance(value, int | float) and abs(value) < 2**31 and value == int(value)
+    return _literal(value).removesuffix("L").removesuffix(".0") if is_small else _literal(value)
+
+
+_VALUES = Syntax(
+    literal=_literal,
+    on_missing=unordered,
+    missing="{x} == null",
+    present="{x} != null",
+    bound="{x}.compareTo({value}) {sign} 0",
+    equals="{values}.equals({x})",
+    differs="!{values}.equals({x})",
+    among="isIn({x}, {values})",
+    not_among="!isIn({x}, {values})",
+    both=" && ",
+    either=" || ",
+    never="false",
+)
+# A missing number is NaN, which fails every bound by itself.
+_NUMBERS = replace(
+    _VALUES,
+    literal=_threshold,
+    on_missing=in_no_set,
+    missing="Double.isNaN({x})",
+    present="!Double.isNaN({x})",
+    bound="{x} {sign} {value}",
+    equals="{x} == {values}",
+    differs="{x} != {values}",
+    among="isOneOf({x}, {values})",
+    not_among="!isOneOf({x}, {values})",
+)
+_LARGE_WHOLES = replace(
+    _VALUES,
+    bound="compare({x}, {value}) {sign} 0",
+    equals="isExactly({x}, {values})",
+    differs="!isExactly({x}, {values})",
+    among="isExactly({x}, {values})",
+    not_among="!isExactly({x}, {values})",
+)
+JAVA = Language(
+    literal=_literal,
+    syntaxes=dict.fromkeys(["Text", "Date", "Timestamp"], _VALUES)
+    | {
+        "Number": _NUMBERS,
+        "LargeWhole": _LARGE_WHOLES,
+        "Boolean": replace(_VALUES, literal=lambda truth: f"Boolean.{str(truth).upper()}"),
+    },
+    taken=frozenset([*_KEYWORDS.split(), "java", "matched", "row", "totals"]),
+    # A flat list can be cut into methods anywhere.
+    most_depth=1,
+)
+
+
+def render_java(rule_set: RuleSet, reasons: int | None = None, name: str = DEFAULT_CLASS) -> str:
+    package, _, class_name = name.rpartition(".")
+    used = " ".join([_OTHER_TYPES, *_IMPORTABLE.values()]).split()
+    if class_name in used or not all(map(_is_identifier, name.split("."))):
+        raise OptionError(
+            f"The Java class cannot be called {name!r}. Give it a name such as LoanRules or "
+            "com.example.LoanRules with --name, and call its file the same."
+        )
+    context: dict[str, Any] = program_context(rule_set, JAVA, reasons)
+    label_type, boxed_type = _label_types(rule_set)
+    source = fill(
+        "java/class.java.j2",
+        package=package,
+        class_name=class_name,
+        label_type=label_type,
+        boxed_type=boxed_type,
+        importable=[f"{at}.{one}" for at, types in _IMPORTABLE.items() for one in types.split()],
+        mentions=_mentions,
+        methods=list(_methods(context["arms"])),
+        **context,
+    )
+    entries = sum(map(len, context["by_number"].values())) + len(context["reasons"])
+    if (
+        entries + len(rule_set.classes) + len(context["inputs"]) > _MOST_ENTRIES
+        or any(_code(arm).count(", ") > _MOST_ITEMS for arm in context["arms"])
+        or len(set(_LITERAL.findall(source))) > _MOST_LITERALS
+    ):
+        raise ExportError("These rules do not fit in one Java class. Fit again with --max-terms.")
+    # Java 17 reads source in the machine's own encoding, so the file is all ASCII.
+    return re.sub("[^\n -~]", lambda found: _spelled(found[0]), source)
+
+
+def _mentions(source: str, name: str) -> bool:
+    code = re.sub(rf"{_LITERAL.pattern}|//.*|/\*(?s:.*?)\*/", "", source)
+    return bool(re.search(rf"\b{name}\b", code))
+
+
+def _is_identifier(name: str) -> bool:
+    return name.isascii() and name.isidentifier() and name not in _KEYWORDS.split()
+
+
+def _spelled(character: str) -> str:
+    units = memoryview(character.encode("utf-16", "surrogatepass")).cast("H")[1:]
+    return "".join(f"\\u{unit:04x}" for unit in units)
+
+
+def _label_types(rule_set: RuleSet) -> tuple[str, str]:
+    """As a variable's type, and as a list's."""
+    labels = [native(label) for label in rule_set.classes or (0.0,)]
+    types = {str: "String", bool: "Boolean", int: "Long", float: "Double"}
+    boxed, *others = {types[type(label)] for label in labels}
+    if others or any(type(label) is int and not _literal(label).endswith("L") for label in labels):
+        return "Object", "Object"
+    return boxed if boxed == "String" else boxed.lower(), boxed
+
+
+def _code(arm: Choice) -> str:
+    """About what is written for the rule."""
+    assert isinstance(arm.rule, Answer), "The list is flat."
+    return ", ".join(
+        [*arm.conditions, *arm.rule.probabilities, f"new Decision({arm.rule.outcome})"]
+    )
+
+
+def _methods(arms: list[Choice]) -> Iterator[list[Choice]]:
+    method: list[Choice] = []
+    size = 0
+    for arm in arms:
+        if method and size + len(_code(arm)) > _CHARACTERS_IN_A_METHOD:
+            yield method
+            method, size = [], 0
+        method.append(arm)
+        size += len(_code(arm))
+    yield method

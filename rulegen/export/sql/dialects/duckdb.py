@@ -1,0 +1,37 @@
+"""DuckDB."""
+
+from rulegen.export.sql.dialect import ZONED, Dialect
+from rulegen.export.sql.shapes import Shape
+from rulegen.rules.written_dates import ISO_IN_ANY_ZONE
+
+_UTC = (
+    f"CASE WHEN regexp_matches({{x}}::VARCHAR, {ZONED})"
+    " THEN make_timestamp(epoch_us(TRY_CAST({x} AS TIMESTAMPTZ)))"
+    " ELSE TRY_CAST({x} AS TIMESTAMP) END"
+)
+_IS_NUMBER = "regexp_matches(typeof({x}), 'INT$|^U?INTEGER|^(FLOAT|DOUBLE|DEC|BOOL)')"
+DUCKDB = Dialect(
+    title="DuckDB",
+    shape=Shape.COMMON_TABLES,
+    text="{x}::VARCHAR",
+    exact='{} COLLATE "binary"',
+    number="NULLIF(TRY_CAST({x} AS DOUBLE), 'NaN')",
+    large_whole="CASE WHEN NOT isnan({x}::DOUBLE) THEN {x} END",
+    timestamp=_UTC,
+    is_number=_IS_NUMBER,
+    is_moment="regexp_matches(typeof({x}), '^(DATE|TIMESTAMP)')",
+    stored_number=f"CASE WHEN {_IS_NUMBER} THEN TRY_CAST({{x}} AS DOUBLE) END",
+    # Trimming takes three times as long as this look at the ends.
+    trim="CASE WHEN {x} GLOB '[0-z]*[0-z]' THEN {x} ELSE trim({x}, {characters}) END",
+    padding="e' \\t\\n\\r' || chr(160)",
+    matches="regexp_matches({x}, {pattern})",
+    iso=ISO_IN_ANY_ZONE,
+    local_time="TRY_CAST({x} AS TIMESTAMP)",
+    capped_number="TRY_CAST({x} AS DOUBLE)",
+    double="TRY_CAST({x} AS DOUBLE)",
+    excluding="EXCLUDE",
+    packed_row="struct_pack(*COLUMNS(source.*))",
+    unpacked_row="unnest({})",
+    array=("[", "][{} + 1]"),
+    zoned_literal="TIMESTAMPTZ '{}+00'",
+)

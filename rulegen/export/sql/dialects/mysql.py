@@ -1,0 +1,50 @@
+"""MySQL and MariaDB."""
+
+from rulegen.export.sql.dialect import Dialect
+from rulegen.export.sql.shapes import Shape
+from rulegen.export.sql.storage import Storage
+from rulegen.export.sql.strings import plain_or_hex
+from rulegen.rules.columns import Kind
+
+# COALESCE gives a BIT's number and an ENUM's text. A blank or NA would be read as 0.
+_NUMBER = "IF(COALESCE({x}) RLIKE '[0-9]', COALESCE({x}) + 0, NULL)"
+_IS_NUMBER = "(COERCIBILITY(COALESCE({x})) > 4 AND COALESCE({x}) NOT LIKE '____-__-__%')"
+# MariaDB ignores a zone in text, and MySQL moves the time to the session's. A cast of '' would
+# fail in a statement that writes.
+_UTC = (
+    "SUBTIME(CAST(IF({x} RLIKE '^[0-9]+-[0-9]+-[0-9]',"
+    " REGEXP_SUBSTR({x}, '^[0-9]+-[0-9]+-[0-9]+([T ][0-9:.]+)?'), NULL) AS DATETIME(6)),"
+    " IF({x} RLIKE ':.*[-+]', TRIM('+' FROM RIGHT({x}, 6)), '0:0'))"
+)
+MYSQL = Dialect(
+    title="MySQL and MariaDB",
+    shape=Shape.JSON_TABLE,
+    joined=("CONCAT(", ", ", ")"),
+    names_large_wholes=False,
+    text="CONVERT(COALESCE({x}) USING utf8mb4)",
+    exact="CAST({} AS BINARY)",
+    number=_NUMBER,
+    large_whole=_NUMBER,
+    timestamp=_UTC,
+    is_number=_IS_NUMBER,
+    stored_number="IF(COERCIBILITY(COALESCE({x})) > 4, COALESCE({x}) + 0, NULL)",
+    has_nan=False,
+    trim="REGEXP_REPLACE({x}, {edges}, '')",
+    matches="{x} COLLATE utf8mb4_bin RLIKE {pattern}",
+    # MariaDB names a group with a backslash, and MySQL with a dollar.
+    rewrite=(
+        "REGEXP_REPLACE({x}, {pattern},"
+        " REPLACE({into}, '$', IF(VERSION() LIKE '%MariaDB%', CHAR(92 USING ascii), '$')))"
+    ),
+    group="${}",
+    reads_infinity=False,
+    local_time="CAST({x} AS DATETIME(6))",
+    string=plain_or_hex,
+    infinity=None,
+    large_zero="0",
+    name_quotes=("`", "`"),
+    bad_name=r"(?s)^.{65}|\s$|[\U00010000-\U0010ffff]",
+    advice_on_times="Run SET time_zone = '+00:00' first: a TIMESTAMP follows the session's zone.",
+    no_day="MONTH({x}) * DAY({x}) = 0",
+    assumed={Kind.TEXT: Storage.ANY_TEXT, Kind.BOOLEAN: Storage.WHOLE},
+)

@@ -1,0 +1,50 @@
+"""Oracle."""
+
+from rulegen.export.sql.dialect import Dialect
+from rulegen.export.sql.storage import Storage
+from rulegen.export.sql.strings import Concatenated
+from rulegen.rules.columns import Kind
+
+# DUMP starts with the code of the value's type.
+_IS_NUMBER = "REGEXP_LIKE(DUMP({x}), '^Typ=(2|100|101|252) ')"
+ORACLE = Dialect(
+    title="Oracle",
+    lateral="CROSS APPLY",
+    table_as="",
+    no_table="FROM dual",
+    text="TO_CHAR({x})",
+    exact="{} COLLATE BINARY",
+    number="NANVL(CAST({x} AS BINARY_DOUBLE), NULL)",
+    holds_number="REGEXP_LIKE(TO_CHAR({x}), '[0-9]|inf', 'i')",
+    timestamp=(
+        "CASE WHEN REGEXP_LIKE(DUMP({x}), '^Typ=(181|188|231) ')"
+        " THEN SYS_EXTRACT_UTC(CAST({x} AS TIMESTAMP WITH TIME ZONE))"
+        " WHEN REGEXP_LIKE(TO_CHAR({x}), '[0-9]') THEN CAST({x} AS TIMESTAMP) END"
+    ),
+    day_of="TRUNC({})",
+    is_number=_IS_NUMBER,
+    is_moment="REGEXP_LIKE(DUMP({x}), '^Typ=(12|13|180|181|187|188|231) ')",
+    stored_number=f"CASE WHEN {_IS_NUMBER} THEN CAST({{x}} AS BINARY_DOUBLE) END",
+    empty_is_null=True,
+    trim="LTRIM(RTRIM({x}, {characters}), {characters})",
+    matches="REGEXP_LIKE({x}, {pattern}, 'c')",
+    reads_infinity=False,
+    # Its casts of text follow the session's language.
+    reads_notations=False,
+    string=Concatenated("UNISTR('\\{:04X}')", utf16=True),
+    booleans=("0", "1"),
+    exponent="",
+    double_literal="CAST({} AS BINARY_DOUBLE)",
+    infinity="BINARY_DOUBLE_INFINITY",
+    null_double="CAST(NULL AS BINARY_DOUBLE)",
+    large_zero="0",
+    names_ignore_case=False,
+    unquoted=bytes.upper,
+    name_bytes=128,
+    bad_name='"',
+    most_arms=32_000,
+    most_in_items=1_000,
+    nan_tests=("{x} IS NAN", "{x} IS NOT NAN"),
+    # Its DATE has a time of day too.
+    assumed={Kind.BOOLEAN: Storage.WHOLE, Kind.DATE: Storage.TIMESTAMP},
+)

@@ -1,0 +1,55 @@
+"""PostgreSQL."""
+
+from rulegen.export.sql.dialect import ZONED, Dialect
+from rulegen.export.sql.shapes import Shape
+from rulegen.export.sql.strings import Concatenated
+from rulegen.rules.written_dates import ISO_IN_ANY_ZONE
+
+_UTC = (
+    f"CASE WHEN {{x}}::text ~ {ZONED} THEN {{x}}::timestamptz AT TIME ZONE 'UTC'"
+    " WHEN {x}::text ~ '[0-9]' THEN {x}::timestamp END"
+)
+POSTGRES = Dialect(
+    title="PostgreSQL",
+    shape=Shape.LATERAL_WITH,
+    text="{x}::text",
+    exact='{} COLLATE "C"',
+    number="NULLIF({x}::float8, 'NaN')",
+    large_whole="CASE WHEN {x}::float8 <> 'NaN' THEN {x} END",
+    day_of="CAST({} AS date)",
+    timestamp=_UTC,
+    holds_number=(
+        "pg_typeof({x}) NOT IN ('text', 'varchar', 'bpchar') OR {x}::text ~* '[0-9]|inf'"
+    ),
+    # COALESCE looks through a domain.
+    is_number=(
+        "pg_typeof(COALESCE({x}, NULL)) IN ('int2', 'int4', 'int8', 'float4', 'float8', 'numeric')"
+    ),
+    is_moment="pg_typeof(COALESCE({x}, NULL)) IN ('date', 'timestamp', 'timestamptz')",
+    stored_number="to_jsonb({x})",
+    stored_literal="'{}'",
+    stored_booleans=("'false'", "'true'"),
+    trim="btrim({x}, {characters})",
+    padding="E' \\t\\n\\r\\u00A0'",
+    matches="{x} ~ {pattern}",
+    # A backslash in a plain string would depend on a setting.
+    rewrite="regexp_replace({x}, {pattern}, replace({into}, '$', chr(92)))",
+    group="${}",
+    iso=ISO_IN_ANY_ZONE,
+    double="{x}::float8",
+    capped_number="{x}::float8",
+    string=Concatenated(backslash_may_escape=True),
+    exponent="",
+    infinity="'Infinity'::float8",
+    double_result="{}::float8",
+    null_double="NULL::float8",
+    names_ignore_case=False,
+    unquoted=bytes.lower,
+    name_bytes=63,
+    fence="OFFSET 0",
+    advice_when_large="Run SET jit = off first: compiling so many rules is very slow.",
+    nan_tests=("{x} = 'NaN'", "{x} <> 'NaN'"),
+    any_nan_tests=("{x} = FLOAT8 'NaN'", "{x} <> FLOAT8 'NaN'"),
+    decimals_have_nan=True,
+    zoned_literal="TIMESTAMPTZ '{}+00'",
+)

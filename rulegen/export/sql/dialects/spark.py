@@ -1,0 +1,50 @@
+"""Spark, and Databricks, whose SQL extends it."""
+
+from dataclasses import replace
+
+from rulegen.export.sql.dialect import ZONED, Dialect
+from rulegen.export.sql.shapes import Shape
+from rulegen.export.sql.storage import Storage
+from rulegen.export.sql.strings import Escaped
+from rulegen.rules.columns import Kind
+from rulegen.rules.written_dates import ISO_IN_ANY_ZONE
+
+_UTC = (
+    f"CASE WHEN typeof({{x}}) = 'timestamp' OR CAST({{x}} AS STRING) RLIKE {ZONED}"
+    " THEN TRY_CAST({x} AS TIMESTAMP)"
+    " ELSE TRY_CAST(concat(TRY_CAST({x} AS TIMESTAMP_NTZ), 'Z') AS TIMESTAMP) END"
+)
+_IS_NUMBER = "typeof({x}) RLIKE 'int$|^(float|double|decimal|boolean)'"
+SPARK = Dialect(
+    title="Spark",
+    shape=Shape.COMMON_TABLES,
+    text="CAST({x} AS STRING)",
+    # Going through bytes drops any collation, in every version.
+    exact="CAST(CAST({} AS BINARY) AS STRING)",
+    number="NULLIF(TRY_CAST({x} AS DOUBLE), double('NaN'))",
+    large_whole="CASE WHEN NOT isnan({x}) THEN {x} END",
+    day_of="date_from_unix_date(int(floor(unix_seconds({}) / 86400)))",
+    timestamp=_UTC,
+    is_number=_IS_NUMBER,
+    is_moment="typeof({x}) RLIKE '^(date|timestamp)'",
+    stored_number=f"IF({_IS_NUMBER}, TRY_CAST({{x}} AS DOUBLE), NULL)",
+    trim="btrim({x}, {characters})",
+    matches="{x} RLIKE {pattern}",
+    group="${}",
+    iso=ISO_IN_ANY_ZONE,
+    local_time="TRY_CAST(concat(TRY_CAST({x} AS TIMESTAMP_NTZ), 'Z') AS TIMESTAMP)",
+    capped_number="TRY_CAST({x} AS DOUBLE)",
+    double="TRY_CAST({x} AS DOUBLE)",
+    string=Escaped(),
+    timestamp_literal="TIMESTAMP '{}Z'",
+    name_quotes=("`", "`"),
+    bad_name=r"\$\{",
+    packed_row="struct(source.*)",
+    array=("array(", ")[{}]"),
+    most_arms=1_000,
+    local_literal="TIMESTAMP_NTZ '{}'",
+    zoned_literal="TIMESTAMP '{}Z'",
+    local_day="CAST({} AS DATE)",
+    assumed={Kind.TIMESTAMP: Storage.ZONED},
+)
+DATABRICKS = replace(SPARK, title="Databricks", excluding="EXCEPT")

@@ -1,0 +1,39 @@
+"""Trino, and Athena, whose engine version 3 is built on it."""
+
+from dataclasses import replace
+
+from rulegen.export.sql.dialect import ZONED, Dialect, number_by_text
+
+_TEXT = "CAST({x} AS VARCHAR)"
+_IS_NUMBER = "regexp_like(typeof({x}), 'int$|^(integer|real|double|decimal|boolean)')"
+# Its casts take no T between the day and the time.
+_SPACED = f"regexp_replace({_TEXT}, '(?<=[0-9])T', ' ')"
+TRINO = Dialect(
+    title="Trino",
+    # An expression becomes one Java method, of at most 64 KB. Each TRY starts another.
+    apart="TRY({})",
+    # Version 434 fails at about 1,000.
+    most_compiled=900,
+    # As VARCHAR, a CHAR would keep the spaces that fill it.
+    text=f"IF(typeof({{x}}) LIKE 'char%', rtrim({_TEXT}, ' '), {_TEXT})",
+    number="IF(NOT is_nan(TRY_CAST({x} AS DOUBLE)), TRY_CAST({x} AS DOUBLE))",
+    timestamp=(
+        f"IF(regexp_like({_TEXT}, {ZONED}), CAST(at_timezone("
+        f"TRY_CAST({_SPACED} AS TIMESTAMP(6) WITH TIME ZONE), 'UTC') AS TIMESTAMP(6)),"
+        f" TRY_CAST({_SPACED} AS TIMESTAMP(6)))"
+    ),
+    capped_number="TRY_CAST({x} AS DOUBLE)",
+    double="TRY_CAST({x} AS DOUBLE)",
+    more_truths=(("0e0", "1.0e0"),),
+    is_number=_IS_NUMBER,
+    is_moment="regexp_like(typeof({x}), '^(date|timestamp)')",
+    stored_number=number_by_text(_IS_NUMBER, _TEXT, "TRY_CAST({} AS DOUBLE)"),
+    group="${}",
+    reads_infinity=False,
+    local_time="TRY_CAST({x} AS TIMESTAMP(6))",
+    most_bytes=1_000_000,
+    nan_tests=("is_nan({x})", "NOT is_nan({x})"),
+    nan_is_largest=False,
+    zoned_literal="TIMESTAMP '{} UTC'",
+)
+ATHENA = replace(TRINO, title="Athena", name_bytes=255, most_bytes=262_144)

@@ -1,0 +1,78 @@
+"""The table's columns as one piece of SQL reads them: in place, or once in a step of their own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from rulegen.export.blocks import harmless
+from rulegen.export.sql.conditions import on_normalised, on_stored
+from rulegen.export.sql.dialect import Dialect
+from rulegen.export.sql.names import input_names, quoted
+from rulegen.export.sql.readings import StoredColumn
+from rulegen.export.sql.storage import USUAL_STORAGE, Catalog, ColumnType, Storage, is_trimmed
+from rulegen.export.sql.typed import TypedColumn, typed
+from rulegen.rules.conditions import Condition
+from rulegen.rules.ruleset import RuleSet
+
+
+def assumed_catalog(rule_set: RuleSet, dialect: Dialect) -> Catalog:
+    usual = {**USUAL_STORAGE, **dialect.assumed}
+    columns = rule_set.used_columns
+    return Catalog({one.name: ColumnType(usual[one.kind], is_trimmed(one)) for one in columns})
+
+
+def stored_columns(
+    rule_set: RuleSet,
+    dialect: Dialect,
+    qualifier: str,
+    renamed: Mapping[str, str],
+    catalog: Catalog | None = None,
+) -> dict[str, StoredColumn]:
+    names = input_names(rule_set, renamed, dialect)
+    tests: dict[str, list[Condition]] = {column.name: [] for column in rule_set.used_columns}
+    for rule in rule_set.rules:
+        for condition in rule.conditions:
+            tests[condition.column].append(condition)
+    stored = {
+        column.name: StoredColumn(
+            column, qualifier + quoted(names[column.name], dialect), dialect, (*tests[column.name],)
+        )
+        for column in rule_set.used_columns
+    }
+    if catalog is None:
+        return stored
+    return {
+        name: typed(column, catalog.types[name], catalog.is_enforced)
+        for name, column in stored.items()
+    }
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """`cleaned` has the SQL for each column that an earlier step has read."""
+
+    stored: Mapping[str, StoredColumn]
+    cleaned: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def need_a_step(self) -> bool:
+        return any(not isinstance(c, TypedColumn) or c.is_costly for c in self.stored.values())
+
+    @property
+    def assumptions(self) -> list[tuple[str, str]]:
+        """For the header: each column's name and type, if any type is relied on."""
+        unknown = ColumnType(Storage.ANY)
+        types = {
+            name: column.relied_on if isinstance(column, TypedColumn) else unknown
+            for name, column in self.stored.items()
+        }
+        stated = [(harmless(name), str(one)) for name, one in types.items()]
+        return stated if set(types.values()) - {unknown} else []
+
+    def write(self, test: Condition) -> list[str]:
+        """Tests to join with AND."""
+        column, cleaned = self.stored[test.column], self.cleaned.get(test.column)
+        if isinstance(column, TypedColumn):
+            return column.tests_of(test, cleaned or column.normalised) or ["1 = 1"]
+        if cleaned:
+            return on_normalised(test, column.column, cleaned, column.dialect)
+        return on_stored(test, column)

@@ -1,0 +1,139 @@
+"""Breaking the long lines of SQL, at the places where a person would."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rulegen.export.sql.dialect import Dialect
+from rulegen.export.sql.strings import Escaped
+from rulegen.export.templating import LINE_WIDTH
+
+_INDENT = "    "
+_CLOSINGS = {"(": ")", "[": "]", "CASE": "END"}
+# A line breaks before the first kind of these that it has, outside any brackets.
+_BREAKS = (("FROM", "WHERE", "LIMIT"), ("WHEN", "ELSE"), ("THEN",), ("OR",), ("AND",))
+
+
+class _Piece(NamedTuple):
+    """A word or, with a `closing`, brackets or a CASE with all that is inside."""
+
+    gap: str
+    word: str
+    inside: "tuple[_Piece, ...]" = ()
+    closing: "_Piece | None" = None
+
+    def __str__(self) -> str:
+        return f"{self.gap}{self.word}{''.join(map(str, self.inside))}{self.closing or ''}"
+
+
+_Pieces = tuple[_Piece, ...]
+
+
+def wrapped(sql: str, dialect: Dialect, margin: str = "") -> str:
+    """The same SQL. Only a name or literal that is too long by itself leaves a line too long."""
+    whole = _unbreakable(dialect)
+    words = re.compile(rf"( *)((?:{whole}|[^ ()\[\],])+|.)", re.DOTALL)
+
+    def broken(found: re.Match[str]) -> str:
+        line, text = margin + found[0], found[0].lstrip(" ")
+        if len(line) <= LINE_WIDTH:
+            return line
+        pad = line[: -len(text)]
+        if text.startswith("--"):
+            return textwrap.fill(line, LINE_WIDTH, subsequent_indent=f"{pad}-- ")
+        return "\n".join(_lines(_nested(words.findall(text)), pad, pad + _INDENT))
+
+    # A quoted name may hold a line break, which does not end the line.
+    return re.sub(rf" *--[^\n]*|(?:{whole}|[^\n])+", broken, sql, flags=re.DOTALL)
+
+
+def _unbreakable(dialect: Dialect) -> str:
+    def between(opening: str, closing: str, has_escapes: bool) -> str:
+        opening, closing = re.escape(opening), re.escape(closing)
+        inner = rf"[^\\{closing}]|\\." if has_escapes else f"[^{closing}]|{closing}{closing}"
+        return f"{opening}(?:{inner})*+{closing}"
+
+    strings = between("'", "'", isinstance(dialect.string, Escaped))
+    return rf"{strings}|{between(*dialect.name_quotes, dialect.escapes_in_names)}|/\*.*?\*/"
+
+
+def _nested(words: list[tuple[str, str]]) -> _Pieces:
+    """A bracket that opens or closes on another line stays a plain word."""
+    pieces: list[_Piece] = []
+    openings: list[int] = []
+    for piece in (_Piece(gap, word) for gap, word in words):
+        # END may have a cast right behind it.
+        if openings and piece.word.split("::")[0] == _CLOSINGS[pieces[openings[-1]].word]:
+            at = openings.pop()
+            pieces[at:] = [pieces[at]._replace(inside=tuple(pieces[at + 1 :]), closing=piece)]
+        else:
+            openings += [len(pieces)] * (piece.word in _CLOSINGS)
+            pieces.append(piece)
+    return tuple(pieces)
+
+
+def _text(pieces: _Pieces) -> str:
+    return "".join(map(str, pieces)).lstrip(" ")
+
+
+def _lines(pieces: _Pieces, pad: str, later: str) -> Iterator[str]:
+    """`later` is the margin of any further lines."""
+    if len(pad + _text(pieces)) <= LINE_WIDTH:
+        yield pad + _text(pieces)
+        return
+    for breaks in _BREAKS:
+        if starts := _starts(pieces, breaks):
+            for start, end in zip([0, *starts], [*starts, None], strict=True):
+                margin = later if start else pad
+                yield from _lines(pieces[start:end], margin, margin + _INDENT)
+            return
+    if starts := [at + 1 for at, piece in enumerate(pieces[:-1]) if piece.word == ","]:
+        yield from _filled(pieces, starts, pad, pad if pieces[-1].word == "," else later)
+    elif max(pieces, key=lambda piece: len(str(piece))).inside:
+        yield from _opened(pieces, pad)
+    elif starts := [at for at, piece in enumerate(pieces) if at and piece.gap]:
+        yield from _filled(pieces, starts, pad, pad + _INDENT)
+    elif any(piece.inside for piece in pieces):
+        yield from _opened(pieces, pad)
+    elif len(_text(pieces)) > LINE_WIDTH and pieces[1:] and pieces[-1].word in ",)":
+        yield from _lines(pieces[:-1], pad, later)
+        yield pad + pieces[-1].word
+    else:
+        # A long literal moves left until it fits.
+        steps = max(LINE_WIDTH - len(_text(pieces)), 0) // len(_INDENT)
+        yield pad[: steps * len(_INDENT)] + _text(pieces)
+
+
+def _starts(pieces: _Pieces, breaks: tuple[str, ...]) -> list[int]:
+    return [
+        at
+        for at, piece in enumerate(pieces)
+        if at and piece.word in breaks and pieces[max(at - 2, 0)].word != "BETWEEN"
+    ]
+
+
+def _opened(pieces: _Pieces, pad: str) -> Iterator[str]:
+    """The widest brackets, with what they hold on lines of its own."""
+    at = max(range(len(pieces)), key=lambda at: len(_text(pieces[at].inside)))
+    gap, word, inside, closing = pieces[at]
+    assert closing
+    head = (*pieces[:at], _Piece(gap, word))
+    # What a CASE compares stays beside it, if it fits.
+    arms = next((at for at, piece in enumerate(inside) if piece.word == "WHEN"), 0)
+    if word == "CASE" and len(pad + _text(head + inside[:arms])) <= LINE_WIDTH:
+        head, inside = head + inside[:arms], inside[arms:]
+    yield from _lines(head, pad, pad + _INDENT)
+    yield from _lines(inside, pad + _INDENT, pad + _INDENT)
+    yield from _lines((closing, *pieces[at + 1 :]), pad, pad + _INDENT)
+
+
+def _filled(pieces: _Pieces, starts: list[int], pad: str, later: str) -> Iterator[str]:
+    """As many items on each line as fit."""
+    line: _Pieces = ()
+    for start, end in zip([0, *starts], [*starts, None], strict=True):
+        if line and len(pad + _text(line + pieces[start:end])) > LINE_WIDTH:
+            yield from _lines(line, pad, pad + _INDENT)
+            line, pad = (), later
+        line += pieces[start:end]
+    yield from _lines(line, pad, pad + _INDENT)

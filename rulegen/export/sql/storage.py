@@ -1,0 +1,98 @@
+"""How a table stores a column, as far as SQL has to care."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+from rulegen.export.blocks import harmless
+from rulegen.rules.columns import Column, Kind
+
+# A decimal within both limits has at most 15 digits, so it compares just as its double does.
+MOST_PLACES = 6
+LARGEST_EXACT_DECIMAL = 10**9
+
+
+class Storage(Enum):
+    """Each value is what the header of plain SQL calls it."""
+
+    WHOLE = "an integer"
+    DOUBLE = "a double"
+    SINGLE = "a 4-byte float"
+    DECIMAL = f"a decimal of up to {MOST_PLACES} places"
+    NUMBER = "a double, an integer or a short decimal"
+    LONG_DECIMAL = "a decimal"
+    TEXT = "case-sensitive text"
+    COLLATED = "text in any collation"
+    LABEL = "an enum or CHAR(n)"
+    ANY_TEXT = "text of any kind"
+    BOOLEAN = "a boolean"
+    DATE = "a date"
+    TIMESTAMP = "a timestamp without a zone"
+    OTHER_TIMESTAMP = "a timestamp without a zone, in any unit"
+    ZONED = "a timestamp with a zone"
+    ANY = "any type"
+
+    def covers(self, actual: "Storage") -> bool:
+        """Whether SQL that was written for this storage is exact on that one."""
+        return self in (actual, Storage.ANY) or actual in _ALSO_COVERED.get(self, ())
+
+
+_ALSO_COVERED = {
+    Storage.NUMBER: (Storage.WHOLE, Storage.DOUBLE, Storage.DECIMAL),
+    Storage.LONG_DECIMAL: (Storage.DECIMAL,),
+    Storage.COLLATED: (Storage.TEXT,),
+    Storage.OTHER_TIMESTAMP: (Storage.TIMESTAMP,),
+    Storage.ANY_TEXT: (Storage.TEXT, Storage.COLLATED, Storage.LABEL),
+}
+USUAL_STORAGE = {
+    Kind.NUMBER: Storage.NUMBER,
+    Kind.INTEGER: Storage.WHOLE,
+    Kind.TEXT: Storage.TEXT,
+    Kind.BOOLEAN: Storage.BOOLEAN,
+    Kind.DATE: Storage.DATE,
+    Kind.TIMESTAMP: Storage.TIMESTAMP,
+}
+_UNPADDED = ", with no padding"
+_STATED = re.compile(
+    rf"^ *--   (.*): ({'|'.join(re.escape(one.value) for one in Storage)})({_UNPADDED})?\r?$",
+    re.MULTILINE,
+)
+
+
+class ColumnType(NamedTuple):
+    """No engine has a type for text without padding, but trimming would triple a query's time."""
+
+    storage: Storage
+    is_unpadded: bool = False
+
+    def __str__(self) -> str:
+        return self.storage.value + _UNPADDED * self.is_unpadded
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """What is known of a table. `types` are by the rules' names, and `names` are all of its own.
+
+    `is_enforced` is false if a column may hold values of another type, as on SQLite.
+    """
+
+    types: Mapping[str, ColumnType]
+    names: tuple[str, ...] = ()
+    is_enforced: bool = False
+
+
+def is_trimmed(column: Column) -> bool:
+    return column.kind is Kind.TEXT and bool(column.notation.padding)
+
+
+def stated_types(sql: str, names: Iterable[str]) -> dict[str, ColumnType]:
+    """What the header of plain SQL assumes of these columns. Other SQL assumes nothing."""
+    lines, stated = _STATED.findall(sql), {}
+    for name in names:
+        # Two names may look alike in a comment. The header has them in the order of the rules.
+        if line := next((line for line in lines if line[0] == harmless(name)), None):
+            lines.remove(line)
+            stated[name] = ColumnType(Storage(line[1]), bool(line[2]))
+    return stated

@@ -1,0 +1,275 @@
+"""A column whose type is known, with only the readings and guards that this type needs."""
+
+import math
+import re
+import sys
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+
+from rulegen.export.lowering import Among, AnyOf, Formula, IsMissing
+from rulegen.export.sql.conditions import syntax_of
+from rulegen.export.sql.literals import literal
+from rulegen.export.sql.readings import Guard, StoredColumn
+from rulegen.export.sql.storage import LARGEST_EXACT_DECIMAL, ColumnType, Storage
+from rulegen.export.syntax import Syntax
+from rulegen.rules.columns import LARGEST_EXACT_DOUBLE, Kind, Value
+from rulegen.rules.conditions import Bound, Condition, Membership, Missing, Range
+
+# Some engines narrow a whole number to compare it with a 4-byte float, which is exact up to here.
+_LARGEST_EXACT_SINGLE = 2**24
+_TEXTS = (Storage.TEXT, Storage.COLLATED, Storage.LABEL, Storage.ANY_TEXT)
+_LOCAL_TIMES = (Storage.TIMESTAMP, Storage.OTHER_TIMESTAMP)
+_FRACTIONS = (Storage.DOUBLE, Storage.SINGLE, Storage.DECIMAL, Storage.NUMBER, Storage.LONG_DECIMAL)
+
+
+@dataclass(frozen=True)
+class TypedColumn(StoredColumn, ABC):
+    storage: Storage = Storage.ANY
+    is_unpadded: bool = False
+    # Whether the engine itself keeps other types out of the column.
+    is_enforced: bool = True
+
+    @property
+    @abstractmethod
+    def is_served(self) -> bool:
+        """Whether this class can read it. If not, it gets the reading for any storage."""
+
+    @property
+    def relied_on(self) -> ColumnType:
+        return ColumnType(self.storage, self.is_unpadded and self.storage in _TEXTS)
+
+    @property
+    def has_notation(self) -> bool:
+        return False
+
+    @property
+    def follows_session_zone(self) -> bool:
+        return False
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether its reading is worth a step of its own, so that it is done once."""
+        return False
+
+    @cached_property
+    def normalised(self) -> str:
+        return self.reference
+
+    @cached_property
+    def guards(self) -> list[Guard]:
+        holds_text = None if self.is_enforced else self.dialect.holds_text
+        return [[self.read(holds_text)]] if holds_text and self.storage not in _TEXTS else []
+
+    def tests_of(self, condition: Condition, subject: str) -> list[str]:
+        """Tests to join with AND. The subject is `normalised`, or a name for it."""
+        return self._syntax.tests(condition, self.column, subject)
+
+    @cached_property
+    def _syntax(self) -> Syntax:
+        return replace(syntax_of(self.column, self.dialect), literal=self._literal)
+
+    def _literal(self, value: Value) -> str:
+        return literal(value, self.dialect)
+
+
+class _Numbers(TypedColumn):
+    @property
+    def is_served(self) -> bool:
+        if self.storage is Storage.WHOLE:
+            return self.column.kind is Kind.INTEGER or self._largest < LARGEST_EXACT_DOUBLE
+        return self.storage in _FRACTIONS and not self.is_large
+
+    @cached_property
+    def normalised(self) -> str:
+        reading = self.read(self.dialect.double) if self._needs_cast else self.reference
+        for number in self.column.marker_numbers.values():
+            reading = f"NULLIF({reading}, {self._literal(number)})"
+        return reading
+
+    @cached_property
+    def guards(self) -> list[Guard]:
+        most = self.column.most_stored
+        too_large = Range(self.column.name, Bound(most or 0, inclusive=False), None)
+        beyond = [self.tests_of(too_large, f"abs({self.normalised})")] if most else []
+        return [*super().guards, *beyond]
+
+    def tests_of(self, condition: Condition, subject: str) -> list[str]:
+        if not self._nan_tests:
+            return super().tests_of(condition, subject)
+        is_nan, is_not_nan = (test.format(x=subject) for test in self._nan_tests)
+        if isinstance(condition, Missing):
+            return [is_not_nan if condition.negated else f"({subject} IS NULL OR {is_nan})"]
+        if self._nan_passes(condition):
+            return super().tests_of(condition, subject) + [is_not_nan] * (not condition.or_missing)
+        missing = f"{{x}} IS NULL OR {self._nan_tests[0]}"
+        return replace(self._syntax, missing=missing).tests(condition, self.column, subject)
+
+    def _nan_passes(self, condition: Range | Membership) -> bool:
+        if isinstance(condition, Range):
+            return self.dialect.nan_is_largest and not condition.high
+        return condition.negated
+
+    @property
+    def _nan_tests(self) -> tuple[str, str] | None:
+        dialect = self.dialect
+        is_decimal = self.storage in (Storage.DECIMAL, Storage.LONG_DECIMAL)
+        if not dialect.has_nan or self.storage is Storage.WHOLE:
+            return None
+        if is_decimal and not dialect.decimals_have_nan:
+            return None
+        return (self.storage is Storage.NUMBER and dialect.any_nan_tests) or dialect.nan_tests
+
+    @cached_property
+    def _largest(self) -> float:
+        numbers = (*self.tested, *self.column.marker_numbers.values())
+        return max((abs(n) for n in numbers if isinstance(n, int | float)), default=0)
+
+    @property
+    def _needs_cast(self) -> bool:
+        if self.storage is Storage.SINGLE:
+            # In a list, some engines narrow every number.
+            has_list = any(isinstance(test, Membership) for test in self.tests)
+            is_narrowed = has_list or bool(self.column.marker_numbers)
+            return is_narrowed or self._largest >= _LARGEST_EXACT_SINGLE
+        may_be_decimal = self.storage in (Storage.DECIMAL, Storage.NUMBER)
+        return self.storage is Storage.LONG_DECIMAL or (
+            may_be_decimal and self._largest >= LARGEST_EXACT_DECIMAL
+        )
+
+    def _literal(self, value: Value) -> str:
+        written = super()._literal(value)
+        # Beside a double, every engine reads a short decimal exactly, so it needs no exponent.
+        is_short = len(written) <= sys.float_info.dig and written == f"{value!r}e0"
+        return repr(value) if is_short and self.storage is Storage.DOUBLE else written
+
+
+class _Truths(TypedColumn):
+    @property
+    def is_served(self) -> bool:
+        return self.storage in (Storage.BOOLEAN, Storage.WHOLE) and not self.column.missing_markers
+
+    @cached_property
+    def guards(self) -> list[Guard]:
+        return [[f"{self.reference} NOT IN (0, 1)"]] if self.storage is Storage.WHOLE else []
+
+    def _literal(self, value: Value) -> str:
+        return str(int(value is True)) if self.storage is Storage.WHOLE else super()._literal(value)
+
+
+class _Moments(TypedColumn):
+    @property
+    def is_served(self) -> bool:
+        if self.column.kind is Kind.DATE:
+            return self.storage in (Storage.DATE, *_LOCAL_TIMES)
+        is_zoned = self.storage is Storage.ZONED and bool(self.dialect.zoned_literal)
+        return (is_zoned or self.storage in _LOCAL_TIMES) and not self.column.marker_days
+
+    @cached_property
+    def normalised(self) -> str:
+        reading = self.reference
+        if self.column.kind is Kind.DATE and self.storage in _LOCAL_TIMES:
+            reading = (self.dialect.local_day or self.dialect.day_of).format(reading)
+        elif self.storage is Storage.OTHER_TIMESTAMP:
+            reading = self.read(self.dialect.local_time)
+        for day in self.column.marker_days:
+            reading = f"NULLIF({reading}, {self._literal(day)})"
+        return reading
+
+    @cached_property
+    def guards(self) -> list[Guard]:
+        return [[self.read(self.dialect.no_day)]] if self.dialect.no_day else []
+
+    def _literal(self, value: Value) -> str:
+        dialect = self.dialect
+        form = dialect.zoned_literal if self.storage is Storage.ZONED else dialect.local_literal
+        if isinstance(value, datetime) and form:
+            return form.format(value.isoformat(" "))
+        return super()._literal(value)
+
+
+class _Categories(TypedColumn):
+    """The values that stand for a missing one go into each list, so no reading has to."""
+
+    @property
+    def is_served(self) -> bool:
+        if self.storage is Storage.BOOLEAN:
+            return bool(self.column.truth_spelling)
+        if self.storage is Storage.WHOLE:
+            may_hold_fractions = bool(self.dialect.holds_text) and not self.is_enforced
+            return not (may_hold_fractions or None in self.column.texts_by_number.values())
+        return self.storage in _TEXTS
+
+    @property
+    def holds_codes(self) -> bool:
+        return self.storage not in _TEXTS
+
+    @property
+    def is_costly(self) -> bool:
+        return self.storage in _TEXTS and bool(self._padding)
+
+    @property
+    def _padding(self) -> str:
+        return "" if self.is_unpadded else self.column.notation.padding
+
+    @cached_property
+    def normalised(self) -> str:
+        if self.storage not in _TEXTS:
+            return self.reference
+        needs_cast = self.storage in (Storage.LABEL, Storage.ANY_TEXT)
+        text = self.read(self.dialect.text) if needs_cast else self.reference
+        text = self.dialect.trimmed(text, self._padding)
+        is_loose = self.storage in (Storage.COLLATED, Storage.ANY_TEXT)
+        return self.dialect.exact.format(text) if is_loose else text
+
+    def tests_of(self, condition: Condition, subject: str) -> list[str]:
+        gaps = [*self.column.missing_markers, ""]
+        if isinstance(condition, Membership):
+            texts = [text for text in self.column.spellings(condition.values) if text not in gaps]
+            takes_missing = condition.or_missing
+        else:
+            assert isinstance(condition, Missing), "A category has no range."
+            texts, takes_missing = [], not condition.negated
+        values = self._stored([*texts, *gaps * (condition.negated != takes_missing)])
+        parts: list[Formula] = [Among(values, condition.negated)] if values else []
+        parts = parts or [IsMissing(negated=True)] * condition.negated
+        parts += [IsMissing()] * takes_missing
+        return self._syntax.conjuncts(parts[0] if len(parts) == 1 else AnyOf(tuple(parts)), subject)
+
+    def _stored(self, texts: list[Value]) -> tuple[Value, ...]:
+        """The cells that are read as these texts."""
+        if self.storage in _TEXTS:
+            return tuple(dict.fromkeys(t for t in texts if t or not self.dialect.empty_is_null))
+        by_number = self.column.texts_by_number
+        if self.storage is Storage.BOOLEAN:
+            return tuple(truth for truth in (False, True) if by_number[truth] in texts)
+        known = [int(n) for n, text in by_number.items() if text in texts and _is_whole(n)]
+        digits = [int(text) for text in map(str, texts) if _spells_whole(text)]
+        return (*known, *dict.fromkeys(number for number in digits if number not in by_number))
+
+
+_CLASSES: dict[Kind, type[TypedColumn]] = {
+    Kind.NUMBER: _Numbers,
+    Kind.INTEGER: _Numbers,
+    Kind.TEXT: _Categories,
+    Kind.BOOLEAN: _Truths,
+    Kind.DATE: _Moments,
+    Kind.TIMESTAMP: _Moments,
+}
+
+
+def typed(stored: StoredColumn, known: ColumnType, is_enforced: bool) -> StoredColumn:
+    column = _CLASSES[stored.column.kind](
+        stored.column, stored.reference, stored.dialect, stored.tests, *known, is_enforced
+    )
+    return column if column.is_served else stored
+
+
+def _is_whole(number: float) -> bool:
+    return math.isfinite(number) and number == int(number)
+
+
+def _spells_whole(text: str) -> bool:
+    """Whether it is how an integer is printed: 7, but not 07 or +7."""
+    return bool(re.fullmatch("0|-?[1-9][0-9]{0,37}", text))
