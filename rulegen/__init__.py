@@ -3,14 +3,15 @@
     rules = rulegen.fit("loans.csv", target="status")
     print(rules.export("sql", table="loans"))
 
-`fit`, `grow` and `compare` learn. `load`, `parse`, `from_sql` and `from_sklearn` read rules that
-exist already. `Rules` has a method for each thing that can be done with them.
+`fit`, `grow`, `compare` and `distill` learn. `load`, `parse`, `from_sql`, `from_sklearn` and
+`from_booster` read rules or models that exist already. `Rules` has a method for each thing that can
+be done with them.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Type checkers read these imports. At run time, `_NAMES` says where each name is.
 if TYPE_CHECKING:
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
     from rulegen.api.estimators import RuleClassifier as RuleClassifier
     from rulegen.api.estimators import RuleRegressor as RuleRegressor
     from rulegen.api.functions import compare as compare
+    from rulegen.api.functions import distill as distill
     from rulegen.api.functions import fit as fit
+    from rulegen.api.functions import from_booster as from_booster
     from rulegen.api.functions import from_sklearn as from_sklearn
     from rulegen.api.functions import from_sql as from_sql
     from rulegen.api.functions import grow as grow
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
     from rulegen.api.rules import Rules as Rules
     from rulegen.engines.comparing import Mismatch as Mismatch
     from rulegen.engines.comparing import Verification as Verification
+    from rulegen.engines.comparing import WrongType as WrongType
     from rulegen.learn.comparison import CatchResult as CatchResult
     from rulegen.learn.comparison import Comparison as Comparison
     from rulegen.learn.comparison import MethodResult as MethodResult
@@ -62,6 +66,7 @@ if TYPE_CHECKING:
     from rulegen.measure.evaluation import Evaluation as Evaluation
     from rulegen.measure.evaluation import NumberEvaluation as NumberEvaluation
     from rulegen.measure.evaluation import NumberRuleResult as NumberRuleResult
+    from rulegen.measure.imitation import Imitation as Imitation
     from rulegen.measure.rates import Rate as Rate
     from rulegen.measure.segments import Breakdown as Breakdown
     from rulegen.measure.segments import Proxy as Proxy
@@ -80,6 +85,7 @@ if TYPE_CHECKING:
     from rulegen.rules.rule import Rule as Rule
     from rulegen.rules.rule import Statistics as Statistics
     from rulegen.rules.ruleset import RuleSet as RuleSet
+    from rulegen.rules.scale import Link as Link
     from rulegen.rules.scale import Scale as Scale
     from rulegen.rules.scale import Score as Score
     from rulegen.rules.scoring import Decisions as Decisions
@@ -95,17 +101,28 @@ if TYPE_CHECKING:
 _NAMES = {
     "api.decision_tree": ("DecisionTree",),
     "api.estimators": ("RuleClassifier", "RuleRegressor"),
-    "api.functions": ("compare", "fit", "from_sklearn", "from_sql", "grow", "load", "parse"),
+    "api.functions": (
+        "compare",
+        "distill",
+        "fit",
+        "from_booster",
+        "from_sklearn",
+        "from_sql",
+        "grow",
+        "load",
+        "parse",
+    ),
     "api.keywords": ("CompareOptions", "ExportOptions", "FitOptions", "GrowOptions", "ReadOptions"),
     "api.parameters": ("TableLike",),
     "api.rules": ("Rules",),
-    "engines.comparing": ("Mismatch", "Verification"),
+    "engines.comparing": ("Mismatch", "Verification", "WrongType"),
     "learn.comparison": ("CatchResult", "Comparison", "MethodResult"),
     "learn.summary": ("Estimate", "HeldOutCatch", "Scores", "Summary"),
     "logic.checking": ("Check", "Finding"),
     "logic.differences": ("Change", "Difference", "Effect", "GroupEffect", "Moved", "Region"),
     "logic.explaining": ("Alternative", "Edit", "Explanation", "Match"),
     "measure.catches": ("Band", "Catch", "Catches", "RuleCatch"),
+    "measure.imitation": ("Imitation",),
     "measure.drift": ("RuleDrift",),
     "measure.evaluation": (
         "ClassEvaluation",
@@ -122,7 +139,7 @@ _NAMES = {
     "rules.record": ("Origin", "Sought", "Trend"),
     "rules.rule": ("Rule", "Statistics"),
     "rules.ruleset": ("RuleSet",),
-    "rules.scale": ("Scale", "Score"),
+    "rules.scale": ("Link", "Scale", "Score"),
     "rules.scoring": ("Decisions",),
     "support.errors": (
         "DatabaseError",

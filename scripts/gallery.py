@@ -58,7 +58,7 @@ def text() -> str:
 
 def _workbook(rules: rulegen.Rules) -> list[str]:
     book = openpyxl.load_workbook(io.BytesIO(rules.export("excel")))
-    header, *rows = (row for row in book["Rules"].values if row[1])
+    header, *rows = (row for row in book["Rules"].values if row[2])
     table = [header, ["---"] * len(header), *rows]
     formulas = (
         f"{cell.coordinate}, {title.value}: {cell.value}"

@@ -35,7 +35,17 @@ _COMMANDS = """\
 Every command takes `--help`, and `--quiet` or `-q` to print no progress and no notes.
 `rulegen --version` prints the version, and `rulegen --install-completion` sets up shell
 completion."""
-_FUNCTIONS = ("fit", "grow", "compare", "load", "parse", "from_sql", "from_sklearn")
+_FUNCTIONS = (
+    "fit",
+    "grow",
+    "compare",
+    "load",
+    "parse",
+    "from_sql",
+    "from_sklearn",
+    "from_booster",
+    "distill",
+)
 _CLASSES = ("Rules", "DecisionTree", "RuleClassifier", "RuleRegressor")
 
 

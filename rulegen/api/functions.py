@@ -22,7 +22,13 @@ if TYPE_CHECKING:
     from rulegen.api.decision_tree import DecisionTree
     from rulegen.learn.comparison import Comparison
 
+# So many rules fit on a slide.
+_RULES_TO_EXPLAIN = 5
 _SourceName = Annotated[str, About("What error messages call the text, such as its file's name.")]
+_FeatureNames = Annotated[
+    Sequence[str] | None, About("The names of its columns, in place of those that it has saved.")
+]
+_Predicted = Annotated[str | None, About("The name of the column that it predicts.")]
 
 
 @described
@@ -108,26 +114,70 @@ def from_sql(
         Dialect | None, About("The dialect that the SQL is written in.", "NAME")
     ] = None,
     source: _SourceName = "<sql>",
+    column: Annotated[
+        str | None, About("The output column whose CASE to take, if there are several.", "NAME")
+    ] = None,
 ) -> Rules:
     """Import a CASE expression, with SQL's logic for NULL kept exactly."""
     from rulegen.load.sql.case import import_case
 
-    return Rules.of(import_case(sql, source, dialect))
+    return Rules.of(import_case(sql, source, dialect, column))
 
 
 @described
 def from_sklearn(
-    tree: Annotated[Any, About("A fitted scikit-learn decision tree with one output.")],
-    feature_names: Annotated[
-        Sequence[str] | None,
-        About("The names of its columns, if it was not fitted on a data frame."),
-    ] = None,
-    target: Annotated[str | None, About("The name of the column that it predicts.")] = None,
+    tree: Annotated[Any, About("A fitted tree, forest or boosting model, or a Pipeline with one.")],
+    feature_names: _FeatureNames = None,
+    target: _Predicted = None,
 ) -> Rules:
-    """Import a fitted decision tree. The rules predict exactly as it does."""
-    from rulegen.load.models.sklearn_trees import import_tree
+    """Import a fitted estimator of scikit-learn, LightGBM or XGBoost. The rules predict as it does.
 
-    return Rules.of(import_tree(tree, feature_names, target))
+    One tree becomes a first-match list, and an ensemble becomes points.
+    """
+    from rulegen.load.models.importing import import_estimator
+
+    return Rules.of(import_estimator(tree, feature_names, target))
+
+
+@described
+def from_booster(
+    model: Annotated[Any, About("A Booster of LightGBM or XGBoost, or its text or JSON file.")],
+    feature_names: _FeatureNames = None,
+    target: _Predicted = None,
+) -> Rules:
+    """Import a native booster as points. A file needs neither library, and is never unpickled."""
+    from rulegen.load.models.importing import import_booster
+
+    return Rules.of(import_booster(model, feature_names, target))
+
+
+@described
+def distill(
+    model: Annotated[Any, About("Any object with predict or predict_proba.")],
+    data: Annotated[Any, About("Rows as the model takes them: a data frame, or an array.")],
+    target: Annotated[
+        str | None, About("A column of true labels, which the model is not given.")
+    ] = None,
+    *,
+    top: Annotated[
+        float | None,
+        About("Imitate which rows are in this share with the highest chance of the rarer class."),
+    ] = None,
+    **options: Unpack[FitOptions],
+) -> Rules:
+    """Learn a few rules that imitate a model. By default there are at most five.
+
+        rules = rulegen.distill(model, frame, max_rules=5)
+
+    `rules.imitation` tells how often the two agree on a quarter of the rows, which is held out, and
+    what accuracy is lost. The rule text says so too.
+    """
+    from rulegen.api.distilling import distilled
+
+    for name in options.keys() & {"db", "table", "keep"}:
+        raise OptionError(f"distill takes no {name}.")
+    size = {} if options.get("max_terms") else {"max_rules": _RULES_TO_EXPLAIN}
+    return distilled(model, data, target, top, {**size, **options})
 
 
 def prepare(

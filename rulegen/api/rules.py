@@ -33,6 +33,7 @@ from rulegen.engines.remote_table import is_spark_frame
 from rulegen.export.formats import implied_format, render
 from rulegen.export.options import ExportSettings
 from rulegen.learn.summary import Summary
+from rulegen.measure.imitation import Imitation
 from rulegen.measure.one_row import OneRowScorer
 from rulegen.measure.options import Measuring
 from rulegen.measure.tables import read_raw_rows, read_rows
@@ -64,10 +65,11 @@ class Rules(RuleSet):
     """A rule set that can score tables, be reviewed and be exported.
 
     `rules` are in order, and `default` takes the rows that match none. `classes` is empty in
-    regression. `summary` is there after `fit`, and is not saved.
+    regression. `summary` is there after `fit`, and `imitation` after `distill`. Neither is saved.
     """
 
     summary: Summary | None = field(default=None, compare=False)
+    imitation: Imitation | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, rule_set: RuleSet, summary: Summary | None = None) -> "Rules":

@@ -117,6 +117,8 @@ class Expected:
     def _agree(self, name: str, wanted: Any, found: Any, is_sheet: bool) -> bool:
         if not isinstance(wanted, float) or found is None or isinstance(found, str):
             return bool(wanted == found)
+        if self._rules.scale and self._rules.scale.is_doubling:
+            return abs(wanted - float(found)) <= abs(wanted) * _NEAR_ENOUGH
         if self._rules.scale and name.startswith(("confidence", "probability_")):
             return abs(wanted - float(found)) <= _NEAR_ENOUGH
         return bool(wanted == found) or (

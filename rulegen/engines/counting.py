@@ -214,7 +214,7 @@ class _Scan:
             f"source.{quoted('rulegen_' + name, dialect)}" for name in ("rule", "prediction")
         )
         if self._rule_set.is_regression:
-            carried["rulegen_actual"] += f" - {prediction}"
+            carried["rulegen_actual"] += f" - COALESCE({prediction}, 0)"
         query = scoring_query(self._rule_set, self._remote, prefix="rulegen_")
         items = ", ".join(f"{expression} AS {name}" for name, expression in carried.items())
         return f"(SELECT {items} FROM (\n{query}\n) source) scored"

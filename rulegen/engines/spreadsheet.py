@@ -55,6 +55,7 @@ def run_workbook(
         if isinstance(rule, str):
             answers.append(None)
             continue
+        prediction = None if prediction == "" else prediction
         is_known = confidence not in (None, "")
         reasons = [reason for reason in reasons[: n_reasons or 0] if reason]
         answers.append(

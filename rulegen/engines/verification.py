@@ -58,7 +58,7 @@ class Verifier:
 
             self._sql = reading_of(sql, database.dialect_name)
         scale = rule_set.scale
-        self._n_reasons = _N_REASONS if scale and not scale.scores[1:] else None
+        self._n_reasons = _N_REASONS if scale and not (scale.scores[1:] or rule_set.trees) else None
         self._is_fresh, self._runs_all = python is None, python is None and sql is None
         self._python = python or render_python(rule_set, self._n_reasons)
         self._options = replace(options, dialect=database.dialect_name)

@@ -4,12 +4,14 @@ from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rulegen.logic.nesting import Arm
 from rulegen.rules.columns import LARGEST_EXACT_DOUBLE, Column, Kind, Value
 from rulegen.rules.conditions import Condition
+from rulegen.rules.points import scale_of
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scale import Scale
 from rulegen.rules.spelling import is_visible, native, spell_value
+from rulegen.rules.trees import Arm, flattened
 
 _HARMLESS_PUNCTUATION = " _.,+-<>=()"
 _COMMENT_TEXT_LIMIT = 40
@@ -59,6 +61,54 @@ def tested_by_number(column: Column, tested: Container[Value]) -> dict[float, st
         for number, text in texts.items()
         if not text or text in tested or text in (column.truth_spelling or ())
     }
+
+
+@dataclass(frozen=True)
+class TreeBlock:
+    """`score` is the position of the total that it adds to. A leaf's block has only its points."""
+
+    title: str
+    score: int
+    arms: list[Choice]
+
+
+def tree_blocks(
+    rule_set: RuleSet, write: Callable[[Condition], list[str]], most_depth: int
+) -> list[TreeBlock]:
+    def leaf(rule: Rule, conditions: tuple[Condition, ...]) -> Block:
+        tests = [test for condition in conditions for test in write(condition)]
+        return Block(rule.id, tests, "", rule.votes, "")
+
+    return [
+        TreeBlock(
+            f"Tree {number}: rules {leaves[0].id} to {leaves[-1].id}"
+            if leaves[1:]
+            else f"Rule {leaves[0].id}",
+            scale_of(rule_set).position_of(leaves[0].outcome),
+            choices(flattened(arms, most_depth), leaf, write),
+        )
+        for number, (leaves, arms, _) in enumerate(rule_set.trees, 1)
+    ]
+
+
+def to_number(scale: Scale, power_of_two: str) -> str:
+    """A regression's prediction in a language of the C family, with `{}` for its total."""
+    if scale.is_doubling:
+        return power_of_two.format(f"{{}} / {float(scale.step)!r}")
+    for_one = scale.points_for_one
+    return f"{{}} / {for_one!r}" if for_one else f"{{}} * {float(scale.step)!r}"
+
+
+def what_fits(rule_set: RuleSet, share: float) -> str:
+    """Advice for an export that is too large. Only this share of it would fit."""
+    if not rule_set.trees or share >= 1:
+        return "Fit again with --max-rules."
+    # Trees differ in size, so the advice leaves some room.
+    n_trees, fitting = len(rule_set.trees), 0.9 * share
+    return (
+        f"About {int(n_trees * fitting):,} of these {n_trees:,} trees would fit, or "
+        f"{int(len(rule_set.rules) * fitting):,} leaves in all."
+    )
 
 
 def is_large(column: Column, tested: Iterable[Value]) -> bool:

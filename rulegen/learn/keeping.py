@@ -14,6 +14,7 @@ from rulegen.rules.columns import Label
 from rulegen.rules.record import Trend
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scale import Link
 from rulegen.rules.scoring import decide
 from rulegen.support.errors import OptionError, suggest
 from rulegen.table.training import TrainingSet
@@ -33,6 +34,12 @@ class Kept:
             raise OptionError("With --policy points, --keep takes a scorecard, and this is none.")
         if not (adds_points or given.policy.is_ordered):
             raise OptionError(f"--keep takes first-match rules here, not {given.policy.name!r}.")
+        if any(rule.outcome is None for rule in given.rules):
+            raise OptionError(
+                "--keep takes no rule with the outcome MISSING. Only ELSE may have it."
+            )
+        if given.scale and given.scale.link is not Link.USUAL:
+            raise OptionError(f"--keep takes no points on this scale. {given.scale.meaning}")
         if given.is_regression != (not training.classes):
             kinds = ("a number", "classes") if given.is_regression else ("classes", "a number")
             raise OptionError(
@@ -124,9 +131,9 @@ class Kept:
         return replace(kept, rules=(*kept.rules, *added), default=learned.default)
 
 
-def _in_table(outcome: Label, training: TrainingSet) -> Label:
+def _in_table(outcome: Label | None, training: TrainingSet) -> Label | None:
     """The table's class that another file calls so. A number to predict is itself."""
-    if not training.classes:
+    if outcome is None or not training.classes:
         return outcome
     by_text = classes_by_name(training.classes)
     if str(outcome) not in by_text:

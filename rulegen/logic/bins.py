@@ -17,9 +17,9 @@ class Bin(NamedTuple):
     points: int
 
 
-def bins_of(rule_set: RuleSet) -> dict[tuple[Label, str], list[Bin]]:
+def bins_of(rule_set: RuleSet) -> dict[tuple[Label | None, str], list[Bin]]:
     """By the rules' outcome and column. Every value of the column is in one bin."""
-    space, by_column = Space(rule_set), dict[tuple[Label, str], list[tuple[int, int]]]()
+    space, by_column = Space(rule_set), dict[tuple[Label | None, str], list[tuple[int, int]]]()
     for rule, box in zip(rule_set.rules, space.boxes(rule_set), strict=False):
         if len(names := {test.column for test in rule.conditions}) == 1:
             name = names.pop()

@@ -31,8 +31,8 @@ class Region:
 
     old_rule: int | None
     new_rule: int | None
-    old_outcome: Label
-    new_outcome: Label
+    old_outcome: Label | None
+    new_outcome: Label | None
     example: dict[str, Any]
     where: list[str] = field(default_factory=list)
     unless_old: list[int] = field(default_factory=list)
@@ -41,8 +41,8 @@ class Region:
 
 @dataclass(frozen=True)
 class Change:
-    old_outcome: Label
-    new_outcome: Label
+    old_outcome: Label | None
+    new_outcome: Label | None
     rows: int
 
 
@@ -204,16 +204,18 @@ def _probed(space: Space, old: RuleSet, new: RuleSet) -> Iterator[Region]:
             yield Region(old_rule, new_rule, was, now, record)
 
 
-def _answers(rule_set: RuleSet, records: list[dict[str, Any]]) -> list[tuple[int | None, Label]]:
+def _answers(
+    rule_set: RuleSet, records: list[dict[str, Any]]
+) -> list[tuple[int | None, Label | None]]:
     decisions = decide(rule_set, Rows.of(rule_set.used_columns, records))
     rules = [None] * len(records) if rule_set.scale else decisions.rule.tolist()
-    return list(zip(rules, decisions.prediction.tolist(), strict=True))
+    return list(zip(rules, decisions.outcomes.tolist(), strict=True))
 
 
 def _are_comparable(old: RuleSet, new: RuleSet) -> bool:
     """Of two scorecards. Numbers can be compared only in the same points."""
     if old.is_regression and new.is_regression:
-        return scale_of(old).step == scale_of(new).step
+        return len({(scale.step, scale.link) for scale in map(scale_of, (old, new))}) == 1
     return bool(old.classes and new.classes)
 
 

@@ -26,7 +26,7 @@ _DISTANCE_TO_MISSING = 1e6
 class Match:
     rule: int
     name: str | None
-    outcome: Label
+    outcome: Label | None
     conditions: list[str]
     columns: list[str]
     points: int | None
@@ -46,7 +46,7 @@ class Edit:
 class Alternative:
     edits: list[Edit]
     rule: int | None
-    outcome: Label
+    outcome: Label | None
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Explanation:
     """
 
     values: dict[str, Any]
-    prediction: Label
+    prediction: Label | None
     confidence: float | None
     deciding: Match
     also_matching: list[Match]
@@ -78,7 +78,7 @@ def explain(rule_set: RuleSet, row: Rows) -> Explanation:
         decisions.confidence[0],
     )
     others = [rule for rule in rule_set.rules if rule is not deciding and matches(rule, row)[0]]
-    prediction = decisions.prediction.tolist()[0]
+    prediction = decisions.outcomes[0]
     return Explanation(
         values,
         prediction,
@@ -106,7 +106,7 @@ def _match(rule_set: RuleSet, rule: Rule) -> Match:
 class _Nearest:
     """A best-first search over boxes. Each is judged by its point that is nearest to the row."""
 
-    def __init__(self, rule_set: RuleSet, values: Mapping[str, Any], outcome: Label) -> None:
+    def __init__(self, rule_set: RuleSet, values: Mapping[str, Any], outcome: Label | None) -> None:
         self.rule_set, self.values, self.outcome = rule_set, values, outcome
         self.rules, self.space = rule_set.with_default, Space(rule_set)
         self.boxes = self.space.boxes(rule_set)
@@ -139,7 +139,7 @@ class _Nearest:
                     heapq.heappush(heap, (len(distances), sum(distances), part))
         return None
 
-    def _deciding(self, matching: list[int]) -> tuple[int | None, Label]:
+    def _deciding(self, matching: list[int]) -> tuple[int | None, Label | None]:
         """The last of the matching rules is the default."""
         rule_set, row = self.rule_set, np.ones(1, dtype=np.bool_)
         if rule_set.scale:

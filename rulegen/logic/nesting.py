@@ -8,18 +8,12 @@ from rulegen.logic.space import Box, Space
 from rulegen.rules.conditions import Condition, Range
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.trees import Arm
 
 _MOST_RULES_LEFT_FLAT = 32
 _FEWEST_RULES_TO_DIVIDE = 3
 _MOST_FAILED_TRIES = 8
 _MOST_COMPARISONS = 5_000_000
-
-
-class Arm(NamedTuple):
-    """The first arm of a list whose conditions hold is taken. The last has none."""
-
-    conditions: tuple[Condition, ...]
-    then: "Rule | list[Arm]"
 
 
 class _Boxed(NamedTuple):

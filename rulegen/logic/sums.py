@@ -44,7 +44,7 @@ def sums_of(space: Space, rule_set: RuleSet) -> list[Sum]:
     return list(sums)
 
 
-def demands_for(space: Space, rule_set: RuleSet) -> dict[Label, list[Demand]]:
+def demands_for(space: Space, rule_set: RuleSet) -> dict[Label | None, list[Demand]]:
     """For each class that can be predicted, what a row must meet to get it."""
     scale, sums = scale_of(rule_set), sums_of(space, rule_set)
     labels = [score.label for score in scale.scores if score.label is not None]

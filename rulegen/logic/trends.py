@@ -101,7 +101,7 @@ def _levels(rule_set: RuleSet, trend: Trend) -> list[tuple[float, ...]]:
     """For each rule, what may not fall: its outcome and, if all rules have one, its probability."""
     rules, sign = rule_set.with_default, 1 if trend.is_up else -1
     if trend.label is None:
-        return [(sign * float(rule.outcome),) for rule in rules]
+        return [(sign * rule.number,) for rule in rules]
     levels: list[tuple[float, ...]] = [(sign * (rule.outcome == trend.label),) for rule in rules]
     known = [shares for rule in rules if (shares := rule_set.probabilities(rule))]
     if len(known) < len(rules):

@@ -18,7 +18,7 @@ from rulegen.measure.drift import drift, is_weighted, stability_index, why_untes
 from rulegen.measure.evaluation import Evaluation, with_outcomes
 from rulegen.measure.options import Measuring
 from rulegen.measure.segments import Breakdown, Segment, class_segment, number_segment, proxies_for
-from rulegen.measure.tallies import SUMS, Counted, Tally
+from rulegen.measure.tallies import SUMS, Counted, Tally, n_undecided
 from rulegen.rules.classes import class_named
 from rulegen.rules.columns import Label
 from rulegen.rules.ruleset import RuleSet
@@ -94,6 +94,7 @@ class Assessor:
                 Breakdown(by.column, self._segments(by), proxies_for(rule_set, self.counter, by))
                 for by in self.protected
             ],
+            n_undecided(rule_set, counts),
         )
         if counts.n_labelled:
             catches = self._catches() if rule_set.classes else None
@@ -123,7 +124,8 @@ class Assessor:
         if all(known) and not rule_set.policy.shares_rows:
             sizes = np.sum([statistics.class_weights for statistics in known if statistics], axis=0)
         elif not sizes.any():
-            return next((rule.outcome for rule in rule_set.rules), rule_set.default.outcome)
+            outcomes = (rule.outcome for rule in rule_set.with_default if rule.outcome is not None)
+            return next(outcomes, rule_set.classes[0])
         return rarest(rule_set.classes, sizes)
 
     @cached_property

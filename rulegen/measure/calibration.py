@@ -24,7 +24,7 @@ _LEAST_SLOPE = 0.01
 def recalibrated(rule_set: RuleSet, counts: Tally, keep_step: bool = False) -> RuleSet:
     """By a logistic regression on the totals. The cut-off stays, and so does every prediction."""
     scale, classes = rule_set.scale, rule_set.classes
-    if scale is None or counts.totals is None or not classes:
+    if scale is None or counts.totals is None or not classes or scale.is_shares:
         return rule_set
     labels = [score.label for score in scale.scores]
     logits = (counts.totals - [score.even for score in scale.scores]) * (math.log(2) / scale.step)
@@ -43,7 +43,7 @@ def recalibrated(rule_set: RuleSet, counts: Tally, keep_step: bool = False) -> R
         replace(score, even=round(score.even - shift * step / math.log(2), 1))
         for score, shift in zip(scale.scores, shifts, strict=True)
     )
-    reach = reach_of(replace(scale, scores=scores), rule_set.rules)
+    reach = reach_of(replace(scale, scores=scores), rule_set.rules, rule_set.trees)
     step = max(step, math.ceil(reach / MOST_DOUBLINGS * 100) / 100)
     return replace(rule_set, scale=replace(scale, scores=scores, step=step))
 

@@ -146,6 +146,8 @@ def _with_precision(
     found: RuleDrift, rule_set: RuleSet, rule: Rule, weights: Floats, worth: float | None
 ) -> RuleDrift:
     """Learning mostly overstates a precision, but understates that of a risky band."""
+    if rule.outcome is None:
+        return found
     before, for_one = rule.statistics, _clustering(rule_set)
     if n_now := weights.sum() * (worth or 1) / for_one:
         found = replace(
@@ -179,7 +181,7 @@ def _of_mean(rule_set: RuleSet, rule: Rule, before: Statistics, line: Floats) ->
     spread = max(sums[SQUARED] / sums[WEIGHT] - shift**2, before.deviation**2)
     flattery = _optimism(rule_set) * _flattery(rule_set, rule, before.rows)
     flattery *= before.deviation / math.sqrt(before.rows)
-    gap = max(abs(float(rule.outcome) + shift - before.mean) - flattery, 0)
+    gap = max(abs(rule.number + shift - before.mean) - flattery, 0)
     error = math.sqrt(_clustering(rule_set) * (spread / n_now + spread / before.rows))
     # The statistics hold six digits, so a constant target may seem to have moved by less.
     return {"mean": two_sided(gap / max(error, 1e-5 * abs(before.mean), 1e-300))}

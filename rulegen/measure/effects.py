@@ -34,8 +34,7 @@ def effect_on_table(
     named = (rules.target for rules in (old, new) if rules.target and counter.has(rules.target))
     target = target or next(named, None)
     old, new = aimed_at(old, counter, target), aimed_at(new, counter, target)
-    before, after = (decide(rules, counter.rows(rules)).prediction for rules in (old, new))
-    before, after = before.astype(object), after.astype(object)
+    before, after = (decide(rules, counter.rows(rules)).outcomes for rules in (old, new))
     moves = Counter(
         zip(before[before != after].tolist(), after[before != after].tolist(), strict=True)
     )

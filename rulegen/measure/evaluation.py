@@ -8,9 +8,20 @@ import numpy as np
 from rulegen.measure.catches import Catches, ratio
 from rulegen.measure.drift import RuleDrift
 from rulegen.measure.segments import Breakdown
-from rulegen.measure.tallies import ABSOLUTE, ERROR, LABELLED, SQUARED, SUMS, WEIGHT, Tally, said_by
+from rulegen.measure.tallies import (
+    ABSOLUTE,
+    ERROR,
+    LABELLED,
+    SQUARED,
+    SUMS,
+    WEIGHT,
+    Tally,
+    numbers_said,
+    said_by,
+)
 from rulegen.rules.columns import Label
 from rulegen.rules.ruleset import RuleSet
+from rulegen.support.errors import DataError
 
 
 @dataclass(frozen=True)
@@ -18,7 +29,7 @@ class ClassRuleResult:
     """`lift` is precision over the class's share of all rows. A ratio of no rows is None."""
 
     rule: int
-    outcome: Label
+    outcome: Label | None
     rows: int
     precision: float | None
     recall: float | None
@@ -28,7 +39,7 @@ class ClassRuleResult:
 @dataclass(frozen=True)
 class NumberRuleResult:
     rule: int
-    outcome: Label
+    outcome: Label | None
     rows: int
     mean: float | None
     rmse: float | None
@@ -40,7 +51,8 @@ class Evaluation:
 
     The rows have `drifted` if any rule's figure has moved. `untested` says why some could not be
     compared. `stability_index` is the population stability index of the rules' shares. `by` and
-    `protected` are as the options ask.
+    `protected` are as the options ask. `undecided_rows` got the outcome MISSING. They count as not
+    right in an accuracy, and are left out of a confusion matrix and of a number's errors.
     """
 
     rows: int
@@ -51,6 +63,7 @@ class Evaluation:
     stability_index: float | None
     by: Breakdown | None
     protected: list[Breakdown]
+    undecided_rows: int
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -94,16 +107,19 @@ def with_outcomes(
 
 
 def _of_classes(rule_set: RuleSet, counts: Tally, classes: tuple[Label, ...]) -> dict[str, Any]:
-    labels = [classes.index(rule.outcome) for rule in rule_set.with_default]
+    said, lines = said_by(rule_set, counts), counts.decided[:, SUMS:]
+    deciding = [at for at, label in enumerate(said) if label is not None]
     confusion = np.zeros((len(classes), len(classes)))
-    np.add.at(
-        confusion.T, list(map(classes.index, said_by(rule_set, counts))), counts.decided[:, SUMS:]
-    )
-    sizes, total, results = confusion.sum(axis=1), confusion.sum(), []
-    for rule, label, line in zip(rule_set.with_default, labels, counts.described, strict=True):
-        size, right, in_class = line[SUMS:].sum(), line[SUMS + label], sizes[label]
-        pairs = (right, size), (right, in_class), (right * total, size * in_class)
-        ratios = (ratio(*pair) for pair in pairs)
+    predicted = np.array([classes.index(said[at]) for at in deciding], dtype=np.intp)
+    np.add.at(confusion.T, predicted, lines[deciding])
+    sizes, total, results = lines.sum(axis=0), lines.sum(), []
+    for rule, line in zip(rule_set.with_default, counts.described, strict=True):
+        ratios: list[float | None] = [None] * 3
+        if rule.outcome is not None:
+            label = classes.index(rule.outcome)
+            size, right, in_class = line[SUMS:].sum(), line[SUMS + label], sizes[label]
+            pairs = (right, size), (right, in_class), (right * total, size * in_class)
+            ratios = [ratio(*pair) for pair in pairs]
         results.append(ClassRuleResult(rule.id, rule.outcome, int(line[LABELLED]), *ratios))
     present = sizes > 0
     return {
@@ -116,14 +132,17 @@ def _of_classes(rule_set: RuleSet, counts: Tally, classes: tuple[Label, ...]) ->
 
 
 def _of_numbers(rule_set: RuleSet, counts: Tally) -> dict[str, Any]:
-    sums, results = counts.decided[:, SUMS:], []
-    outcomes, sizes = np.array(said_by(rule_set, counts)), sums[:, WEIGHT]
+    (outcomes, lines), results = numbers_said(rule_set, counts), []
+    sums = lines[:, SUMS:]
+    if not (sizes := sums[:, WEIGHT]).any():
+        raise DataError("These rules decide no row that has a true value, so they have no error.")
     for rule, line in zip(rule_set.with_default, counts.described, strict=True):
         mean = rmse = None
         if size := line[SUMS + WEIGHT]:
-            mean = float(rule.outcome) + float(line[SUMS + ERROR] / size)
+            mean = rule.number + float(line[SUMS + ERROR] / size)
             # A rule that adds points predicts nothing by itself.
-            rmse = None if rule_set.scale else float(line[SUMS + SQUARED] / size) ** 0.5
+            is_silent = rule_set.scale or rule.outcome is None
+            rmse = None if is_silent else float(line[SUMS + SQUARED] / size) ** 0.5
         results.append(NumberRuleResult(rule.id, rule.outcome, int(line[LABELLED]), mean, rmse))
     squared, total = sums[:, SQUARED].sum(), sizes.sum()
     offsets = outcomes - (sizes @ outcomes + sums[:, ERROR].sum()) / total

@@ -38,7 +38,8 @@ class OneRowScorer:
 
     def decide(self, data: object) -> Decisions | None:
         """None unless the data is one row, with a plain cell in each column that is tested."""
-        record = _only_record(data)
+        # An ensemble's trees are quicker than a walk through all of its rules.
+        record = None if self._rule_set.trees else _only_record(data)
         if record is None or not record.keys() >= self._readers.keys():
             return None
         try:

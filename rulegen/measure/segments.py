@@ -7,7 +7,17 @@ import numpy as np
 from rulegen.measure.catches import Catch, Lines, ratio
 from rulegen.measure.counters import Counter, Question, Segmenting
 from rulegen.measure.rates import Rate
-from rulegen.measure.tallies import ERROR, ROWS, SQUARED, SUMS, WEIGHT, Counted, chances_of, said_by
+from rulegen.measure.tallies import (
+    ERROR,
+    ROWS,
+    SQUARED,
+    SUMS,
+    WEIGHT,
+    Counted,
+    chances_of,
+    numbers_said,
+    said_by,
+)
 from rulegen.rules.columns import Label
 from rulegen.rules.rule import DEFAULT_ID, Rule
 from rulegen.rules.ruleset import RuleSet
@@ -76,8 +86,8 @@ def class_segment(
     )
     if not total:
         return segment
-    labels = [SUMS + counted.classes.index(outcome) for outcome in said]
-    right = decided[np.arange(len(said)), labels]
+    is_said = [[label == outcome for label in counted.classes] for outcome in said]
+    right = (decided[:, SUMS:] * is_said).sum(axis=1)
     if rule_set.sought:
         right = np.where(flagging, lines.cases, others)
     return replace(
@@ -90,8 +100,10 @@ def class_segment(
 
 
 def number_segment(name: str, rule_set: RuleSet, counted: Counted) -> Segment:
-    decided = counted.tally.decided
-    outcomes, sums = np.array(said_by(rule_set, counted.tally)), decided[:, SUMS:]
+    outcomes, decided = numbers_said(rule_set, counted.tally)
+    sums = decided[:, SUMS:]
+    if not decided[:, ROWS].any():
+        return Segment(name, counted.tally.n_rows, None)
     if not (total := sums[:, WEIGHT].sum()):
         return Segment(
             name, counted.tally.n_rows, float(np.average(outcomes, None, decided[:, ROWS]))

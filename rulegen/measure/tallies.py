@@ -58,7 +58,7 @@ def tally(
     decisions, stated = decide(rule_set, rows), [rule.outcome for rule in rule_set.with_default]
 
     def count(
-        groups: NDArray[np.intp], chosen: NDArray[np.intp] | slice, said: list[Label]
+        groups: NDArray[np.intp], chosen: NDArray[np.intp] | slice, said: list[Label | None]
     ) -> Floats:
         """`said` has each group's outcome."""
         row_weights, actual, n_groups = weights[chosen], outcomes[chosen], len(said)
@@ -67,7 +67,7 @@ def tally(
             by_class = np.bincount(groups * n_classes + actual, row_weights, n_groups * n_classes)
             columns.append(by_class.reshape(n_groups, n_classes))
         else:
-            errors = actual - np.array(said)[groups]
+            errors = actual - np.array([number or 0 for number in said])[groups]
             terms = 1, errors, errors**2, np.abs(errors)
             columns += [np.bincount(groups, row_weights * term, n_groups) for term in terms]
         return np.column_stack(columns).astype(np.float64)
@@ -87,12 +87,23 @@ def tally(
     return Tally(count(groups.ravel(), slice(None), said), described, totals)
 
 
-def said_by(rule_set: RuleSet, counts: Tally) -> list[Label]:
+def said_by(rule_set: RuleSet, counts: Tally) -> list[Label | None]:
     """The prediction for each line of the rows that were decided."""
     if counts.totals is None:
         return [rule.outcome for rule in rule_set.with_default]
-    said: list[Label] = predictions_at(rule_set, counts.totals).tolist()
+    said: list[Label | None] = predictions_at(rule_set, counts.totals).tolist()
     return said
+
+
+def numbers_said(rule_set: RuleSet, counts: Tally) -> tuple[Floats, Floats]:
+    """In regression, those predictions and their lines, without the ones that give no decision."""
+    said = np.array(said_by(rule_set, counts), dtype=np.float64)
+    return said[~np.isnan(said)], counts.decided[~np.isnan(said)]
+
+
+def n_undecided(rule_set: RuleSet, counts: Tally) -> int:
+    is_silent = [outcome is None for outcome in said_by(rule_set, counts)]
+    return int(counts.decided[is_silent, ROWS].sum())
 
 
 def chances_of(rule_set: RuleSet, counts: Tally, label: Label) -> list[float] | None:
@@ -120,7 +131,7 @@ def measured(rule_set: RuleSet, counts: Tally) -> RuleSet:
             variance = sums[SQUARED] / sums[WEIGHT] - shift**2
             # What is left of a constant target is rounding.
             deviation = variance**0.5 if variance > 1e-12 * shift**2 else 0.0
-            mean = float(rule.outcome) + shift
+            mean = rule.number + shift
             # A narrow spread far from zero needs more digits.
             digits = min(max(6, len(f"{abs(mean) / deviation:.0f}") + 3), 15) if deviation else 12
             statistics = replace(

@@ -1,6 +1,6 @@
 """From the rules that a row matches to its totals, and from those to its answer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulegen.rules.columns import Values
 from rulegen.rules.conditions import Bound, Condition, Membership, Missing, Range
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
@@ -50,6 +51,29 @@ def totals_of(rule_set: RuleSet, matches: Sequence[Flags] | Flags, n_rows: int) 
     return totals.T
 
 
+def totals_by_tree(rule_set: RuleSet, columns: Mapping[str, Values], n_rows: int) -> Ints:
+    """The same for an ensemble. A row meets only the tests on its way down each tree."""
+    scale = scale_of(rule_set)
+    totals = np.tile(np.array([[score.base] for score in scale.scores], dtype=np.int64), n_rows)
+    for tree in rule_set.trees:
+        total = totals[scale.position_of(tree.leaves[0].outcome)]
+        pending = [(tree.arms, np.arange(n_rows))]
+        while pending:
+            arms, left = pending.pop()
+            for conditions, then in arms:
+                passed = np.ones(len(left), dtype=np.bool_)
+                for test in conditions:
+                    passed &= test.matches(columns[test.column].take(left))
+                taken, left = left[passed], left[~passed]
+                if isinstance(then, Rule):
+                    total[taken] += then.votes
+                elif len(taken):
+                    pending.append((then, taken))
+                if not len(left):
+                    break
+    return totals.T
+
+
 def labels_at(rule_set: RuleSet, totals: Ints) -> NDArray[np.intp]:
     """Each prediction as a position in the rule set's classes. A tie goes to the first score."""
     scale, classes = scale_of(rule_set), rule_set.classes
@@ -64,6 +88,8 @@ def labels_at(rule_set: RuleSet, totals: Ints) -> NDArray[np.intp]:
 
 def predictions_at(rule_set: RuleSet, totals: Ints) -> NDArray[Any]:
     scale, classes = scale_of(rule_set), rule_set.classes
+    if scale.is_doubling:
+        return np.exp2(totals[:, 0] / scale.step)
     if rule_set.is_regression:
         for_one = scale.points_for_one
         return totals[:, 0] / for_one if for_one else totals[:, 0] * float(scale.step)
@@ -76,9 +102,13 @@ def probabilities_at(rule_set: RuleSet, totals: Ints) -> Floats:
     scale, classes = scale_of(rule_set), rule_set.classes
     odds = np.zeros((len(totals), len(classes)))
     if scale.cut_off is not None:
-        odds[:, classes.index(rule_set.default.outcome)] = 1
+        odds[:, classes.index(rule_set.default.outcome)] = (
+            scale.step - totals[:, 0] if scale.is_shares else 1
+        )
     for score, column in zip(scale.scores if classes else (), totals.T, strict=False):
-        odds[:, classes.index(score.label)] = np.exp2((column - score.even) / scale.step)
+        odds[:, classes.index(score.label)] = (
+            column if scale.is_shares else np.exp2((column - score.even) / scale.step)
+        )
     odds /= odds.sum(axis=1, keepdims=True)
     return odds
 

@@ -32,16 +32,22 @@ class Statistics:
 class Rule:
     """If all the conditions hold, then the outcome: a class, or in regression a float.
 
-    In a scorecard, `votes` are its points, and the outcome is the class that they are for.
+    The outcome None is "no decision". In a scorecard, `votes` are its points, and the outcome is
+    the class that they are for.
     """
 
     id: int
     conditions: tuple[Condition, ...]
-    outcome: Label
+    outcome: Label | None
     votes: int = 1
     statistics: Statistics | None = None
     name: str | None = None
     comments: tuple[str, ...] = ()
+
+    @property
+    def number(self) -> float:
+        """In regression, what its rows' errors are measured from. Without a decision, that is 0."""
+        return float(self.outcome or 0)
 
     @property
     def n_conditions(self) -> int:

@@ -10,7 +10,14 @@ from rulegen.rules.record import Origin, Sought, Trend
 from rulegen.rules.rule import Rule
 from rulegen.rules.scale import Scale
 from rulegen.rules.terms import as_shown, count_terms
-from rulegen.rules.validity import check_parts, check_scale, check_trends
+from rulegen.rules.trees import Tree, trees_of
+from rulegen.rules.validity import (
+    check_parts,
+    check_reach,
+    check_scale,
+    check_trends,
+    check_undecided,
+)
 from rulegen.support.errors import RuleError
 
 # Probabilities are whole millionths, so that every output can print them exactly.
@@ -44,8 +51,15 @@ class RuleSet:
 
     def __post_init__(self) -> None:
         check_parts(self.rules, self.default, self.columns, self.classes)
+        check_undecided(self.rules, self.default, self.policy)
+        if self.monotone and self.may_not_decide:
+            raise RuleError(
+                "Rules with the outcome MISSING cannot be monotone, as it has no order."
+            )
         check_trends(self.monotone, self.columns_by_name, self.classes, self.policy)
         check_scale(self.scale, self.policy, self.rules, self.default, self.classes)
+        if self.scale:
+            check_reach(self.scale, self.rules, self.trees)
         if self.sought and self.sought.label not in self.classes:
             raise RuleError(f"The class to find, {self.sought.label!r}, is not among the classes.")
         if self.is_regression and not self.policy.predicts_numbers:
@@ -81,16 +95,25 @@ class RuleSet:
     def columns_by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
 
+    @cached_property
+    def trees(self) -> tuple[Tree, ...]:
+        """The trees of an imported ensemble. Other rules have none."""
+        return trees_of(self.rules) if self.scale else ()
+
     @property
+    def may_not_decide(self) -> bool:
+        """Whether a rule or the default has the outcome MISSING."""
+        return any(rule.outcome is None for rule in self.with_default)
+
+    @cached_property
     def tested_values(self) -> dict[str, dict[Value, None]]:
         """For each column that a rule tests, the values that the rules name, in their order."""
         named: dict[str, dict[Value, None]] = {}
-        for rule in self.rules:
-            for test in rule.conditions:
-                named.setdefault(test.column, {}).update(dict.fromkeys(values_of(test)))
+        for test in {id(t): t for rule in self.rules for t in rule.conditions}.values():
+            named.setdefault(test.column, {}).update(dict.fromkeys(values_of(test)))
         return named
 
-    @property
+    @cached_property
     def used_columns(self) -> tuple[Column, ...]:
         """Those that a rule tests. Each text that a rule names is among the categories."""
         named, columns = self.tested_values, []
@@ -105,11 +128,13 @@ class RuleSet:
     def precision(self, rule: Rule) -> float | None:
         """The share of the rule's training rows that had its class."""
         weights = rule.statistics.class_weights if rule.statistics else ()
-        return weights[self.classes.index(rule.outcome)] / sum(weights) if any(weights) else None
+        if rule.outcome is None or not any(weights):
+            return None
+        return weights[self.classes.index(rule.outcome)] / sum(weights)
 
     def probabilities(self, rule: Rule) -> tuple[float, ...] | None:
         """Each class's share of the rule's rows, after adding two rows spread evenly over them."""
-        if self.is_regression or self.scale or rule.statistics is None:
+        if self.is_regression or self.scale or rule.statistics is None or rule.outcome is None:
             return None
         weights = rule.statistics.class_weights
         if not self.smoothed and any(weights):

@@ -1,8 +1,20 @@
 """What a scorecard's totals start from, and what they mean."""
 
 from dataclasses import dataclass
+from enum import Enum
 
 from rulegen.rules.columns import Label
+
+
+class Link(Enum):
+    """What `step` points do. Forests and some boosted models need the last two."""
+
+    # They double the odds or, in regression, each point is worth `step`.
+    USUAL = "usual"
+    # They mean certainty, so a probability is a share of them.
+    SHARES = "shares"
+    # They double the predicted number, which is 1 at no points.
+    DOUBLING = "doubling"
 
 
 @dataclass(frozen=True)
@@ -16,7 +28,7 @@ class Score:
 
 @dataclass(frozen=True)
 class Scale:
-    """`step` points double the odds or, in regression, a point is worth `step`.
+    """`step` points double the odds or, in regression, a point is worth `step`, as `link` says.
 
     Two classes have one score, whose class is predicted from the `cut_off` up. With more scores,
     the highest total wins.
@@ -25,12 +37,32 @@ class Scale:
     scores: tuple[Score, ...]
     step: float
     cut_off: int | None = None
+    link: Link = Link.USUAL
+
+    @property
+    def is_shares(self) -> bool:
+        return self.link is Link.SHARES
+
+    @property
+    def is_doubling(self) -> bool:
+        return self.link is Link.DOUBLING
+
+    @property
+    def meaning(self) -> str:
+        """What the step does, in a sentence."""
+        if self.is_shares:
+            return f"A probability is the total over {self.step:.15g}."
+        if self.is_doubling:
+            return f"The prediction is 1 at no points, and every {self.step:g} points double it."
+        if self.scores[0].label is None:
+            return f"The prediction is the total times {self.step:g}."
+        return f"Every {self.step:g} points double the odds."
 
     @property
     def points_for_one(self) -> float | None:
         """Dividing by 10 gives 0.3 where multiplying by 0.1 would give 0.30000000000000004."""
         return 1 / self.step if self.step < 1 and (1 / self.step).is_integer() else None
 
-    def position_of(self, label: Label) -> int:
+    def position_of(self, label: Label | None) -> int:
         """The score that a rule with this outcome adds to."""
         return [score.label for score in self.scores].index(label) if self.scores[1:] else 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from rulegen.rules.points import (
     predictions_at,
     probabilities_at,
     reasons_for,
+    totals_by_tree,
     totals_of,
 )
 from rulegen.rules.rule import Rule
@@ -53,16 +55,28 @@ class Decisions:
 
     @property
     def prediction(self) -> NDArray[Any]:
+        """A row with no decision has None or, in regression, NaN."""
         outcomes = [rule.outcome for rule in self.rule_set.with_default]
+        if self.rule_set.is_regression and None in outcomes:
+            return np.array(outcomes, dtype=np.float64)[self.positions]
         # numpy's own string type would drop trailing NULs, and pad every label to the longest.
-        dtype = object if isinstance(outcomes[0], str) else None
+        dtype = object if isinstance(outcomes[0], str) or None in outcomes else None
         return np.array(outcomes, dtype=dtype)[self.positions]
 
     @property
+    def outcomes(self) -> NDArray[np.object_]:
+        """The predictions as Python's own values, with None for no decision."""
+        prediction = self.prediction.astype(object)
+        prediction[prediction != prediction] = None
+        return prediction
+
+    @property
     def labels(self) -> NDArray[np.intp]:
-        """Each prediction as a position in the rule set's classes."""
-        position_of = {label: index for index, label in enumerate(self.rule_set.classes)}
-        by_rule = [position_of[rule.outcome] for rule in self.rule_set.with_default]
+        """Each prediction as a position in the rule set's classes, or -1 for no decision."""
+        position_of: dict[object, int] = {
+            label: index for index, label in enumerate(self.rule_set.classes)
+        }
+        by_rule = [position_of.get(rule.outcome, -1) for rule in self.rule_set.with_default]
         return np.array(by_rule, dtype=np.intp)[self.positions]
 
     @property
@@ -121,14 +135,21 @@ class Decisions:
 class Totals(Decisions):
     """A scorecard's. `matched` has the rows of each rule, and `totals` is (rows, scores)."""
 
-    matched: Flags
+    matching: Callable[[], Flags]
     totals: Ints
+
+    @cached_property
+    def matched(self) -> Flags:
+        """An ensemble has many rules, so this is worked out only if it is asked for."""
+        return self.matching()
 
     @classmethod
     def of(cls, rule_set: RuleSet, matched: Flags) -> "Totals":
         n_rules, n_rows = matched.shape
         positions = np.full(n_rows, n_rules, dtype=np.intp)
-        return cls(rule_set, positions, matched, totals_of(rule_set, matched, n_rows))
+        return cls(
+            rule_set, positions, partial(np.asarray, matched), totals_of(rule_set, matched, n_rows)
+        )
 
     @property
     def prediction(self) -> NDArray[Any]:
@@ -183,10 +204,18 @@ def matches(rule: Rule, rows: Rows) -> Mask:
     return passed
 
 
+def _matched(rule_set: RuleSet, rows: Rows) -> Flags:
+    matched = np.array([matches(rule, rows) for rule in rule_set.rules], dtype=np.bool_)
+    return matched.reshape(len(rule_set.rules), rows.count)
+
+
 def decide(rule_set: RuleSet, rows: Rows) -> Decisions:
+    if rule_set.trees:
+        positions = np.full(rows.count, len(rule_set.rules), dtype=np.intp)
+        totals = totals_by_tree(rule_set, rows.columns, rows.count)
+        return Totals(rule_set, positions, partial(_matched, rule_set, rows), totals)
     if rule_set.scale:
-        matched = np.array([matches(rule, rows) for rule in rule_set.rules], dtype=np.bool_)
-        return Totals.of(rule_set, matched.reshape(len(rule_set.rules), rows.count))
+        return Totals.of(rule_set, _matched(rule_set, rows))
     used = {column.name: rows.columns[column.name] for column in rule_set.used_columns}
 
     def decide_block(start: int) -> NDArray[np.intp]:

@@ -66,7 +66,9 @@ def _serialise(condition: Condition) -> list[object]:
     return ["missing", bool(condition.negated)]
 
 
-def _serialise_value(value: Value) -> str:
+def _serialise_value(value: Value | None) -> str:
+    if value is None:
+        return "missing"
     value = native(value)
     if isinstance(value, str):
         return f"text {value}"

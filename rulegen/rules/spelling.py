@@ -66,7 +66,9 @@ def spell_name(name: str) -> str:
     return name if plain else quote(name, "`")
 
 
-def spell_value(value: Value) -> str:
+def spell_value(value: Value | None) -> str:
+    if value is None:
+        return "MISSING"
     value = native(value)
     if isinstance(value, str):
         return quote(value)

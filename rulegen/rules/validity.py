@@ -10,8 +10,9 @@ from rulegen.rules.conditions import Condition, Range, values_of
 from rulegen.rules.policies import Policy
 from rulegen.rules.record import Trend
 from rulegen.rules.rule import DEFAULT_ID, Rule
-from rulegen.rules.scale import Scale
+from rulegen.rules.scale import Link, Scale
 from rulegen.rules.spelling import as_kind, spell_value
+from rulegen.rules.trees import Tree
 from rulegen.support.errors import RuleError, suggest
 
 # Sums of such points stay exact in a double.
@@ -31,12 +32,25 @@ def check_parts(
     if default.id != DEFAULT_ID or default.conditions:
         raise RuleError(f"The default must have the number {DEFAULT_ID}, and no conditions.")
     by_name, known = {column.name: column for column in columns}, set(classes)
+    # The leaves of a tree share their conditions, so each is checked once.
+    checked: set[int] = set()
     for rule in (*rules, default):
-        if not (rule.outcome in known if classes else isinstance(rule.outcome, Real)):
+        is_known = rule.outcome in known if classes else isinstance(rule.outcome, Real)
+        if not (is_known or rule.outcome is None):
             expected = "among the classes" if classes else "a number"
             raise RuleError(f"Rule {rule.id} predicts {rule.outcome!r}, which is not {expected}.")
-        for condition in rule.conditions:
+        for condition in (test for test in rule.conditions if id(test) not in checked):
             _check_condition(rule, condition, by_name)
+            checked.add(id(condition))
+
+
+def check_undecided(rules: Sequence[Rule], default: Rule, policy: Policy) -> None:
+    if policy.adds_points and default.outcome is None:
+        raise RuleError("Points give every row an answer, so their ELSE cannot be MISSING.")
+    for rule in (rule for rule in rules if rule.outcome is None and not policy.is_ordered):
+        raise RuleError(
+            f"Rule {rule.id} has the outcome MISSING, so it must be a first-match rule."
+        )
 
 
 def check_trends(
@@ -73,6 +87,8 @@ def check_scale(
     _check_distinct("scores are for", labels)
     if not 0 < scale.step < math.inf:
         raise RuleError(f"A scale must be a number above 0, not {scale.step!r}.")
+    if scale.link is (Link.DOUBLING if classes else Link.SHARES):
+        raise RuleError(f"This scale is for {'a number' if classes else 'classes'}.")
     if not classes:
         if labels != [None] or scale.cut_off is not None:
             raise RuleError("A scorecard for a number has one base, and no cut-off.")
@@ -87,24 +103,40 @@ def check_scale(
         )
     for rule in (rule for rule in rules if rule.outcome not in labels):
         raise RuleError(f"Rule {rule.id} has points for {rule.outcome!r}, which has no score.")
-    if not reach_of(scale, rules) <= MOST_DOUBLINGS * scale.step:
+
+
+def check_reach(scale: Scale, rules: Sequence[Rule], trees: Sequence[Tree]) -> None:
+    if scale.is_shares:
+        lows, highs = zip(*_extremes(scale, rules, trees), strict=True)
+        if min(lows) < 0 or (max(highs) > scale.step if len(lows) == 1 else not sum(lows)):
+            raise RuleError(
+                "With these points, a probability could fall outside 0 to 1. Check the scale, the "
+                "bases, and that each tree still has all of its leaves."
+            )
+        return
+    is_exponential = scale.scores[0].label is not None or scale.is_doubling
+    if is_exponential and not reach_of(scale, rules, trees) <= MOST_DOUBLINGS * scale.step:
         raise RuleError(
             f"These points could double the odds more than {MOST_DOUBLINGS} times, which is the "
             "limit. Check the scale, the base and the total with even odds."
         )
 
 
-def reach_of(scale: Scale, rules: Sequence[Rule]) -> float:
+def reach_of(scale: Scale, rules: Sequence[Rule], trees: Sequence[Tree] = ()) -> float:
     """No total is further than this from even odds."""
-    return max(
-        abs(
-            score.base
-            + sum(side(rule.votes, 0) for rule in rules if rule.outcome == score.label)
-            - score.even
-        )
-        for score in scale.scores
-        for side in (min, max)
-    )
+    pairs = zip(scale.scores, _extremes(scale, rules, trees), strict=True)
+    return max(abs(total - score.even) for score, totals in pairs for total in totals)
+
+
+def _extremes(scale: Scale, rules: Sequence[Rule], trees: Sequence[Tree]) -> list[list[int]]:
+    """For each score, bounds on its total. A row gets the points of just one leaf of a tree."""
+    extremes = [[score.base, score.base] for score in scale.scores]
+    groups = [(tree.leaves, tree.is_whole) for tree in trees] or [([r], False) for r in rules]
+    for leaves, is_whole in groups:
+        points = [leaf.votes for leaf in leaves] + [0] * (not is_whole)
+        totals = extremes[scale.position_of(leaves[0].outcome)]
+        totals[:] = totals[0] + min(points), totals[1] + max(points)
+    return extremes
 
 
 def _check_distinct(what: str, items: Iterable[object]) -> None:

@@ -28,6 +28,14 @@ def walk_through(name, folder):
     )
 
 
+@pytest.mark.slow
+def test_the_example_of_a_model_runs_as_written(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    page = (ROOT / "docs" / "models.md").read_text(encoding="utf-8")
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
+    assert "these rules agree with the model on" in capsys.readouterr().out
+
+
 def assert_shows(page, printed):
     shown = "".join(re.findall(r"```text\n(.*?)```", page, re.DOTALL)).splitlines()
     assert set(shown) - {"…"} - set(printed.splitlines()) == set()

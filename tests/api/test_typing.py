@@ -56,7 +56,7 @@ MISTAKES = {
     'rulegen.fit(3, "y")': 'Argument 1 to "fit" has incompatible',
     'rulegen.grow("a.csv", "y", max_rules=3)': 'Unexpected keyword argument "max_rules"',
     "rulegen.RuleClassifier(max_rule=3)": 'Unexpected keyword argument "max_rule"',
-    'rules.export("sql", dialect="postgress")': 'Argument "dialect" to "export"',
+    'rules.export("sql", dialect="postgress")': 'No overload variant of "export"',
     'rules.predict("a.csv", shet="a")': '"shet"',
     "rulegen.fitt": 'Module has no attribute "fitt"',
 }

@@ -155,6 +155,9 @@ def rule_sets(draw, engine=None):
     outcomes = otherwise = st.sampled_from(classes) if classes else _FINITE
     votes = st.sampled_from([1, 1, 2, 3, 812, 2**31, 0, -1] if policy is VOTE else [1])
     names, scale = st.none(), None
+    if draw(st.integers(0, 3)) == 0:
+        otherwise = otherwise | st.none()
+        outcomes = otherwise if policy.is_ordered else outcomes
     if policy is POINTS:
         scale, default = draw(_scales(classes))
         scored = [0.0 if score.label is None else score.label for score in scale.scores]

@@ -102,7 +102,7 @@ def test_a_tree_of_2000_leaves_imports_back_with_equal_answers():
 
 @pytest.fixture(scope="module")
 def tree():
-    return rulegen.fit(LOANS, "status", algorithm="cart", prune="none", min_leaf=5)
+    return rulegen.fit(LOANS, "status", algorithm="cart", prune="none", min_leaf=3)
 
 
 @pytest.mark.slow(quick="mysql-None|duckdb-t")

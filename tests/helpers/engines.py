@@ -161,6 +161,7 @@ def in_memory(rule_set, rows):
 
 
 def _as_answers(prediction, confidence, rule, probabilities):
+    prediction = np.array([None if one != one else one for one in prediction.tolist()], object)
     confidence = [None if math.isnan(value) else value for value in confidence.tolist()]
     probabilities = [
         None if known is None else tuple(shares)

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import BaggingClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
 
 import rulegen
@@ -91,7 +91,6 @@ def test_a_select_names_the_target():
         ("x > 1 AND x = 'a'", "both as a number and as a category"),
         ("job = 'a\\b'", "--dialect"),
         ("x > 1 THEN y WHEN x > 0", "Only a constant"),
-        ("x > 1 THEN NULL WHEN x > 0", "gives NULL where x > 1"),
         ("x >", "line 1, column 15: Expected a value"),
         ("x > 1 THEN 2 WHEN x > 0 1 WHEN y", "column 24: This WHEN has no THEN"),
         ("x BETWEEN 1 5", "column 13: This BETWEEN has no AND"),
@@ -108,7 +107,7 @@ def test_a_select_names_the_target():
         ("d >= DATE('2024-01-01', '+1 day')", "The function DATE"),
         ("d > '2024-01-01 10:00'::timestamptz", "This cast"),
         ("CASE job WHEN 1 THEN 'a' ELSE job END = 'a'", "column 11: A CASE inside a condition"),
-        ("x > 1 THEN 2\n  WHEN x > 0 THEN NULL WHEN y", "line 2, column 19: This gives NULL"),
+        ("x > 1 THEN 2\n  WHEN x > 0 THEN z WHEN y", "line 2, column 19: Only a constant"),
         ("(" * 101 + "x > 1" + ")" * 101, "nests more than 100"),
         (" AND ".join(f"(a{n} > 1 OR b{n} > 1)" for n in range(40)), "more than 1,000 rules"),
     ],
@@ -121,7 +120,6 @@ def test_what_cannot_be_kept_exactly_is_refused_by_name(condition, message):
 @pytest.mark.parametrize(
     ("sql", "message"),
     [
-        ("CASE WHEN x > 1 THEN 1 END", "gives NULL"),
         ("SELECT 2 * CASE WHEN x > 1 THEN 1 ELSE 0 END", "stands alone"),
         ("CASE WHEN x > 1 THEN 1 ELSE 0 END + 1", "stands alone"),
         ("SELECT COALESCE(y, CASE WHEN x > 1 THEN 1 ELSE 0 END)", "stands alone"),
@@ -290,7 +288,7 @@ def test_a_scikit_learn_tree_keeps_its_names_and_others_are_refused():
     rules = rulegen.from_sklearn(DecisionTreeClassifier().fit(frame, list("aabb")))
     assert rules.predict({"age": [2.5, 2.6]}).tolist() == ["a", "b"]
     refused = {
-        "RandomForestClassifier": RandomForestClassifier(2).fit(frame, list("aabb")),
+        "BaggingClassifier": BaggingClassifier().fit(frame, list("aabb")),
         "not fitted": DecisionTreeClassifier(),
         "multi-output": DecisionTreeRegressor().fit(frame, np.eye(4)),
     }
@@ -307,7 +305,7 @@ def test_a_scikit_learn_tree_keeps_its_names_and_others_are_refused():
             "WITH t AS (SELECT x * 12 AS x FROM u) SELECT CASE WHEN x < 5 THEN 1 ELSE 0 END FROM t",
             "redefines 'x'",
         ),
-        ("CASE WHEN x IS DISTINCT FROM 1 THEN 1 ELSE 0 END", "The operator IS DISTINCT FROM"),
+        ("CASE WHEN x IS DISTINCT FROM y THEN 1 ELSE 0 END", "two columns"),
     ],
 )
 def test_names_that_mean_something_else_are_refused(sql, message):

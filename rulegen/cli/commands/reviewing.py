@@ -14,6 +14,7 @@ from rulegen.cli.output import FOUND_SOMETHING, emit, emit_json, note, refuse_ov
 from rulegen.cli.printing import findings
 from rulegen.support.errors import OptionError
 from rulegen.support.files import read_text
+from rulegen.support.options import flag
 
 
 class _Result(Protocol):
@@ -110,18 +111,30 @@ def refresh(
 
 @offering(rulegen.from_sql, without=("sql", "source"))
 def import_(
-    sql_file: Annotated[Path, typer.Argument(metavar="SQL", help="A file with a CASE expression.")],
+    sql_file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", help="SQL with a CASE, or a saved model of LightGBM or XGBoost."
+        ),
+    ],
     output: Output = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Turn a SQL CASE expression into rules.
+    """Turn a SQL CASE expression, or a model's text or JSON file, into rules.
 
     Example: rulegen import legacy.sql -o legacy.rules
     """
+    from rulegen.load.models.importing import import_saved, is_saved_model, read_model_file
+
     refuse_overwriting(output, sql_file)
-    text = sys.stdin.read() if str(sql_file) == "-" else read_text(sql_file)
-    rules = rulegen.from_sql(text, source=str(sql_file), **options)
+    text = sys.stdin.read() if str(sql_file) == "-" else read_model_file(sql_file)
+    if not is_saved_model(text):
+        rules = rulegen.from_sql(text, source=str(sql_file), **options)
+    elif options:
+        raise OptionError(f"{flag(next(iter(options)))} is for SQL, and this file holds a model.")
+    else:
+        rules = rulegen.Rules.of(import_saved(text, str(sql_file), None, None))
     emit(rules.export("json" if as_json else "text"), output)
 
 

@@ -34,6 +34,11 @@ def describe(
             blocks += describe_catches(evaluation.catches)
     if evaluation.rows and evaluation.unlabelled_rows:
         blocks.append(f"Left out {counted(evaluation.unlabelled_rows, 'row')} with no target.")
+    if evaluation.undecided_rows:
+        effect = "are left out of the errors" if rule_set.is_regression else "count as not right"
+        blocks.append(
+            f"{counted(evaluation.undecided_rows, 'row')} got no decision. Those {effect}."
+        )
     if evaluation.by:
         blocks.append(describe_breakdown(evaluation.by, rule_set.is_regression))
     for groups in evaluation.protected:
@@ -90,7 +95,13 @@ def _headed(rule_set: RuleSet) -> dict[str, list[str]]:
     rules, scale = rule_set.rules, rule_set.scale
     if scale is None:
         names = [rule_name(rule.id) for rule in rule_set.with_default]
-        return {"rule": names, "predicts": [str(rule.outcome) for rule in rule_set.with_default]}
+        return {
+            "rule": names,
+            "predicts": [
+                "no decision" if r.outcome is None else str(r.outcome)
+                for r in rule_set.with_default
+            ],
+        }
     whose = " for {}" * bool(scale.scores[1:])
     points = [f"{rule.votes:+d}{whose.format(rule.outcome)}" for rule in rules]
     return {"rule": [str(rule.id) for rule in rules], "points": points}

@@ -164,7 +164,7 @@ def _scale_lines(scale: "Scale") -> list[str]:
         ),
     )
     if first.label is None:
-        meaning = f"A point is worth {scale.step:g}."
+        meaning = scale.meaning if scale.is_doubling else f"A point is worth {scale.step:g}."
     elif scale.cut_off is None:
         meaning = "The highest total wins."
     else:

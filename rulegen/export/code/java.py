@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import date, datetime
 from typing import Any
 
-from rulegen.export.blocks import Choice
+from rulegen.export.blocks import Choice, what_fits
 from rulegen.export.code.program import Answer, Language, program_context
 from rulegen.export.lowering import in_no_set, unordered
 from rulegen.export.syntax import Syntax
@@ -121,6 +121,7 @@ JAVA = Language(
     taken=frozenset([*_KEYWORDS.split(), "java", "matched", "row", "totals"]),
     # A flat list can be cut into methods anywhere.
     most_depth=1,
+    power_of_two="Math.pow(2, {})",
 )
 
 
@@ -146,12 +147,16 @@ def render_java(rule_set: RuleSet, reasons: int | None = None, name: str = DEFAU
         **context,
     )
     entries = sum(map(len, context["by_number"].values())) + len(context["reasons"])
+    n_literals = len(set(_LITERAL.findall(source)))
     if (
         entries + len(rule_set.classes) + len(context["inputs"]) > _MOST_ENTRIES
         or any(_code(arm).count(", ") > _MOST_ITEMS for arm in context["arms"])
-        or len(set(_LITERAL.findall(source))) > _MOST_LITERALS
+        or n_literals > _MOST_LITERALS
     ):
-        raise ExportError("These rules do not fit in one Java class. Fit again with --max-terms.")
+        raise ExportError(
+            "These rules do not fit in one Java class. "
+            + what_fits(rule_set, _MOST_LITERALS / n_literals)
+        )
     # Java 17 reads source in the machine's own encoding, so the file is all ASCII.
     return re.sub("[^\n -~]", lambda found: _spelled(found[0]), source)
 
@@ -177,7 +182,7 @@ def _label_types(rule_set: RuleSet) -> tuple[str, str]:
     boxed, *others = {types[type(label)] for label in labels}
     if others or any(type(label) is int and not _literal(label).endswith("L") for label in labels):
         return "Object", "Object"
-    return boxed if boxed == "String" else boxed.lower(), boxed
+    return boxed if boxed == "String" or rule_set.may_not_decide else boxed.lower(), boxed
 
 
 def _code(arm: Choice) -> str:

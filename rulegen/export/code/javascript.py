@@ -62,11 +62,13 @@ JAVASCRIPT = Language(
     | dict.fromkeys(["Number", "LargeWhole"], _NUMBERS),
     taken=frozenset(_TAKEN.split()),
     most_depth=_MOST_DEPTH,
+    power_of_two="2 ** ({})",
 )
 
 
 def render_javascript(rule_set: RuleSet, reasons: int | None = None) -> str:
     types = sorted({_type_of(native(label)) for label in rule_set.classes or (0.0,)})
+    types += ["null"] * rule_set.may_not_decide
     context = program_context(rule_set, JAVASCRIPT, reasons)
     return fill("javascript/module.js.j2", label_type=" | ".join(types), **context)
 

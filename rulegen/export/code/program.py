@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from unicodedata import normalize
 
-from rulegen.export.blocks import Block, choices, harmless, is_large, summary, tested_by_number
+from rulegen.export.blocks import (
+    Block,
+    choices,
+    harmless,
+    is_large,
+    summary,
+    tested_by_number,
+    to_number,
+    tree_blocks,
+)
 from rulegen.export.syntax import Syntax
 from rulegen.logic.nesting import arms_of
 from rulegen.rules.columns import MISSING_MARKERS, PADDING, TRUTH_SPELLINGS, Column, Kind, Value
@@ -14,6 +23,7 @@ from rulegen.rules.conditions import Condition
 from rulegen.rules.points import reasons_for
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.trees import Arm
 from rulegen.rules.written_dates import MONTH_NAMES, DateLayout
 from rulegen.rules.written_numbers import ACCOUNTING_DASH, EITHER_MARK, TRAILING_MINUS
 
@@ -43,6 +53,7 @@ class Language:
     syntaxes: Mapping[str, Syntax]
     taken: frozenset[str]
     most_depth: int
+    power_of_two: str
 
 
 @dataclass(frozen=True)
@@ -83,7 +94,7 @@ def program_context(
         return Answer(
             rule.id,
             [part for test in conditions for part in write(test)],
-            literal(rule.outcome),
+            "null" if rule.outcome is None else literal(rule.outcome),
             rule.votes,
             summary(rule_set, rule),
             "null" if confidence is None else literal(confidence),
@@ -92,13 +103,19 @@ def program_context(
             name=harmless(rule.name or ""),
         )
 
-    arms = choices(arms_of(rule_set, language.most_depth), block, write)
+    # A flat language cuts its rules into methods, which a whole tree could overfill.
+    is_nested = language.most_depth > 1 and not n_reasons
+    trees = tree_blocks(rule_set, write, language.most_depth) if is_nested else []
+    flat = [Arm((), rule_set.default)] if trees else arms_of(rule_set, language.most_depth)
+    arms = choices(flat, block, write)
     return {
         "literal": literal,
         "target": harmless(rule_set.target or ""),
         "classes": rule_set.classes,
         "policy": rule_set.policy,
         "scale": scale,
+        "trees": trees,
+        "to_number": scale and to_number(scale, language.power_of_two).format("totals[0]"),
         "arms": arms[:-1],
         "default": arms[-1].rule,
         "n_reasons": n_reasons or 0,

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from rulegen.export.blocks import Block, choices, harmless, summary
+from rulegen.export.blocks import Block, choices, harmless, summary, tree_blocks
 from rulegen.export.code.python_card import card_of
 from rulegen.export.code.python_literals import escaped, listed, python_literal
 from rulegen.export.code.python_names import variables
@@ -79,7 +79,9 @@ def render_python(rule_set: RuleSet, reasons: int | None = None) -> str:
             name=harmless(rule.name or ""),
         )
 
-    blocks = [block(rule, rule.conditions) for rule in rule_set.rules if rule_set.scale]
+    trees = [] if reasons else tree_blocks(rule_set, write, _MOST_DEPTH)
+    is_card = rule_set.scale and not trees
+    blocks = [block(rule, rule.conditions) for rule in rule_set.rules if is_card]
     card = card_of(rule_set, blocks, reasons)
     inputs = [_input(column, names[name]) for name, column in columns.items()]
     untrimmed = [
@@ -95,9 +97,10 @@ def render_python(rule_set: RuleSet, reasons: int | None = None) -> str:
         "python/module.py.j2",
         target=None if rule_set.target is None else quote(rule_set.target),
         classes=[python_literal(label) for label in rule_set.classes],
-        label_type=" | ".join(sorted(label_types)),
+        label_type=" | ".join(sorted(label_types) + ["None"] * rule_set.may_not_decide),
         policy=rule_set.policy,
         card=card,
+        trees=trees,
         arms=[] if card else choices(arms_of(rule_set, _MOST_DEPTH), block, write),
         inputs=inputs,
         untrimmed=listed(column.name for column in untrimmed),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rulegen.export.blocks import Block
+from rulegen.export.blocks import Block, to_number
 from rulegen.export.code.python_literals import python_literal
 from rulegen.rules.points import reasons_for
 from rulegen.rules.ruleset import RuleSet
@@ -11,7 +11,7 @@ from rulegen.rules.spelling import quote
 
 
 class Card(NamedTuple):
-    """`places` has each rule's score. `to_number` follows the total in regression."""
+    """`places` has each rule's score. `to_number` makes a number of the total `{}`."""
 
     rules: Sequence[Block]
     places: list[int]
@@ -21,6 +21,7 @@ class Card(NamedTuple):
     cut_off: int | None
     otherwise: str
     to_number: str
+    is_shares: bool
     reasons: list[tuple[int, bool, str]]
     n_reasons: int
 
@@ -41,7 +42,8 @@ def card_of(rule_set: RuleSet, rules: Sequence[Block], n_reasons: int | None) ->
         float(scale.step),
         scale.cut_off,
         python_literal(rule_set.default.outcome),
-        f"/ {scale.points_for_one!r}" if scale.points_for_one else f"* {float(scale.step)!r}",
+        to_number(scale, "2 ** ({})"),
+        scale.is_shares,
         [(reason.position, reason.if_matched, quote(reason.text)) for reason in reasons],
         n_reasons or 0,
     )

@@ -7,7 +7,9 @@ from rulegen.rules.columns import Value
 from rulegen.rules.spelling import native, quote
 
 
-def python_literal(value: Value) -> str:
+def python_literal(value: Value | None) -> str:
+    if value is None:
+        return "None"
     value = native(value)
     if isinstance(value, str):
         # The escapes of rule text are also Python's.

@@ -15,7 +15,7 @@ from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.spelling import quote
 
 
-def _literal(value: Value) -> str:
+def _literal(value: Value | None) -> str:
     return (
         f'np.datetime64("{value.isoformat()}")'
         if isinstance(value, date)
@@ -52,7 +52,7 @@ def render_numpy(rule_set: RuleSet, reasons: int | None = None) -> str:
                     condition, columns[condition.column], names[condition.column]
                 )
             ],
-            _literal(rule.outcome),
+            "np.nan" if rule.outcome is None and rule_set.is_regression else _literal(rule.outcome),
             rule.votes,
             summary(rule_set, rule),
         )
@@ -66,7 +66,8 @@ def render_numpy(rule_set: RuleSet, reasons: int | None = None) -> str:
     return fill(
         "python/numpy.py.j2",
         classes=[_literal(label) for label in rule_set.classes],
-        are_texts=isinstance(rule_set.default.outcome, str),
+        are_texts=bool(rule_set.classes)
+        and (isinstance(rule_set.classes[0], str) or rule_set.may_not_decide),
         policy=rule_set.policy,
         rules=rules,
         card=card_of(rule_set, rules[:-1], reasons),

@@ -67,7 +67,7 @@ def render_dmn(rule_set: RuleSet) -> str:
             rule, [_cells(axis, space.mask(box, name)) for name, axis in space.axes.items()]
         )
     ]
-    types = [_FEEL_TYPES[label_kind(rule_set.default.outcome)], "number", "number"]
+    types = [_FEEL_TYPES[label_kind((*rule_set.classes, 0.0)[0])], "number", "number"]
     return fill(
         "dmn.xml.j2",
         xml=xml_text,
@@ -119,17 +119,20 @@ def _answers(rule_set: RuleSet) -> list[tuple[str, str]]:
     totals, for_one = _total_names(scale), scale.points_for_one
     if rule_set.is_regression:
         number = f"Points / {_feel(for_one)}" if for_one else f"Points * {_feel(scale.step)}"
+        number = f"2 ** (Points / {_feel(scale.step)})" if scale.is_doubling else number
         return [("prediction", number), ("points", "Points")]
     labels = [score.label for score in scale.scores]
     odds = [
-        f"2 ** (({total} - ({_feel(score.even)})) / {_feel(scale.step)})"
+        total
+        if scale.is_shares
+        else f"2 ** (({total} - ({_feel(score.even)})) / {_feel(scale.step)})"
         for total, score in zip(totals, scale.scores, strict=True)
     ]
     tests = [f"{total} >= max({', '.join(totals)})" for total in totals[:-1]]
     if scale.cut_off is not None:
         labels, odds, tests = (
             [*labels, rule_set.default.outcome],
-            [*odds, "1"],
+            [*odds, f"({_feel(scale.step)} - Points)" if scale.is_shares else "1"],
             [f"Points >= {scale.cut_off}"],
         )
 

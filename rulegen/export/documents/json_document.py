@@ -47,6 +47,7 @@ def document(rule_set: RuleSet) -> dict[str, Any]:
         "scale": rule_set.scale
         and {
             "step": rule_set.scale.step,
+            "link": rule_set.scale.link.value,
             "cut_off": rule_set.scale.cut_off,
             "scores": [
                 {
@@ -106,7 +107,7 @@ def _rule(rule_set: RuleSet, rule: Rule, seal: str) -> dict[str, Any]:
         "name": rule.name,
         "comments": list(rule.comments),
         "conditions": list(map(_condition, rule.conditions, rule_set.shown(rule))),
-        "outcome": _plain(rule.outcome),
+        "outcome": None if rule.outcome is None else _plain(rule.outcome),
         "votes": rule.votes,
         "confidence": rule_set.confidence(rule),
         "probabilities": rule_set.probabilities(rule),

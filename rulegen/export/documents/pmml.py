@@ -26,6 +26,7 @@ from rulegen.logic.axes import markers_of
 from rulegen.rules.columns import LARGEST_EXACT_DOUBLE, Column, Kind, Value
 from rulegen.rules.conditions import Condition, values_of
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scale import Link
 from rulegen.support.errors import ExportError
 
 _PMML_TYPES = {
@@ -54,6 +55,10 @@ def render_pmml(rule_set: RuleSet) -> str:
         raise ExportError(
             "A PMML Scorecard has one score, but these rules have one for each class."
         )
+    elif scale.link is not Link.USUAL:
+        raise ExportError(f"A PMML Scorecard is not written for this scale. {scale.meaning}")
+    if any(rule.outcome is None for rule in rule_set.rules):
+        raise ExportError("Each PMML rule needs a score, so only ELSE can be MISSING.")
     refuse_notations(rule_set, "PMML")
     if rule_set.is_regression and not scale:
         raise ExportError("A PMML RuleSetModel predicts classes, but these rules predict a number.")
@@ -65,7 +70,7 @@ def render_pmml(rule_set: RuleSet) -> str:
                 f"{column.name!r}. "
                 "Fit on a number of days in its place."
             )
-    target, kind = rule_set.target or "prediction", label_kind(rule_set.default.outcome)
+    target, kind = rule_set.target or "prediction", label_kind((*rule_set.classes, 0.0)[0])
     target += "_" * (target in columns)
     trimmed = {
         name: unused_name(f"{name} trimmed", [*columns, target])

@@ -115,5 +115,7 @@ def _value(value: Value) -> str:
 
 
 def _plain(value: Any) -> str:
+    if value is None:
+        return "no decision"
     text = str(value).lower() if isinstance(value, bool) else str(value)
     return text if is_visible(text) else quote(text)[1:-1]

@@ -31,7 +31,7 @@ def in_brief(rule_set: RuleSet) -> str:
     if (scale := rule_set.scale) is None:
         return rule_set.policy.summary
     if rule_set.is_regression:
-        return f"{rule_set.policy.summary} The prediction is the total times {scale.step:g}."
+        return f"{rule_set.policy.summary} {scale.meaning}"
     evens = listed(
         [f"{spell_value(s.label)} at {s.even:g}" for s in scale.scores if s.label is not None]
     )
@@ -40,7 +40,7 @@ def in_brief(rule_set: RuleSet) -> str:
         other = spell_value(rule_set.default.outcome)
         winner = f"From {scale.cut_off} points it is {spell_value(label)}, and below that {other}."
     odds = f"The odds are even for {evens}, and every {scale.step:g} points double them."
-    return f"{rule_set.policy.summary} {winner} {odds}"
+    return f"{rule_set.policy.summary} {winner} {scale.meaning if scale.is_shares else odds}"
 
 
 def _record(rule_set: RuleSet, rule: Rule, named: bool) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from rulegen.export.blocks import Block, summary
+from rulegen.export.blocks import Block, summary, what_fits
 from rulegen.export.templating import fill
 from rulegen.rules.columns import PADDING, Column, Kind
 from rulegen.rules.rule import Rule
@@ -67,7 +67,7 @@ def render_text(rule_set: RuleSet) -> str:
     if len(text.encode(errors="replace")) > MOST_TEXT_BYTES:
         raise ExportError(
             f"These rules come to more than {MOST_TEXT_BYTES // 10**6} MB of text, which could not "
-            "be loaded again. Fit with --max-rules or --min-rows."
+            f"be loaded again. {what_fits(rule_set, MOST_TEXT_BYTES / len(text))}"
         )
     return text
 

@@ -162,17 +162,23 @@ class Scores:
             title = "Points" if score.label is None else f"Points for {score.label}"
             totals.append(self._add(title, f"{score.base}" + f"+SUM({_span(cells)})" * bool(cells)))
         reasons = self._reasons(rules, matches)
+        if scale.is_doubling:
+            return [f"2^({totals[0]}/{scale.step!r})", '""', totals[0], *reasons]
         if rule_set.is_regression:
             for_one = scale.points_for_one
             step = f"/{for_one!r}" if for_one else f"*{float(scale.step)!r}"
             return [totals[0] + step.upper(), '""', totals[0], *reasons]
         powers = {
-            score.label: f"2^(({total}-({score.even!r}))/{scale.step!r})"
+            score.label: total
+            if scale.is_shares
+            else f"2^(({total}-({score.even!r}))/{scale.step!r})"
             for score, total in zip(scale.scores, totals, strict=True)
         }
         winner = f"MATCH(MAX({_span(totals)}),{_span(totals)},0)"
         if scale.cut_off is not None:
-            powers[rule_set.default.outcome] = "1"
+            powers[rule_set.default.outcome] = (
+                f"{scale.step!r}-{totals[0]}" if scale.is_shares else "1"
+            )
             winner = f"IF({totals[0]}>={scale.cut_off},1,2)"
         odds = {label: self._add(f"Odds of {label}", power) for label, power in powers.items()}
         winner, span = self._add("Place of the class", winner), _span(list(odds.values()))

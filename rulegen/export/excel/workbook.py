@@ -219,7 +219,7 @@ def _scale_in_words(rule_set: RuleSet) -> str:
     if (scale := rule_set.scale) is None:
         return ""
     if rule_set.is_regression:
-        return f"The base is {scale.scores[0].base}. A point is worth {spell_value(scale.step)}."
+        return f"The base is {scale.scores[0].base}. {scale.meaning}"
     bases = ", ".join(f"{score.base} for {score.label}" for score in scale.scores)
     winner = "The highest total wins."
     if scale.cut_off is not None:
@@ -227,7 +227,7 @@ def _scale_in_words(rule_set: RuleSet) -> str:
             f"From {scale.cut_off} points up a row is {scale.scores[0].label}, and below that "
             f"{rule_set.default.outcome}."
         )
-    return f"The base is {bases}. {winner} {scale.step:g} points double the odds."
+    return f"The base is {bases}. {winner} {scale.meaning}"
 
 
 def _number_format(title: str) -> str:

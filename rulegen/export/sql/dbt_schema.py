@@ -93,7 +93,7 @@ def _described(
         kind = "class" if rule_set.classes else "number"
         return (
             f"The predicted {kind}. It is NULL if a cell of the row cannot be read.",
-            True,
+            not rule_set.may_not_decide,
             values,
         )
     if output == "rule":
@@ -105,7 +105,7 @@ def _described(
         texts = [_value(reason.text, dialect) for reason in reasons_for(rule_set, n_reasons)]
         return "A rule that counted against the row, from the most points down.", False, texts
     is_known = bool(rule_set.classes) and (
-        bool(rule_set.scale) or all(rule.statistics for rule in rule_set.with_default)
+        bool(rule_set.scale) or all(map(rule_set.probabilities, rule_set.with_default))
     )
     label = "the prediction" if output == "confidence" else harmless(output.partition("_")[2])
     about = f"The probability of {label}, from 0 to 1." if rule_set.classes else "Always NULL."

@@ -1,20 +1,23 @@
 """The CASE that finds a row's rule: its guards, and its arms, votes or points."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeVar
 
 from rulegen.export.blocks import Block, Choice, choices, harmless, summary
 from rulegen.export.sql.dialect import Dialect
+from rulegen.export.sql.ensembles import sql_trees
 from rulegen.export.sql.inputs import Inputs
-from rulegen.export.sql.literals import result
+from rulegen.export.sql.literals import outcome, result
 from rulegen.export.sql.totals import Total, code_of, number_at, title_of
-from rulegen.logic.nesting import Arm, arms_of
+from rulegen.logic.nesting import arms_of
+from rulegen.rules.columns import Label
 from rulegen.rules.conditions import Condition
 from rulegen.rules.points import reasons_for, scale_of
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.trees import Arm
 from rulegen.support.errors import ExportError
 
 T = TypeVar("T")
@@ -71,14 +74,16 @@ def deciding_case(
         return SqlBlock(
             rule.id,
             apart([test for condition in conditions for test in write(condition)]),
-            result(rule.outcome, dialect),
+            outcome(rule.outcome, dialect),
             rule.votes,
             summary(rule_set, rule),
-            harmless(rule.outcome),
+            "no decision" if rule.outcome is None else harmless(rule.outcome),
             name=harmless(rule.name or ""),
         )
 
     has_notations = any(column.has_notation for column in stored.values())
+    is_deep = has_notations and dialect.has_globs
+    most_depth = _DEPTH_ABOVE_SUBQUERIES if is_deep else dialect.most_depth
     arms: list[Choice] = []
     candidates = []
     reasons, scale = reasons_for(rule_set, n_reasons), rule_set.scale
@@ -89,15 +94,21 @@ def deciding_case(
     )
     card: dict[str, object] = {"totals": []}
     if scale:
-        blocks = [block(rule, rule.conditions) for rule in rule_set.rules]
+        is_flat = bool(reasons) or not rule_set.trees
+        blocks = [block(rule, rule.conditions) for rule in rule_set.rules if is_flat]
+        terms = (
+            sql_trees(rule_set, dialect, write, most_depth)
+            if rule_set.trees
+            else [(rule.outcome, one) for rule, one in zip(rule_set.rules, blocks, strict=True)]
+        )
         repeats = 2 if reasons or (is_bare and scale.scores[1:]) else 1
         nested, n_arms = (
-            [Arm(rule.conditions, rule) for rule in rule_set.rules] * repeats,
+            [Arm(rule.conditions, rule) for rule in rule_set.rules if is_flat] * repeats,
             len(blocks) * repeats,
         )
         card = {
             "scale": scale,
-            "totals": _totals(rule_set, blocks, dialect, unused, overflows),
+            "totals": _totals(rule_set, terms, dialect, unused, overflows),
             "number_at": partial(number_at, scale=scale, dialect=dialect),
             "against_name": unused("against") if n_reasons else "",
             "against": [
@@ -116,8 +127,6 @@ def deciding_case(
         nested = [Arm(rule.conditions, rule) for rule in rule_set.rules] * (2 if is_bare else 1)
         candidates, n_arms = _candidates(rule_set, blocks, unused), 2 * len(blocks)
     else:
-        is_deep = has_notations and dialect.has_globs
-        most_depth = _DEPTH_ABOVE_SUBQUERIES if is_deep else dialect.most_depth
         nested = arms_of(rule_set, most_depth, _MOST_RULES_LEFT_FLAT)
         arms = choices(nested, block, lambda test: apart(write(test)))
         n_arms = _widest(arms)
@@ -147,24 +156,26 @@ def deciding_case(
         "default": block(rule_set.default, ()),
         "candidates": candidates,
         "candidate_groups": _nested(candidates),
+        "has_trees": bool(rule_set.trees),
         "no_votes": dialect.large_zero if overflows else "0",
     }
 
 
 def _totals(
     rule_set: RuleSet,
-    blocks: list[SqlBlock],
+    terms: Sequence[tuple[Label | None, object]],
     dialect: Dialect,
     unused: Callable[[str], str],
     overflows: bool,
 ) -> list[Total]:
-    scale, pairs = scale_of(rule_set), list(zip(rule_set.rules, blocks, strict=True))
+    """`terms` are the rules or trees to add up, each with the class that it is for."""
+    scale = scale_of(rule_set)
     return [
         Total(
             unused(f"total_{at + 1}" if scale.scores[1:] else "total"),
             title_of(score.label),
             f"{dialect.large_zero} + {score.base}" if overflows else str(score.base),
-            _nested([block for rule, block in pairs if scale.position_of(rule.outcome) == at]),
+            _nested([term for label, term in terms if scale.position_of(label) == at]),
             result(score.label, dialect),
         )
         for at, score in enumerate(scale.scores)

@@ -153,6 +153,8 @@ class Dialect:
     # What the engine takes with its default settings.
     most_depth: int = 12
     most_arms: int = _NO_LIMIT
+    most_leaves: int = _NO_LIMIT
+    most_tests_in_a_tree: int = _NO_LIMIT
     most_in_items: int = _NO_LIMIT
     most_bytes: int = _NO_LIMIT
     # Tests that are compiled `apart`, plus the columns that each of them reads.

@@ -44,8 +44,24 @@ def wrapped(sql: str, dialect: Dialect, margin: str = "") -> str:
             return textwrap.fill(line, LINE_WIDTH, subsequent_indent=f"{pad}-- ")
         return "\n".join(_lines(_nested(words.findall(text)), pad, pad + _INDENT))
 
-    # A quoted name may hold a line break, which does not end the line.
-    return re.sub(rf" *--[^\n]*|(?:{whole}|[^\n])+", broken, sql, flags=re.DOTALL)
+    return _line(dialect).sub(broken, sql)
+
+
+def compacted(sql: str, dialect: Dialect) -> str:
+    """Without margins, and without the comments below the header, for an engine that needs that."""
+    start = re.match(r"(CASE\n)?( *--.*\n)*", sql)
+    header = start[0] if start else ""
+
+    def bare(found: re.Match[str]) -> str:
+        text = re.sub(r"^ *(/\* \d+ \*/ )?", "", found[0])
+        return "" if text.startswith("--") and "No answer if" not in text else text
+
+    return header + _line(dialect, ending="\n").sub(bare, sql[len(header) :])
+
+
+def _line(dialect: Dialect, ending: str = "") -> re.Pattern[str]:
+    """A quoted name may hold a line break, which does not end the line."""
+    return re.compile(rf"(?: *--[^\n]*|(?:{_unbreakable(dialect)}|[^\n])++){ending}", re.DOTALL)
 
 
 def _unbreakable(dialect: Dialect) -> str:

@@ -53,6 +53,11 @@ def result(value: Label | None, dialect: Dialect) -> str:
     return _string(plain, dialect) if isinstance(plain, str) else literal(plain, dialect)
 
 
+def outcome(value: Label | None, dialect: Dialect) -> str:
+    """A prediction. The NULL of "no decision" takes the type of the others."""
+    return "NULL" if value is None else result(value, dialect)
+
+
 def _string(text: str, dialect: Dialect) -> str:
     require_storable(text, dialect)
     return dialect.string(text)

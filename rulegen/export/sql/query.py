@@ -1,16 +1,16 @@
 """SQL: a bare CASE expression, or a whole query over a table."""
 
-import re
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
-from rulegen.export.blocks import harmless
+from rulegen.export.blocks import harmless, what_fits
 from rulegen.export.sql.deciding import GROUP_SIZE, deciding_case
 from rulegen.export.sql.dialect import Dialect
 from rulegen.export.sql.dialects import DEFAULT_DIALECT, DIALECTS
 from rulegen.export.sql.inputs import Inputs, assumed_catalog, stored_columns
-from rulegen.export.sql.layout import wrapped
-from rulegen.export.sql.literals import result
+from rulegen.export.sql.layout import compacted, wrapped
+from rulegen.export.sql.literals import outcome, result
 from rulegen.export.sql.names import input_names, output_names, quoted, table_parts, unused_name
 from rulegen.export.sql.options import QueryShape, SqlNames
 from rulegen.export.sql.shapes import Shape
@@ -64,7 +64,9 @@ def render_sql(rule_set: RuleSet, **given: Any) -> str:
     dialect = look_up("dialect", options.dialect, DIALECTS)
     catalog = options.catalog or (assumed_catalog(rule_set, dialect) if options.plain else None)
     if options.table is not None:
-        return _finished(_query(rule_set, dialect, options, options.table, catalog), dialect)
+        return _finished(
+            _query(rule_set, dialect, options, options.table, catalog), dialect, rule_set
+        )
     for name in ("view", "probabilities", "reasons", "prefix", "rename_output"):
         if getattr(options, name):
             raise OptionError(
@@ -73,7 +75,7 @@ def render_sql(rule_set: RuleSet, **given: Any) -> str:
     inputs = Inputs(stored_columns(rule_set, dialect, "", options.rename_input, catalog))
     logic = deciding_case(rule_set, dialect, inputs, str, is_bare=True)
     template = f"sql/{'points_' * bool(rule_set.scale)}expression.sql.j2"
-    return _finished(fill(template, **logic), dialect)
+    return _finished(fill(template, **logic), dialect, rule_set)
 
 
 def _query(
@@ -148,10 +150,10 @@ def _query(
         is_large=is_large,
         inputs=[(inputs.stored[name], alias) for name, alias in aliases.items()],
         outputs=[
-            Output(
-                name, sorted(zip(ids, (result(value, dialect) for value in column), strict=True))
+            Output(name, sorted(zip(ids, (write(value, dialect) for value in column), strict=True)))
+            for name, column, write in zip(
+                outputs, values.values(), chain([outcome], repeat(result)), strict=False
             )
-            for name, column in zip(outputs, values.values(), strict=False)
         ],
         rule_column=rule_column,
         added=columns,
@@ -179,15 +181,14 @@ def _output_values(rule_set: RuleSet, probabilities: bool) -> dict[str, list[Lab
     return values
 
 
-def _finished(sql: str, dialect: Dialect) -> str:
+def _finished(sql: str, dialect: Dialect, rule_set: RuleSet) -> str:
     if len((readable := wrapped(sql, dialect)).encode()) <= dialect.most_bytes:
         return readable
-    if dialect.escapes_in_names:
-        # No name or text here spans lines, so margins can go, and all comments but the header.
-        sql = re.sub(r"^ +(--(?!   ).*\n|/\* \d+ \*/ )?", "", sql, flags=re.MULTILINE)
+    sql = compacted(sql, dialect)
     if len(sql.encode()) > dialect.most_bytes:
         raise ExportError(
             f"This SQL has {len(sql.encode()):,} bytes, and {dialect.title} takes "
-            f"{dialect.most_bytes:,} with its default settings. Fit again with --max-rules."
+            f"{dialect.most_bytes:,} with its default settings. "
+            + what_fits(rule_set, dialect.most_bytes / len(sql.encode()))
         )
     return sql

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rulegen.export.blocks import harmless
 from rulegen.export.sql.dialect import Dialect
-from rulegen.export.sql.literals import result
+from rulegen.export.sql.literals import outcome, result
 from rulegen.rules.points import reasons_of, scale_of
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scale import Scale
@@ -22,6 +22,8 @@ class Case(NamedTuple):
 
 
 def number_at(total: str, scale: Scale, dialect: Dialect) -> str:
+    if scale.is_doubling:
+        return f"EXP({total} * {result(math.log(2) / scale.step, dialect)})"
     if for_one := scale.points_for_one:
         return f"({total} / {result(for_one, dialect)})"
     return f"({total} * {result(float(scale.step), dialect)})"
@@ -52,12 +54,15 @@ class Outputs:
             number = number_at(self.totals[0], scale, dialect)
             return [number, dialect.null_double, self.totals[0], *named]
         odds = {
-            score.label: f"EXP(({total} - {result(float(score.even), dialect)}) * "
+            score.label: f"({total} * {result(1 / scale.step, dialect)})"
+            if scale.is_shares
+            else f"EXP(({total} - {result(float(score.even), dialect)}) * "
             f"{result(math.log(2) / scale.step, dialect)})"
             for score, total in zip(scale.scores, self.totals, strict=True)
         }
         if scale.cut_off is not None:
-            odds[rule_set.default.outcome] = "1"
+            (scored,) = odds.values()
+            odds[rule_set.default.outcome] = f"(1 - {scored})" if scale.is_shares else "1"
         divided = f" / ({' + '.join(odds.values())})"
 
         def by_winner(value: Callable[[int], str], after: str = "") -> Case:
@@ -65,7 +70,7 @@ class Outputs:
 
         labels = list(odds)
         return [
-            by_winner(lambda at: result(labels[at], dialect)),
+            by_winner(lambda at: outcome(labels[at], dialect)),
             by_winner(lambda at: odds[labels[at]], divided),
             *(odds.get(label, "0") + divided for label in rule_set.classes * probabilities),
             by_winner(self.totals.__getitem__) if self.totals[1:] else self.totals[0],

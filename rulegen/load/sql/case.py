@@ -7,6 +7,7 @@ from rulegen.export.sql.dialects import DIALECTS
 from rulegen.load.source import Source
 from rulegen.load.sql import exported
 from rulegen.load.sql.column_types import ColumnTypes
+from rulegen.load.sql.comments import comments_of
 from rulegen.load.sql.endings import Ending, endings_of
 from rulegen.load.sql.first_match import first_match_list
 from rulegen.load.sql.names import ColumnNames
@@ -22,22 +23,24 @@ from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import look_up
 
 
-def import_case(text: str, name: str = "<sql>", dialect: str | None = None) -> RuleSet:
+def import_case(
+    text: str, name: str = "<sql>", dialect: str | None = None, column: str | None = None
+) -> RuleSet:
     source = Source.of(name, text, keep_line_ends=True)
     if dialect is not None:
         look_up("dialect", dialect, DIALECTS)
     try:
         with running_sqlglot():
-            return _rule_set(*_decision(source, dialect))
+            return _rule_set(*_decision(source, dialect, column))
     except RecursionError:
         # Brackets are counted beforehand, but a chain such as x::a::b::… nests without them.
         raise source.error(0, "This nests too deep to be read.") from None
 
 
-def _decision(source: Source, dialect: str | None) -> tuple[Decision, Script]:
+def _decision(source: Source, dialect: str | None, column: str | None) -> tuple[Decision, Script]:
     if (written_for := exported.exported_dialect(source)) is None:
         script = Script(source, dialect)
-        return find_decision(script), script
+        return find_decision(script, column), script
     exported.refuse_one_way_export(source)
     script = Script(source, dialect or written_for)
     find = exported.decision_of_query if exported.is_whole_query(source) else find_decision
@@ -53,7 +56,13 @@ def _rule_set(decision: Decision, script: Script) -> RuleSet:
         ending._replace(conditions=tuple(map(types.settled, ending.conditions)))
         for ending in endings_of(decision, predicates, script)
     ]
-    return first_match_list(endings, _columns(endings, types, names), decision.target, script)
+    heading: tuple[str, ...] = ()
+    # The comments of rulegen's own SQL hold figures, which new rules do not have.
+    if not exported.exported_dialect(script.source):
+        heading, comments = comments_of(decision.case, [e.place for e in endings], script)
+        endings = [e._replace(comments=some) for e, some in zip(endings, comments, strict=True)]
+    rules = first_match_list(endings, _columns(endings, types, names), decision.target, script)
+    return replace(rules, comments=heading) if heading else rules
 
 
 def _columns(endings: list[Ending], types: ColumnTypes, names: ColumnNames) -> dict[str, Column]:

@@ -1,9 +1,12 @@
 """The value of an expression that is the same for every row."""
 
 import math
+import operator
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
+from fractions import Fraction
 from typing import Any
 
 from sqlglot import exp
@@ -26,6 +29,14 @@ _KINDS_OF_TYPES = {
     _Type.VARBINARY: Kind.TEXT,
 }
 _KINDS_OF_FUNCTIONS = {"DATE": Kind.DATE, "TODATE32": Kind.DATE, "TODATETIME64": Kind.TIMESTAMP}
+_NUMBER_TYPES = {_Type.DECIMAL, *exp.DataType.INTEGER_TYPES}
+_ARITHMETIC: dict[type[exp.Expr], Callable[[Any, Any], Any]] = {
+    exp.Add: operator.add,
+    exp.Sub: operator.sub,
+    exp.Mul: operator.mul,
+}
+# SQL Server cuts a text to this length, where VARCHAR has none.
+_SHORTEST_VARCHAR = 30
 _ORACLE_INFINITY = "BINARY_DOUBLE_INFINITY"
 # Engines read a larger whole number as a decimal or a double.
 _LARGEST_WHOLE = 2**63 - 1
@@ -56,12 +67,21 @@ def value_of(node: exp.Expr, script: Script) -> Any:
             return -number
         case exp.Pos() if type(number := value_of(node.this, script)) in (int, float):
             return number
+        case exp.Mul() | exp.Sub():
+            return _worked_out(node, script)
+        case exp.Add() if node.expression.is_number:
+            return _worked_out(node, script)
         case exp.DPipe() | exp.Add():
             return _concatenated(node, script)
         case exp.Div():
             return _quotient(value_of(node.this, script), value_of(node.expression, script))
         case exp.Cast():
             value = value_of(node.this, script)
+            if isinstance(value, str) and node.to.this in _NUMBER_TYPES:
+                # PostgreSQL prints a negative constant as '-1'::integer.
+                value = -_number(value[1:]) if value.startswith("-") else _number(value)
+            if _is_kept_by(node.to, value, script):
+                return value
             return _cast(node, value, _kind_of_type(node.to, value, script), script)
         case exp.DateStrToDate() | exp.StrToTime() if not script.call(node):
             # These are sqlglot's nodes for Oracle's DATE '…' and TIMESTAMP '…'.
@@ -113,6 +133,38 @@ def _quotient(dividend: Any, divisor: Any) -> float:
     if not (isinstance(dividend, float) and isinstance(divisor, float) and divisor):
         raise NotConstantError
     return dividend / divisor
+
+
+def _worked_out(node: exp.Expr, script: Script) -> int | float:
+    """A sum, difference or product, if it is the same in decimals as in doubles."""
+    numbers = [value_of(part, script) for part in (node.this, node.expression)]
+    if not all(type(number) in (int, float) and math.isfinite(number) for number in numbers):
+        raise NotConstantError
+    work = _ARITHMETIC[type(node)]
+    found: int | float = work(*numbers)
+    exact = work(*(Fraction(repr(number)) for number in numbers))
+    if abs(found) > _LARGEST_WHOLE or Fraction(repr(found)) != exact:
+        raise NotConstantError
+    return found
+
+
+def _is_kept_by(data_type: exp.DataType, value: Any, script: Script) -> bool:
+    """Whether a cast leaves the value as it is. Engines differ on how they round or cut one."""
+    sizes = [int(size.name) for size in data_type.expressions if size.name.isdigit()]
+    if data_type.this in (_Type.VARCHAR, _Type.NVARCHAR):
+        usual = _SHORTEST_VARCHAR if script.dialect in (None, "tsql") else math.inf
+        return isinstance(value, str) and len(value) <= min(sizes, default=usual)
+    if data_type.this is _Type.BOOLEAN:
+        return isinstance(value, bool)
+    if type(value) not in (int, float) or not math.isfinite(value):
+        return False
+    if data_type.this is _Type.DECIMAL:
+        # Without a size, PostgreSQL keeps every digit, and some engines none after the point.
+        if not sizes and script.dialect == "postgres":
+            return True
+        places = sizes[1] if sizes[1:] else 0
+        return bool(round(value, places) == value)
+    return data_type.this in exp.DataType.INTEGER_TYPES and type(value) is int
 
 
 def _called(node: exp.Expr, script: Script) -> Any:

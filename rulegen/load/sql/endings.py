@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from sqlglot import exp
 
-from rulegen.load.sql.constants import NotConstantError, value_of
+from rulegen.load.sql.choices import Choice, choice_of, filled_choice
+from rulegen.load.sql.constants import NotConstantError, constant_in, value_of
 from rulegen.load.sql.predicates import Predicates
 from rulegen.load.sql.queries import Decision
 from rulegen.load.sql.script import Script
@@ -18,6 +19,7 @@ from rulegen.logic.formulas import (
     all_of,
 )
 from rulegen.rules.conditions import Condition
+from rulegen.support.errors import ParseError
 
 
 class Ending(NamedTuple):
@@ -26,6 +28,7 @@ class Ending(NamedTuple):
     conditions: tuple[Condition, ...]
     outcome: Any
     place: exp.Expr
+    comments: tuple[str, ...] = ()
 
 
 def endings_of(decision: Decision, predicates: Predicates, script: Script) -> list[Ending]:
@@ -51,33 +54,42 @@ class _Walk:
     def endings(self, node: exp.Expr, context: Alternatives) -> Iterator[Ending]:
         if isinstance(node, exp.Paren):
             yield from self.endings(node.this, context)
-        elif isinstance(node, exp.Case):
-            yield from self._through_case(node, context)
+        elif choice := choice_of(node, self.script):
+            yield from self._through(choice, node, context)
+        elif filled := filled_choice(node, self.script):
+            filler = self._outcome(filled[1])
+            for ending in self.endings(filled[0], context):
+                yield ending._replace(outcome=filler) if ending.outcome is None else ending
         else:
             outcome = self._outcome(node)
             yield from (Ending(conditions, outcome, node) for conditions in context)
 
-    def _through_case(self, case: exp.Case, context: Alternatives) -> Iterator[Ending]:
-        for arm in case.args["ifs"]:
-            yield from self.endings(arm.args["true"], self._taken(case, arm, context))
-        if otherwise := case.args.get("default"):
-            yield from self.endings(otherwise, context)
+    def _through(self, choice: Choice, node: exp.Expr, context: Alternatives) -> Iterator[Ending]:
+        for test, outcome in choice.arms:
+            yield from self.endings(outcome, self._taken(choice, test, context))
+        if choice.otherwise:
+            yield from self.endings(choice.otherwise, context)
         else:
-            yield from (Ending(conditions, None, case) for conditions in context)
+            yield from (Ending(conditions, None, node) for conditions in context)
 
-    def _taken(self, case: exp.Case, arm: exp.If, context: Alternatives) -> Alternatives:
+    def _taken(self, choice: Choice, test: exp.Expr, context: Alternatives) -> Alternatives:
+        def at_arm(problem: str) -> ParseError:
+            if test.parent and test.parent.arg_key == "ifs":
+                return self.script.source.error(self.script.when_of(test).start, problem)
+            return self.script.refusal(test, problem)
+
         try:
-            if case.this:
-                rows = self.predicates.comparison(case.this, "=", arm.this, True)
+            if not choice.subject:
+                rows = self.predicates.rows(test, True)
+            elif choice.matches_null and constant_in(test, self.script) == [None]:
+                rows = self.predicates.null_rows(choice.subject, True)
             else:
-                rows = self.predicates.rows(arm.this, True)
+                rows = self.predicates.comparison(choice.subject, "=", test, True)
             taken = all_of([context, rows])
         except TooManyAlternativesError as error:
-            raise self.script.source.error(self.script.when_of(arm).start, str(error)) from None
+            raise at_arm(str(error)) from None
         if context and not rows:
-            notice = self.script.source.error(
-                self.script.when_of(arm).start, "Left out this WHEN, which can never hold."
-            )
+            notice = at_arm("Left out this WHEN, which can never hold.")
             logging.getLogger("rulegen").warning("Note: %s", notice)
         return taken
 

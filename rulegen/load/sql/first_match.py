@@ -12,16 +12,15 @@ from rulegen.rules.columns import Column
 from rulegen.rules.conditions import Condition
 from rulegen.rules.rule import DEFAULT_ID, Rule
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.spelling import spell_condition
 
 
 def first_match_list(
     endings: list[Ending], columns: dict[str, Column], target: str | None, script: Script
 ) -> RuleSet:
-    kept = _needed(endings, columns, script)
+    kept = _needed(endings, columns)
     classes, outcomes = _classes(kept, script)
     *rules, last = (
-        Rule(number, ending.conditions, outcome)
+        Rule(number, ending.conditions, outcome, comments=ending.comments)
         for number, (ending, outcome) in enumerate(zip(kept, outcomes, strict=True), 1)
     )
     # Between them the rules take every row, so the last needs no conditions.
@@ -29,7 +28,7 @@ def first_match_list(
     return RuleSet(tuple(rules), default, tuple(columns.values()), classes, target)
 
 
-def _needed(endings: list[Ending], columns: dict[str, Column], script: Script) -> list[Ending]:
+def _needed(endings: list[Ending], columns: dict[str, Column]) -> list[Ending]:
     """The endings up to the last that takes a row."""
     space = _space(endings, columns)
     boxes = [space.box(ending.conditions, columns) for ending in endings]
@@ -40,9 +39,10 @@ def _needed(endings: list[Ending], columns: dict[str, Column], script: Script) -
     taken: list[int] = []
     n_needed = 0
     for ending, box in pairs:
-        if ending.outcome is None:
-            _require_unreached(ending, box, taken, space, script)
-        elif not space.is_empty(box):
+        # The NULL of an absent ELSE is a rule only if a row can get there.
+        if ending.outcome is None and not _is_reached(box, taken, space):
+            continue
+        if not space.is_empty(box):
             kept.append(ending._replace(conditions=_tidied(ending.conditions, box, space, columns)))
             taken.append(box)
             n_needed = len(kept)
@@ -62,20 +62,11 @@ def _space(endings: list[Ending], columns: dict[str, Column]) -> Space:
     return Space(RuleSet(drafts, default, tuple(columns.values()), ()), dense=True)
 
 
-def _require_unreached(
-    ending: Ending, box: int, earlier: list[int], space: Space, script: Script
-) -> None:
+def _is_reached(box: int, earlier: list[int], space: Space) -> bool:
     try:
-        reached = space.uncovered(box, earlier)
+        return not space.is_empty(box) and bool(space.uncovered(box, earlier))
     except OutOfBudgetError:
-        reached = box
-    if reached:
-        where = " AND ".join(map(spell_condition, space.conditions(reached)))
-        raise script.refusal(
-            ending.place,
-            f"This gives NULL{' where ' * bool(where)}{where}, and a rule set has an answer for "
-            "every row. Give it a value, with an ELSE if there is none.",
-        )
+        return True
 
 
 def _tidied(
@@ -96,14 +87,15 @@ def _tidied(
 def _classes(endings: list[Ending], script: Script) -> tuple[tuple[Any, ...], list[Any]]:
     """The classes, which are none in regression, and each ending's outcome."""
     outcomes = [ending.outcome for ending in endings]
-    kinds = [float if type(outcome) is int else type(outcome) for outcome in outcomes]
-    for ending, kind in zip(endings, kinds, strict=True):
+    deciding = [ending for ending in endings if ending.outcome is not None]
+    kinds = [float if type(e.outcome) is int else type(e.outcome) for e in deciding]
+    for ending, kind in zip(deciding, kinds, strict=True):
         if kind is not kinds[0] or isinstance(ending.outcome, date):
             raise script.refusal(
                 ending.place, "Outcomes must be all text, all numbers, or TRUE and FALSE."
             )
     if any(isinstance(outcome, float) for outcome in outcomes):
-        outcomes = [float(outcome) for outcome in outcomes]
-        if all(map(math.isfinite, outcomes)):
+        outcomes = [None if outcome is None else float(outcome) for outcome in outcomes]
+        if all(math.isfinite(outcome or 0) for outcome in outcomes):
             return (), outcomes
-    return tuple(sorted(set(outcomes))), outcomes
+    return tuple(sorted(set(outcomes) - {None})), outcomes

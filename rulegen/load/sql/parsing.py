@@ -24,6 +24,7 @@ _HIDDEN_DOT = "\udc2e"
 # Ordinary SQL takes about one node for each token.
 _MOST_NODES_PER_TOKEN = 10
 _SPARE_NODES = 10_000
+_BARE_OPENINGS = ("CASE", ",", "IF", "IIF", "IFF", "DECODE")
 _LONGEST_SHOWN_WORD = 40
 _ADVICE = "If the SQL is right, name its dialect with --dialect, or import its CASE alone."
 
@@ -33,7 +34,7 @@ def statements_of(source: Source, tokens: list[Token], dialect: str | None) -> l
     most_nodes = _MOST_NODES_PER_TOKEN * len(tokens) + _SPARE_NODES
     parser = sqlglot_dialect(dialect).parser(max_nodes=most_nodes)
     prepared = _without_templates(_prepared(tokens))
-    if prepared and prepared[0].token_type in (TokenType.CASE, TokenType.COMMA):
+    if prepared and prepared[0].text.upper() in _BARE_OPENINGS:
         prepared.insert(0, Token(TokenType.SELECT, "SELECT"))
     try:
         return [tree for tree in parser.parse(prepared, source.text) if tree is not None]

@@ -14,13 +14,13 @@ from sqlglot import exp
 from rulegen.load.sql.column_types import ColumnTypes, is_day
 from rulegen.load.sql.constants import constant_in
 from rulegen.load.sql.forms import Role, unwrapped
+from rulegen.load.sql.scaling import MIRRORED, Comparison, unscaled
 from rulegen.load.sql.subjects import Subject, Subjects
 from rulegen.logic.formulas import Alternatives, all_of, any_of, negation
 from rulegen.rules.columns import Kind
 from rulegen.rules.conditions import Bound, Condition, Membership, Missing, Range
 
 _SIGNS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _COMPARE: dict[str, Callable[[Any, Any], bool]] = {
     "=": operator.eq,
     "<>": operator.ne,
@@ -46,6 +46,8 @@ class Predicates:
                 return self._joined(node, truth)
             case exp.Binary() if type(node) in _SIGNS:
                 return self.comparison(node.this, _SIGNS[type(node)], node.expression, truth)
+            case exp.NullSafeEQ() | exp.NullSafeNEQ():
+                return self._alike(node, truth == isinstance(node, exp.NullSafeEQ))
             case exp.Between():
                 return self._between(node, truth)
             case exp.In():
@@ -69,7 +71,12 @@ class Predicates:
             with suppress(TypeError):
                 return _all_or_none(_COMPARE[sign](first, second) == truth)
         if on_left:
-            left, sign, right, on_right = right, _MIRRORED.get(sign, sign), left, on_left
+            left, sign, right, on_right = right, MIRRORED.get(sign, sign), left, on_left
+        if items := _listed(right, sign):
+            values = [self._constant(item) for item in items]
+            return self._test(left, self._subjects.read(left), sign, values, truth)
+        if on_right:
+            left, sign, *on_right = unscaled(Comparison(left, sign, on_right[0]), self._script)
         subject = self._subjects.read(left)
         if not on_right:
             self._subjects.read(right)
@@ -106,24 +113,38 @@ class Predicates:
         if name and truth and meaning in (Role.SPELLS_FALSE, Role.SPELLS_TRUE):
             spelled = meaning is Role.SPELLS_TRUE
             return self._test(node, Subject(name, Kind.BOOLEAN), "=", [spelled], truth)
-        subject, values = self._subjects.read(node.this), []
+        subject = self._subjects.read(node.this)
         # A subquery or an empty list has no items, and then the error points at the whole test.
-        for item in node.expressions or [node]:
-            if not (constant := constant_in(item, self._script)):
-                raise self._script.refusal(
-                    item, "IN can be imported only with a list of constants."
-                )
-            values += constant
+        values = [self._constant(item) for item in node.expressions or [node]]
         return self._test(node, subject, "=", values, truth)
 
+    def _constant(self, item: exp.Expr) -> Any:
+        if not (constant := constant_in(item, self._script)):
+            raise self._script.refusal(item, "IN can be imported only with a list of constants.")
+        return constant[0]
+
     def _identity(self, node: exp.Is, truth: bool) -> Alternatives:
-        subject = self._subjects.read(node.this)
-        if isinstance(node.expression, exp.Boolean):
-            # x IS TRUE is COALESCE(x, FALSE) = TRUE.
-            value = node.expression.this
-            if subject.filler is None:
-                subject = replace(subject, kind=Kind.BOOLEAN, filler=not value)
-            return self._test(node, subject, "=", [value], truth)
+        if not isinstance(node.expression, exp.Boolean):
+            return self.null_rows(node.this, truth)
+        # x IS TRUE is COALESCE(x, FALSE) = TRUE.
+        subject, value = self._subjects.read(node.this), node.expression.this
+        if subject.filler is None:
+            subject = replace(subject, kind=Kind.BOOLEAN, filler=not value)
+        return self._test(node, subject, "=", [value], truth)
+
+    def _alike(self, node: exp.Expr, truth: bool) -> Alternatives:
+        """`x IS NOT DISTINCT FROM 1`, which is never NULL."""
+        left, right = node.this, node.expression
+        if constant_in(left, self._script):
+            left, right = right, left
+        if constant_in(right, self._script) == [None]:
+            return self.null_rows(left, truth)
+        rows = self.comparison(left, "=", right, truth)
+        return rows if truth else any_of([rows, self.null_rows(left, True)])
+
+    def null_rows(self, node: exp.Expr, truth: bool) -> Alternatives:
+        """The rows for which the value is NULL or, with `truth` off, is not."""
+        subject = self._subjects.read(node)
         nulled = self._types.declare(node, subject, [*subject.nulled], ordered=False)
         if subject.filler is not None:
             return _all_or_none(not truth)
@@ -165,6 +186,20 @@ class Predicates:
         typed = self._types.declare(node, subject, [*given, *nulled, subject.filler], ordered)
         filler_at = len(given) + len(nulled)
         return typed[: len(given)], typed[len(given) : filler_at], typed[filler_at:]
+
+
+def _listed(node: exp.Expr, sign: str) -> list[exp.Expr]:
+    """The items of `= ANY (ARRAY[…])` or `<> ALL (…)`, as PostgreSQL prints IN and NOT IN."""
+    # sqlglot takes ALL for a function, unless a query follows it.
+    if isinstance(node, exp.Anonymous) and node.name.upper() == "ALL" and sign == "<>":
+        array = node.expressions[0].unnest() if len(node.expressions) == 1 else node
+    elif isinstance(node, exp.Any if sign == "=" else exp.All) and sign in ("=", "<>"):
+        array = node.this.unnest()
+    else:
+        return []
+    if isinstance(array, exp.Cast) and array.to.sql().upper() in ("ARRAY<TEXT>", "ARRAY<VARCHAR>"):
+        array = array.this.unnest()
+    return array.expressions if isinstance(array, exp.Array) else []
 
 
 def _compared(name: str, sign: str, values: list[Any], truth: bool) -> Alternatives:

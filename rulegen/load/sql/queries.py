@@ -7,8 +7,11 @@ from typing import Any
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
+from rulegen.load.sql.choices import is_choice
 from rulegen.load.sql.parsing import name_of
 from rulegen.load.sql.script import Script, offset_of
+from rulegen.support.errors import suggest
+from rulegen.support.wording import listed
 
 
 @dataclass(frozen=True)
@@ -24,8 +27,8 @@ class Decision:
     outcomes: Mapping[Any, Any] | None = None
 
 
-def find_decision(script: Script) -> Decision:
-    case = _only_case(script)
+def find_decision(script: Script, column: str | None = None) -> Decision:
+    case = _only_case(script) if column is None else _named(script, column)
     item: exp.Expr = case
     while isinstance(item.parent, exp.Paren):
         item = item.parent
@@ -35,27 +38,65 @@ def find_decision(script: Script) -> Decision:
             "Only a CASE that stands alone can be imported, not one inside a larger expression.",
         )
     _refuse_redefinitions(case, script)
-    alias = item.parent.args["alias"] if isinstance(item.parent, exp.Alias) else None
-    return Decision(case, name_of(alias) if alias else None)
+    is_aliased = isinstance(item.parent, exp.Alias)
+    return Decision(case, _name(case) if is_aliased or column else None)
 
 
-def _only_case(script: Script) -> exp.Case:
-    outermost = [
+def _choices(script: Script) -> list[exp.Expr]:
+    """Those that are inside no other."""
+    return [
         node
         for statement in script.statements
-        for node in statement.dfs(prune=lambda node: isinstance(node, exp.Case))
-        if isinstance(node, exp.Case)
+        for node in statement.dfs(prune=lambda node: is_choice(node, script))
+        if is_choice(node, script)
     ]
+
+
+def _name(choice: exp.Expr) -> str | None:
+    """The column that it fills, also if it is only a part of that column's expression."""
+    item = choice.find_ancestor(exp.Alias, exp.EQ, exp.Select)
+    if isinstance(item, exp.Alias):
+        return name_of(item.args["alias"])
+    is_assigned = isinstance(item, exp.EQ) and _stands_alone(item.expression)
+    return name_of(item.this) if item and is_assigned else None
+
+
+def _named(script: Script, column: str) -> exp.Expr:
+    choices = _choices(script)
+    names = [_name(choice) or "" for choice in choices]
+    pairs = list(zip(choices, names, strict=True))
+    found = [choice for choice, name in pairs if name == column] or [
+        choice for choice, name in pairs if name.casefold() == column.casefold()
+    ]
+    if found[1:]:
+        raise script.refusal(found[1], f"This is a second CASE for the column {column!r}.")
+    if not found:
+        _refuse_unparsed_cases(choices, script)
+        hint = suggest(column, filter(None, names)) or _naming(names)
+        raise script.source.error(0, f"No CASE gives the column {column!r}.{hint}")
+    return found[0]
+
+
+def _naming(names: list[str]) -> str:
+    known = [repr(name) for name in dict.fromkeys(names) if name]
+    return f" Pick one with --column: the choices are {listed(known)}." if known else ""
+
+
+def _only_case(script: Script) -> exp.Expr:
+    choices = _choices(script)
+    # Beside a CASE, an IF elsewhere in the query is taken for a helper.
+    outermost = [choice for choice in choices if choice.find(exp.Case)] or choices
     problem = f"Expected one CASE expression, but found {len(outermost)}."
     if len(outermost) > 1:
-        raise script.refusal(outermost[1], problem)
+        names = [_name(choice) or "" for choice in outermost]
+        raise script.refusal(outermost[1], problem + _naming(names))
     _refuse_unparsed_cases(outermost, script)
     if not outermost:
         raise script.source.error(0, problem)
     return outermost[0]
 
 
-def _refuse_unparsed_cases(outermost: list[exp.Case], script: Script) -> None:
+def _refuse_unparsed_cases(outermost: list[exp.Expr], script: Script) -> None:
     """sqlglot keeps a statement that it does not know as mere text, with any CASE in it."""
     words = [token for token in script.tokens if token.token_type is TokenType.CASE]
     parsed = {offset_of(case) for outer in outermost for case in outer.find_all(exp.Case)}
@@ -76,7 +117,7 @@ def _stands_alone(item: exp.Expr) -> bool:
     return parent is None or isinstance(parent, exp.Select | exp.Alias)
 
 
-def _refuse_redefinitions(case: exp.Case, script: Script) -> None:
+def _refuse_redefinitions(case: exp.Expr, script: Script) -> None:
     """After `income * 12 AS income`, the CASE's income is not the table's."""
     tested = _names_in(case)
     for item in (item for tree in script.statements for item in tree.find_all(exp.Alias)):

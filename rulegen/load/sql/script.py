@@ -56,6 +56,12 @@ class Script:
             position -= 1
         return self.tokens[position]
 
+    def span_of(self, node: exp.Expr) -> tuple[int, int]:
+        """The indices of its first and last word or literal."""
+        offsets = [offset for part in node.walk() if (offset := offset_of(part)) is not None]
+        first = self._first_position(node)
+        return first, bisect_left(self._starts, max(offsets)) if offsets else first
+
     def _first_position(self, node: exp.Expr) -> int:
         """The index of its first token, brackets and signs aside, or else that of its parent."""
         offsets = [offset for part in node.walk() if (offset := offset_of(part)) is not None]

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from rulegen.load.sql.choices import FILLING_FUNCTIONS
 from rulegen.load.sql.constants import NotConstantError, value_of
 from rulegen.load.sql.forms import Meaning, Role, form_of
 from rulegen.load.sql.names import ColumnNames
@@ -13,7 +14,6 @@ from rulegen.load.sql.parsing import name_of
 from rulegen.load.sql.script import Call, Script
 from rulegen.rules.columns import Kind
 
-_FILLERS = ("COALESCE", "IFNULL", "NVL", "ISNULL")
 _COMPARED_WITH_MARKERS = (Kind.TEXT, Kind.DATE, Role.TRIMMED_TEXT, Role.TEXT_FOR_MARKERS)
 _CONDITIONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.And, exp.Or, exp.Not, exp.In)
 _DESCRIPTIONS: dict[type[exp.Expr], str] = {
@@ -84,6 +84,18 @@ class Subjects:
                 return Subject(name, Kind.TEXT, is_trimmed=True)
         if isinstance(node, exp.Paren):
             return self.read(node.this)
+        # PostgreSQL prints a view's VARCHAR column as (job)::text.
+        if (
+            isinstance(node, exp.Cast)
+            and node.to.is_type("text")
+            and isinstance(node.this, exp.Paren)
+        ):
+            column = node.this.unnest()
+            return (
+                Subject(self.names.of(column), Kind.TEXT)
+                if isinstance(column, exp.Column)
+                else None
+            )
         if isinstance(node, exp.Case):
             return self._respelled(node) if node.this else self._without_markers(node)
         call = self.script.call(node)
@@ -95,7 +107,7 @@ class Subjects:
         return Subject(self.names.of(column))
 
     def _wrapped(self, call: Call) -> Subject | None:
-        if len(call.arguments) != 2 or call.function not in ("NULLIF", *_FILLERS):
+        if len(call.arguments) != 2 or call.function not in ("NULLIF", *FILLING_FUNCTIONS):
             return None
         value, inner = value_of(call.arguments[1], self.script), self.read(call.arguments[0])
         if inner.filler is not None:

@@ -13,7 +13,7 @@ from rulegen.rules.policies import policy_named
 from rulegen.rules.record import Origin, Sought, Trend
 from rulegen.rules.rule import DEFAULT_ID, Rule, Statistics
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scale import Scale, Score
+from rulegen.rules.scale import Link, Scale, Score
 from rulegen.rules.seals import seals
 from rulegen.rules.spelling import FORMAT_VERSION
 from rulegen.rules.written import padding_with, written_as
@@ -90,7 +90,8 @@ def _scale(fields: dict[str, Any]) -> Scale:
         for s in fields["scores"]
     )
     cut_off = fields.get("cut_off")
-    return Scale(scores, float(fields["step"]), None if cut_off is None else index(cut_off))
+    link = Link(fields.get("link", Link.USUAL.value))
+    return Scale(scores, float(fields["step"]), None if cut_off is None else index(cut_off), link)
 
 
 def _sought(fields: dict[str, Any]) -> Sought:
@@ -121,7 +122,7 @@ def _rule(fields: dict[str, Any], columns: dict[str, Column]) -> Rule:
     return Rule(
         fields["id"],
         tuple(_condition(test, columns[test["column"]]) for test in fields["conditions"]),
-        _value(fields["outcome"]),
+        None if fields["outcome"] is None else _value(fields["outcome"]),
         fields.get("votes", 1),
         name=None if fields.get("name") is None else _text(fields["name"]),
         comments=tuple(map(_text, fields.get("comments", ()))),

@@ -15,7 +15,7 @@ from rulegen.load.text.format_1 import with_shared_markers
 from rulegen.load.text.literals import Literal, read_literal, read_name, read_value, read_whole
 from rulegen.load.text.outcomes import read_classes, read_outcome
 from rulegen.load.text.record import read_origin, read_protected, read_sought, read_trends
-from rulegen.load.text.scale import SCALE_STATEMENTS, read_points, read_scale
+from rulegen.load.text.scale import LINKS, SCALE_STATEMENTS, read_points, read_scale
 from rulegen.load.text.statistics import restore_statistics
 from rulegen.load.text.syntax import Node, branch, branches, parse_statements, tokens
 from rulegen.logic.formulas import MOST_ADDED_CONDITIONS, TooManyAlternativesError, exclusive
@@ -62,7 +62,7 @@ def _build(source: Source, statements: list[Node], strict: bool) -> RuleSet:
     policy = POLICIES[decide.data] if decide else FIRST
     default = _at_most_one(source, statements, "default")
     step, cut_off = (
-        _at_most_one(source, statements, "odds", "worth"),
+        _at_most_one(source, statements, *LINKS),
         _at_most_one(source, statements, "cut_off"),
     )
     _check_points(source, statements, policy, predict)
@@ -78,14 +78,18 @@ def _build(source: Source, statements: list[Node], strict: bool) -> RuleSet:
         source, [*map(_formula, nodes)]
     )
     outcomes = [
-        read_literal(source, branches(node)[1 + bool(branch(node, "heading"))]) for node in nodes
+        _outcome(source, branches(node)[1 + bool(branch(node, "heading"))]) for node in nodes
     ]
-    otherwise = [read_literal(source, branches(default)[0])] if default else []
-    classes = read_classes(source, predict, [*outcomes, *otherwise])
+    otherwise = _outcome(source, branches(default)[0]) if default else None
+    classes = read_classes(source, predict, list(filter(None, [*outcomes, otherwise])))
     bases = [node for node in statements if node.data == "base"]
     scale = read_scale(source, bases, step, cut_off, classes) if policy.adds_points else None
 
-    def ending(node: Node, outcome: Literal) -> tuple[Label, int]:
+    def ending(node: Node, outcome: Literal | None) -> tuple[Label | None, int]:
+        if outcome is None:
+            if not policy.is_ordered:
+                raise source.error(node.meta.start_pos, "Only a first-match rule can give MISSING.")
+            return None, _votes(source, node, policy)
         if scale:
             return read_points(source, node, outcome, scale, classes)
         return read_outcome(source, outcome, classes), _votes(source, node, policy)
@@ -106,13 +110,16 @@ def _build(source: Source, statements: list[Node], strict: bool) -> RuleSet:
         )
         for node, rule_id, outcome in zip(nodes, _ids(source, nodes), outcomes, strict=True)
     ]
+    default_outcome = None if default else (*classes, 0.0)[0]
+    if otherwise:
+        default_outcome = read_outcome(source, otherwise, classes)
     target = branch(predict, "name") if predict else None
     rule_set = RuleSet(
         tuple(_multiplied_out(drafts, nodes, Conditions(source, columns, strict), policy)),
         Rule(
             DEFAULT_ID,
             (),
-            read_outcome(source, otherwise[0], classes) if default else (*classes, 0.0)[0],
+            default_outcome,
             comments=notes.get(id(default), ()),
         ),
         tuple(columns.values()),
@@ -129,6 +136,10 @@ def _build(source: Source, statements: list[Node], strict: bool) -> RuleSet:
         scale=scale,
     )
     return with_shared_markers(rule_set) if version == 1 else rule_set
+
+
+def _outcome(source: Source, node: Node) -> Literal | None:
+    return None if node.data == "undecided" else read_literal(source, node)
 
 
 def _check_points(

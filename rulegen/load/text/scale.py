@@ -7,11 +7,12 @@ from rulegen.load.text.literals import Literal, read_literal, read_value, read_w
 from rulegen.load.text.outcomes import read_outcome
 from rulegen.load.text.syntax import Node, branch, tokens
 from rulegen.rules.columns import Label
-from rulegen.rules.scale import Scale, Score
+from rulegen.rules.scale import Link, Scale, Score
 from rulegen.rules.spelling import spell_value
 from rulegen.rules.validity import MOST_POINTS
 
-SCALE_STATEMENTS = ("odds", "worth", "base", "cut_off")
+LINKS = {"odds": Link.USUAL, "worth": Link.USUAL, "shares": Link.SHARES, "doubling": Link.DOUBLING}
+SCALE_STATEMENTS = (*LINKS, "base", "cut_off")
 _POINTS = range(-MOST_POINTS, MOST_POINTS + 1)
 
 
@@ -23,15 +24,18 @@ def read_scale(
     classes: tuple[Label, ...],
 ) -> Scale:
     wanted = "SCALE 20 POINTS DOUBLE THE ODDS" if classes else "SCALE 0.1 PER POINT"
-    if step is None or step.data != ("odds" if classes else "worth"):
+    if step is None or (step.data in ("odds", "shares")) != bool(classes):
         raise source.error_at_end(f"These points need a line such as {wanted}.")
+    link, has_odds = LINKS[step.data], step.data == "odds"
     scores: dict[Label | None, Score] = {}
     for statement in bases:
-        if (score := _score(source, statement, classes)).label in scores:
+        if (score := _score(source, statement, classes, has_odds)).label in scores:
             raise source.error(tokens(statement)[0], "There is already a BASE for this score.")
         scores[score.label] = score
     if not scores:
-        raise source.error_at_end(f"These points need a line such as {_base_line(classes)}.")
+        raise source.error_at_end(
+            f"These points need a line such as {_base_line(classes, has_odds)}."
+        )
     least = None
     if cut_off:
         label = _class_in(source, cut_off, classes)
@@ -46,7 +50,8 @@ def read_scale(
         raise source.error_at_end(
             f"One score needs a cut-off, such as FROM 500 POINTS THEN {example}."
         )
-    return Scale(tuple(scores.values()), float(str(read_value(source, tokens(step)[1]))), least)
+    size = float(str(read_value(source, tokens(step)[1])))
+    return Scale(tuple(scores.values()), size, least, link)
 
 
 def read_points(
@@ -65,22 +70,20 @@ def read_points(
     return 0.0 if label is None else label, amount.value
 
 
-def _score(source: Source, statement: Node, classes: tuple[Label, ...]) -> Score:
+def _score(source: Source, statement: Node, classes: tuple[Label, ...], has_odds: bool) -> Score:
     keyword, base, *even = tokens(statement)
-    if bool(classes) != bool(even):
-        raise source.error(keyword, f"Write this as {_base_line(classes)}.")
+    if has_odds != bool(even) or bool(classes) != bool(branch(statement, "value")):
+        raise source.error(keyword, f"Write this as {_base_line(classes, has_odds)}.")
     points = read_whole(source, base, "A base", _POINTS)
     if not classes:
         return Score(None, points)
-    return Score(
-        _class_in(source, statement, classes), points, float(str(read_value(source, even[0])))
-    )
+    at = float(str(read_value(source, even[0]))) if even else 0.0
+    return Score(_class_in(source, statement, classes), points, at)
 
 
-def _base_line(classes: tuple[Label, ...]) -> str:
-    return "BASE 450 POINTS" + (
-        f" FOR {spell_value(classes[0])} EVEN ODDS AT 500" if classes else ""
-    )
+def _base_line(classes: tuple[Label, ...], has_odds: bool) -> str:
+    label = f" FOR {spell_value(classes[0])}" if classes else ""
+    return f"BASE 450 POINTS{label}{' EVEN ODDS AT 500' * has_odds}"
 
 
 def _class_in(source: Source, node: Node, classes: tuple[Label, ...]) -> Label:

@@ -42,6 +42,8 @@ SPARK = Dialect(
     packed_row="struct(source.*)",
     array=("array(", ")[{}]"),
     most_arms=1_000,
+    # It plans 3,100 leaves in seconds, and 9,300 not in five minutes.
+    most_leaves=4_000,
     local_literal="TIMESTAMP_NTZ '{}'",
     zoned_literal="TIMESTAMP '{}Z'",
     local_day="CAST({} AS DATE)",

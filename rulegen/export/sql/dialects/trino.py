@@ -14,6 +14,9 @@ TRINO = Dialect(
     apart="TRY({})",
     # Version 434 fails at about 1,000.
     most_compiled=900,
+    # It fails on a tree of 1,000 leaves, and takes minutes to plan 6,000 leaves in all.
+    most_tests_in_a_tree=800,
+    most_leaves=6_000,
     # As VARCHAR, a CHAR would keep the spaces that fill it.
     text=f"IF(typeof({{x}}) LIKE 'char%', rtrim({_TEXT}, ' '), {_TEXT})",
     number="IF(NOT is_nan(TRY_CAST({x} AS DOUBLE)), TRY_CAST({x} AS DOUBLE))",

@@ -1,0 +1,261 @@
+"""Imported models on the business and regression tables. Name sections, or none for all.
+
+`agreement` runs on each engine in RULEGEN_ENGINES, which holds URLs with spaces between them.
+"""
+
+import os
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import rulegen
+from benchmarks import suite
+from benchmarks.timing import in_turns, timed
+from rulegen.engines.connecting import connected
+from rulegen.engines.database import Database
+from rulegen.measure.tables import read_rows
+from rulegen.rules.columns import Kind
+from rulegen.rules.conditions import values_of
+
+# Enough for every way of splitting, and few enough for every engine's limits.
+_N_TREES, _DEPTH, _ROWS = 10, 4, 3_000
+# A category of more values than this is an id or a date.
+_MOST_CATEGORIES = 100
+_TOP = 0.1
+
+
+def _table(name: str) -> tuple[Any, Any]:
+    frame = suite.table(name).to_pandas()
+    frame.columns = [name.replace(" ", "_") for name in frame.columns]
+    labels = frame.pop(frame.columns[-1])
+    texts = frame.select_dtypes(exclude="number")
+    frame = frame.drop(columns=texts.columns[texts.nunique() > _MOST_CATEGORIES])
+    kinds = {name: "category" if name in texts else float for name in frame}
+    return frame.astype(kinds), labels
+
+
+def _models(frame: Any, is_number: bool) -> Iterator[tuple[str, Any]]:
+    import lightgbm
+    import xgboost
+    from sklearn import ensemble
+    from sklearn.compose import make_column_transformer
+    from sklearn.impute import SimpleImputer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+    task, size = (
+        "Regressor" if is_number else "Classifier",
+        {"max_depth": _DEPTH, "random_state": 0},
+    )
+    for kind in ("RandomForest", "ExtraTrees", "GradientBoosting"):
+        steps = make_column_transformer(
+            (make_pipeline(SimpleImputer(), StandardScaler()), [*frame.select_dtypes("number")]),
+            (OneHotEncoder(handle_unknown="ignore"), [*frame.select_dtypes("category")]),
+        )
+        yield (
+            kind,
+            make_pipeline(steps, getattr(ensemble, kind + task)(n_estimators=_N_TREES, **size)),
+        )
+    yield (
+        "HistGradientBoosting",
+        getattr(ensemble, f"HistGradientBoosting{task}")(max_iter=_N_TREES, **size),
+    )
+    yield "LightGBM", getattr(lightgbm, f"LGBM{task}")(n_estimators=_N_TREES, verbose=-1, **size)
+    yield (
+        "XGBoost",
+        getattr(xgboost, f"XGB{task}")(n_estimators=_N_TREES, enable_categorical=True, **size),
+    )
+
+
+def _on_thresholds(rules: rulegen.Rules, frame: Any) -> Any:
+    """Real rows, rows with a gap in each column, and rows on and above every threshold."""
+    rows, changes = [frame.head(100)], [(name, np.nan, frame.head(3)) for name in frame]
+    read, seen = read_rows(rules, frame), set()
+    for rule in rules.rules:
+        # The row that meets most of the leaf's conditions is the likeliest to reach the threshold.
+        near = sum(test.matches(read.columns[test.column]) * 1 for test in rule.conditions)
+        for test in rule.conditions:
+            is_number = rules.columns_by_name[test.column].kind is Kind.NUMBER
+            limits: Any = values_of(test) if is_number else ()
+            for limit in limits:
+                if (test.column, limit) not in seen:
+                    seen.add((test.column, limit))
+                    row = frame.iloc[[int(np.argmax(near))]]
+                    changes += [(test.column, x, row) for x in (limit, np.nextafter(limit, np.inf))]
+    rows += [some.assign(**{name: value}).astype(frame.dtypes) for name, value, some in changes]
+    return pd.concat(rows, ignore_index=True)
+
+
+def _in_engine(database: Database, rules: rulegen.Rules, cells: dict[str, list[Any]]) -> list[Any]:
+    types = {column.name: database.sql_type(column.kind) for column in rules.used_columns}
+    numbered = {"row_number": list(range(len(next(iter(cells.values())))))} | cells
+    database.load("scored", {"row_number": "INTEGER"} | types, numbered)
+    dialect: Any = database.dialect_name
+    query = rules.export(
+        dialect=dialect, table="scored", probabilities=bool(rules.classes), prefix="m_"
+    )
+    found = sorted(database.run(query).rows, key=lambda row: row[0])
+    database.drop_temporary("scored")
+    return [(row[len(numbered)], row[-2]) for row in found]
+
+
+def agreement(_: ProcessPoolExecutor) -> None:
+    """For each kind of model: the rows whose class differs, and the largest gap, in any output."""
+    warnings.simplefilter("ignore")
+    urls, worst = os.environ.get("RULEGEN_ENGINES", "sqlite duckdb").split(), dict[str, Any]()
+    with ExitStack() as stack:
+        databases = [stack.enter_context(connected(url)) for url in urls]
+        for name in [*suite.business_names(), *suite.names("regression")]:
+            frame, labels = _table(name)
+            chosen = frame.sample(min(_ROWS, len(frame)), random_state=0).index
+            is_number = name in suite.names("regression")
+            frame, labels = frame.loc[chosen], labels.loc[chosen]
+            for kind, model in _models(frame, is_number):
+                model.fit(frame, labels if is_number else pd.factorize(labels)[0])
+                rules = rulegen.from_sklearn(model)
+                figures = _differences(model, rules, _on_thresholds(rules, frame), databases)
+                n_rows, n_wrong, gap = worst.get(kind, (0, 0, 0.0))
+                worst[kind] = n_rows + figures[0], n_wrong + figures[1], max(gap, figures[2])
+    suite.print_header("Model", "Rows", "Other classes", "Largest gap")
+    for kind, (n_rows, n_wrong, gap) in worst.items():
+        suite.print_row(kind, f"{n_rows:,}", n_wrong, f"{gap:.1e}")
+
+
+def _differences(
+    model: Any, rules: rulegen.Rules, rows: Any, databases: list[Database]
+) -> tuple[int, int, float]:
+    read, decisions = read_rows(rules, rows), rules.decide(rows)
+    cells = {column.name: read.columns[column.name].tolist() for column in rules.used_columns}
+    module: dict[str, Any] = {}
+    exec(rules.export("python"), module)
+    records = (dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True))
+    chances = decisions.probabilities[:, -1] if rules.classes else decisions.prediction
+    outputs = [
+        list(zip(decisions.prediction, chances, strict=True)),
+        [(a.prediction, (a.probabilities or [0])[-1]) for a in map(module["decide"], records)],
+        *(_in_engine(database, rules, cells) for database in databases),
+    ]
+    found, expected = np.array(outputs, dtype=np.float64), model.predict(rows)
+    if rules.is_regression:
+        return len(rows), 0, float(np.abs(found[..., 0] / expected - 1).max())
+    gaps = np.abs(found[..., 1] - model.predict_proba(rows)[:, 1])
+    return len(rows), int((found[..., 0] != expected).any(axis=0).sum()), float(gaps.max())
+
+
+def size(_: ProcessPoolExecutor) -> None:
+    """Seconds for LightGBM's and XGBoost's 300 trees of their default size."""
+    import lightgbm
+    import xgboost
+
+    frame, labels = _table("card-arrears")
+    suite.print_header("Model", "Leaves", "Import", "SQL", "Python", "Rule text", "Loading that")
+    for model in (
+        lightgbm.LGBMClassifier(n_estimators=300, verbose=-1),
+        xgboost.XGBClassifier(n_estimators=300, enable_categorical=True),
+    ):
+        rules, spent = timed(
+            partial(rulegen.from_sklearn, model.fit(frame, pd.factorize(labels)[0]))
+        )
+        text, writing = timed(rules.export)
+        works = (
+            partial(rules.export, dialect="duckdb", table="t"),
+            partial(rules.export, "python"),
+        )
+        others = [timed(work)[1] for work in works]
+        loading = timed(partial(rulegen.parse, text))[1]
+        suite.print_row(type(model).__name__, len(rules.rules), spent, *others, writing, loading)
+
+
+def beside_orbital(_: ProcessPoolExecutor) -> None:
+    """On 200,000 rows in DuckDB. orbital takes only scikit-learn's models, and no missing value."""
+    import duckdb
+    import orbital
+    from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+    from sklearn.pipeline import make_pipeline
+
+    frame, labels = _table("card-arrears")
+    frame = frame.select_dtypes("number").fillna(0)
+    connection = duckdb.connect()
+    connection.from_df(frame.sample(200_000, replace=True, random_state=0)).create("t")
+    suite.print_header("Model", "orbital, s", "Default SQL", "With `--plain`")
+    for model in (
+        GradientBoostingClassifier(n_estimators=300, max_depth=3, random_state=0),
+        RandomForestClassifier(100, max_depth=5, random_state=0),
+    ):
+        pipeline = make_pipeline(model).fit(frame, pd.factorize(labels)[0])
+        types = dict.fromkeys(frame, orbital.types.DoubleColumnType())
+        theirs = orbital.export_sql("t", orbital.parse_pipeline(pipeline, types), dialect="duckdb")
+        rules = rulegen.from_sklearn(pipeline)
+        ours: Any = partial(rules.export, dialect="duckdb", table="t", probabilities=True)
+        queries = [
+            f'SELECT sum(output_label), sum("output_probability.1") FROM ({theirs})',
+            *(
+                f"SELECT sum(prediction), sum(probability_1) FROM ({ours(plain=p)})"
+                for p in (False, True)
+            ),
+        ]
+        peer, *spent = in_turns(
+            *(lambda q=q: connection.sql(q).fetchall() for q in queries), repeats=5
+        )
+        suite.print_row(
+            f"{type(model).__name__}, {model.n_estimators} trees", peer, *(s / peer for s in spent)
+        )
+
+
+class _TopShare:
+    """A model that flags the rows which LightGBM finds likeliest to have the rarer class."""
+
+    def __init__(self, model: Any, frame: Any) -> None:
+        self._model = model
+        self._least = np.quantile(model.predict_proba(frame)[:, 1], 1 - _TOP)
+
+    def predict(self, frame: Any) -> Any:
+        return (self._model.predict_proba(frame)[:, 1] >= self._least) * 1
+
+
+def _imitated(name: str, fold: int) -> tuple[int, int, int]:
+    from lightgbm import LGBMClassifier
+    from sklearn.tree import DecisionTreeClassifier
+
+    frame, labels = _table(name)
+    is_new = suite.fold_numbers(name) == fold
+    is_rare = labels == labels.value_counts().index[-1]
+    model = LGBMClassifier(verbose=-1, n_jobs=1).fit(frame[~is_new], is_rare[~is_new])
+    flags, encoded = _TopShare(model, frame[~is_new]), pd.get_dummies(frame)
+    said = flags.predict(frame)
+    tree = DecisionTreeClassifier(max_leaf_nodes=6, random_state=0).fit(
+        encoded[~is_new], said[~is_new]
+    )
+    rules = rulegen.distill(flags, frame[~is_new], max_rules=5, jobs=1)
+    answers = rules.predict(frame[is_new]), tree.predict(encoded[is_new])
+    ours, theirs = (int((answer == said[is_new]).sum()) for answer in answers)
+    return int(is_new.sum()), ours, theirs
+
+
+def distilling(pool: ProcessPoolExecutor) -> None:
+    """Agreement with LightGBM's top tenth, on the fixed folds."""
+    suite.print_header("Table", "Five rules", "A tree of six leaves", "Rows gained")
+    for name in suite.business_names():
+        n_rows, ours, theirs = np.sum(
+            list(pool.map(partial(_imitated, name), suite.folds(name))), 0
+        )
+        suite.print_row(
+            name, f"{ours / n_rows:.2%}", f"{theirs / n_rows:.2%}", f"{ours - theirs:+,}"
+        )
+
+
+SECTIONS = {
+    "agreement": agreement,
+    "size": size,
+    "orbital": beside_orbital,
+    "distilling": distilling,
+}
+
+if __name__ == "__main__":
+    suite.run_sections(SECTIONS)

@@ -1,0 +1,129 @@
+"""What a model's input is of a raw column, and so what a split says of that column."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from rulegen.load.models.model import Split
+from rulegen.rules.conditions import Bound
+from rulegen.rules.spans import Span
+from rulegen.support.arrays import Floats, Ints
+
+Step = Callable[[Floats], Floats]
+# The raw values that a split sends one way, and whether that is to the left.
+Branch = tuple[Span, bool]
+_SIGN_BIT = np.int64(-(2**63))
+_LARGEST = np.finfo(np.float64).max
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """An amount goes through `steps`, none of which changes the order of values.
+
+    A category has its result in `table`, or else gets `unseen`. A missing cell gets `missing`.
+    Until a column is encoded, that may be a text.
+    """
+
+    column: str
+    missing: Any = math.nan
+    steps: tuple[Step, ...] = ()
+    table: Mapping[Any, float] | None = None
+    unseen: float = math.nan
+
+    def then(self, step: Step) -> "Feature":
+        def of(value: float) -> float:
+            return float(step(np.array([value], dtype=np.float64))[0])
+
+        if self.table is None:
+            return replace(self, missing=of(self.missing), steps=(*self.steps, step))
+        results = step(np.array(list(self.table.values()), dtype=np.float64)).tolist()
+        table = dict(zip(self.table, results, strict=True))
+        return replace(self, missing=of(self.missing), table=table, unseen=of(self.unseen))
+
+    def encoded(self, codes: Mapping[Any, float], unseen: float, missing: float) -> "Feature":
+        """`codes` and the others tell what an encoder makes of this feature's values."""
+
+        def of(value: Any) -> float:
+            return missing if value != value else codes.get(value, unseen)
+
+        if self.table is None:
+            # The empty text is missing to rules.
+            table = {value: code for value, code in codes.items() if value != ""}
+            return replace(self, missing=of(self.missing), table=table, unseen=unseen)
+        table = {value: of(result) for value, result in self.table.items()}
+        return replace(self, missing=of(self.missing), table=table, unseen=of(self.unseen))
+
+    def branches(self, splits: Iterable[Split]) -> dict[Split, list[Branch]]:
+        distinct = list(dict.fromkeys(splits))
+        if self.table is not None:
+            return {split: self._by_category(split, self.table) for split in distinct}
+        edges = sorted({edge for split in distinct for edge in _edges(split)})
+        last_below = dict(zip(edges, self._last_at_most(edges), strict=True))
+        return {split: self._by_amount(split, last_below) for split in distinct}
+
+    def _by_category(self, split: Split, table: Mapping[Any, float]) -> list[Branch]:
+        usual, missing = split.goes_left(self.unseen), split.goes_left(self.missing)
+        others = frozenset(value for value, x in table.items() if split.goes_left(x) != usual)
+        return [
+            (Span(None, None, others, False, missing != usual), not usual),
+            (Span(None, None, others, True, missing == usual), usual),
+        ]
+
+    def _by_amount(self, split: Split, last_below: Mapping[float, float]) -> list[Branch]:
+        # Each piece ends at an edge, and the last one at infinity.
+        sides: list[tuple[float, bool]] = []
+        for edge in [*_edges(split), math.inf]:
+            end, goes_left = last_below.get(edge, math.inf), split.goes_left(edge)
+            if sides and sides[-1][1] == goes_left:
+                sides.pop()
+            if end > (sides[-1][0] if sides else -math.inf):
+                sides.append((end, goes_left))
+        branches = [
+            (Span(_bound(low, False), _bound(high, True), missing=False), goes_left)
+            for (low, _), (high, goes_left) in pairwise([(-math.inf, False), *sides])
+        ]
+        missing = split.goes_left(self.missing)
+        for at, (span, goes_left) in enumerate(branches):
+            if goes_left == missing:
+                branches[at] = (span._replace(missing=True), goes_left)
+                return branches
+        return [*branches, (Span(negated=False), missing)]
+
+    def _last_at_most(self, limits: Sequence[float]) -> list[float]:
+        """For each limit, the largest double whose result is at most that, by bisection."""
+
+        def holds(places: Ints) -> Any:
+            values = _doubles(places)
+            with np.errstate(over="ignore", invalid="ignore"):
+                for step in self.steps:
+                    values = step(values)
+            return values <= np.array(limits)
+
+        last = np.full(len(limits), _LARGEST).view(np.int64)
+        low, high = -last, last.copy()
+        is_never, is_always = ~holds(low), holds(high)
+        for _ in range(64):
+            middle = (low >> 1) + (high >> 1) + (low & high & 1)
+            passed = holds(middle)
+            low, high = np.where(passed, middle, low), np.where(passed, high, middle)
+        found = np.where(is_never, -np.inf, np.where(is_always, np.inf, _doubles(low)))
+        return [float(value) for value in found]
+
+
+def _edges(split: Split) -> list[float]:
+    """The results after which a split may change its mind."""
+    gap = (math.nextafter(split.gap[0], -math.inf), split.gap[1]) if split.gap else ()
+    return sorted({split.threshold, *gap})
+
+
+def _bound(value: float, inclusive: bool) -> Bound | None:
+    return Bound(value, inclusive) if math.isfinite(value) else None
+
+
+def _doubles(places: Ints) -> Floats:
+    """The doubles at these places in their order, counted from zero."""
+    return np.where(places < 0, -places | _SIGN_BIT, places).view(np.float64)

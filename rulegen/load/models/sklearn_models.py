@@ -1,0 +1,131 @@
+"""scikit-learn's trees, forests and gradient boosting."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rulegen.load.models.features import Feature
+from rulegen.load.models.model import (
+    FittedTree,
+    Model,
+    Output,
+    Split,
+    classes_of,
+    in_four_bytes,
+    refusal,
+)
+from rulegen.load.models.pipelines import transformed
+from rulegen.support.arrays import Floats
+
+_OUTPUTS = {
+    "IdentityLink": Output.NUMBER,
+    "LogLink": Output.LOG_OF_NUMBER,
+    **dict.fromkeys(["LogitLink", "HalfLogitLink", "MultinomialLogit"], Output.LOG_ODDS),
+}
+
+
+def read_forest(forest: Any) -> Model:
+    """A single tree is a forest of one."""
+    classes, members = _checked_classes(forest), getattr(forest, "estimators_", [forest])
+    scored = range(len(classes) == 2, len(classes)) if classes else [0]
+    trees = []
+    for member in members:
+        values = member.tree_.value[:, 0]
+        values = values / values.sum(axis=1, keepdims=True) if classes else values
+        shape = _tree(member, values[:, 0])
+        trees += [
+            _with_leaves(shape, values[:, at] / len(members), score)
+            for score, at in enumerate(scored)
+        ]
+    output = Output.PROBABILITY if classes else Output.NUMBER
+    return _model(forest, trees, np.zeros(len(scored)), output)
+
+
+def read_boosting(boosting: Any) -> Model:
+    if not (boosting.init is None or boosting.init == "zero"):
+        raise refusal(f"Gradient boosting that starts from a {type(boosting.init).__name__}")
+    # The exponential loss adds up half of the log odds.
+    factor = 2 if type(boosting._loss.link).__name__ == "HalfLogitLink" else 1
+    trees = [
+        _tree(member, member.tree_.value[:, 0, 0] * boosting.learning_rate * factor, score)
+        for stage in boosting.estimators_
+        for score, member in enumerate(stage)
+    ]
+    (bases,) = boosting._raw_predict_init(np.zeros((1, boosting.n_features_in_), np.float32))
+    return _model(boosting, trees, bases * factor, _output(boosting))
+
+
+def read_histogram_boosting(boosting: Any) -> Model:
+    trees = [
+        _histogram_tree(predictor, score)
+        for stage in boosting._predictors
+        for score, predictor in enumerate(stage)
+    ]
+    model = _model(boosting, trees, boosting._baseline_prediction.ravel(), _output(boosting))
+    return replace(model, as_seen=np.asarray)
+
+
+def with_own_encoder(estimator: Any, features: list[Feature]) -> list[Feature]:
+    """Histogram boosting encodes its categories by itself, and puts them first."""
+    if (steps := getattr(estimator, "_preprocessor", None)) is None:
+        return features
+    pairs = list(zip(features, estimator.is_categorical_, strict=True))
+    encoded = transformed(steps.named_transformers_["encoder"], [f for f, is_it in pairs if is_it])
+    return [*encoded, *(feature for feature, is_category in pairs if not is_category)]
+
+
+def _checked_classes(estimator: Any) -> Any:
+    if getattr(estimator, "n_outputs_", 1) != 1:
+        raise refusal("A multi-output model", "A rule has one outcome.")
+    return classes_of(estimator)
+
+
+def _output(boosting: Any) -> Output:
+    if (link := type(boosting._loss.link).__name__) not in _OUTPUTS:
+        raise refusal(f"A loss with the link {link}")
+    return _OUTPUTS[link]
+
+
+def _model(estimator: Any, trees: list[FittedTree], bases: Floats, output: Output) -> Model:
+    return Model(
+        trees=trees,
+        bases=bases.tolist(),
+        output=output,
+        classes=classes_of(estimator),
+        n_features=estimator.n_features_in_,
+        names=getattr(estimator, "feature_names_in_", None),
+        as_seen=in_four_bytes,
+    )
+
+
+def _tree(member: Any, values: Floats, score: int = 0) -> FittedTree:
+    if np.any(getattr(member, "is_categorical_", None)):
+        raise refusal("A tree with categorical_features", "Encode them in a pipeline.")
+    tree = member.tree_
+    fields = (tree.feature, tree.children_left, tree.children_right, tree.missing_go_to_left > 0)
+    nodes = zip(*(array.tolist() for array in (*fields, tree.threshold)), strict=True)
+    splits = {at: Split(*node) for at, node in enumerate(nodes) if node[1] >= 0}
+    return _with_leaves(FittedTree(splits, {}), values, score)
+
+
+def _with_leaves(tree: FittedTree, values: Floats, score: int) -> FittedTree:
+    leaves = {at: value for at, value in enumerate(values.tolist()) if at not in tree.splits}
+    return FittedTree(tree.splits, leaves, score)
+
+
+def _histogram_tree(predictor: Any, score: int) -> FittedTree:
+    splits, leaves = {}, {}
+    for at, node in enumerate(predictor.nodes):
+        if node["is_leaf"]:
+            leaves[at] = float(node["value"])
+            continue
+        codes = None
+        if node["is_categorical"]:
+            words = predictor.raw_left_cat_bitsets[node["bitset_idx"]].astype("<u4")
+            bits = np.unpackbits(words.view(np.uint8), bitorder="little")
+            codes = frozenset(np.flatnonzero(bits).tolist())
+        feature, left, right = (int(node[name]) for name in ("feature_idx", "left", "right"))
+        goes_left, threshold = bool(node["missing_go_to_left"]), float(node["num_threshold"])
+        splits[at] = Split(feature, left, right, goes_left, threshold, codes)
+    return FittedTree(splits, leaves, score)

@@ -1,0 +1,144 @@
+"""Finding the trees of an ensemble in its rules, so that a row meets few of their conditions.
+
+The leaves of a tree are neighbouring rules, of which every row matches exactly one. Nothing marks
+them as such, so no edit of the rule text can make the trees say something else than the rules.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import NamedTuple
+
+from rulegen.rules.conditions import Condition
+from rulegen.rules.rule import Rule
+from rulegen.rules.spans import WHOLE, Span
+
+# A scorecard of up to this size is read rule by rule, unless it is nothing but bare trees.
+_MOST_RULES_OF_A_CARD = 100
+
+
+class Arm(NamedTuple):
+    """The first arm of a list whose conditions hold is taken. The last has none."""
+
+    conditions: tuple[Condition, ...]
+    then: "Rule | list[Arm]"
+
+
+class Tree(NamedTuple):
+    """A rule that is in no tree stands alone, and then the rows that it misses get no points."""
+
+    leaves: Sequence[Rule]
+    arms: list[Arm]
+    is_whole: bool = True
+
+
+class _Fork(NamedTuple):
+    """Subtrees that differ in one column alone."""
+
+    column: str
+    parts: list[tuple[Span, "Rule | _Fork"]]
+
+
+class _Subtree(NamedTuple):
+    box: dict[str, Span]
+    top: Rule | _Fork
+    first: int
+
+
+def trees_of(rules: Sequence[Rule]) -> tuple[Tree, ...]:
+    """Empty unless the rules are an ensemble."""
+    is_small = len(rules) <= _MOST_RULES_OF_A_CARD
+    if is_small and any(rule.name or rule.statistics for rule in rules):
+        return ()
+    trees = tuple(_trees(rules))
+    if is_small and not all(tree.is_whole for tree in trees):
+        return ()
+    return trees if any(tree.leaves[1:] for tree in trees) else ()
+
+
+def flattened(arms: list[Arm], most_depth: int) -> list[Arm]:
+    """The same choices. Below this depth, an arm repeats the conditions that led to it."""
+    if most_depth > 1:
+        return [
+            arm
+            if isinstance(arm.then, Rule)
+            else arm._replace(then=flattened(arm.then, most_depth - 1))
+            for arm in arms
+        ]
+    return [
+        Arm((*conditions, *inner.conditions), inner.then)
+        for conditions, then in arms
+        for inner in ([Arm((), then)] if isinstance(then, Rule) else flattened(then, 1))
+    ]
+
+
+def _trees(rules: Sequence[Rule]) -> Iterator[Tree]:
+    """Each leaf is joined with the subtree before it, for as long as the two are siblings."""
+    pending: list[_Subtree] = []
+    spans: dict[int, Span] = {}
+    done = 0
+    for at, rule in enumerate(rules):
+        # Leaves often share their conditions' objects.
+        for test in (test for test in rule.conditions if id(test) not in spans):
+            spans[id(test)] = Span.of(test)
+        box = {test.column: spans[id(test)] for test in rule.conditions}
+        if len(box) < len(rule.conditions) or (at and rule.outcome != rules[at - 1].outcome):
+            pending.clear()
+        if len(box) < len(rule.conditions):
+            continue
+        subtree = _Subtree(box, rule, at)
+        while pending and subtree.box and (parent := _parent(pending[-1], subtree)):
+            pending.pop()
+            subtree = parent
+        if subtree.box:
+            pending.append(subtree)
+            continue
+        yield from map(_alone, rules[done : subtree.first])
+        yield Tree(rules[subtree.first : at + 1], _arms(subtree.top))
+        done, pending = at + 1, []
+    yield from map(_alone, rules[done:])
+
+
+def _alone(rule: Rule) -> Tree:
+    return Tree([rule], [Arm(rule.conditions, rule), Arm((), replace(rule, votes=0))], False)
+
+
+def _parent(left: _Subtree, right: _Subtree) -> _Subtree | None:
+    if left.box.keys() != right.box.keys():
+        return None
+    differing = [name for name, span in left.box.items() if span != right.box[name]]
+    if len(differing) != 1:
+        return None
+    (column,) = differing
+    if (span := left.box[column].joined(right.box[column])) is None:
+        return None
+    parts: list[tuple[Span, Rule | _Fork]] = []
+    for box, top, _ in left, right:
+        is_alike = isinstance(top, _Fork) and top.column == column
+        parts += top.parts if is_alike else [(box[column], top)]  # type: ignore[union-attr]
+    box = {name: one for name, one in (left.box | {column: span}).items() if one != WHOLE}
+    return _Subtree(box, _Fork(column, parts), left.first)
+
+
+def _arms(top: Rule | _Fork) -> list[Arm]:
+    if isinstance(top, Rule):
+        return [Arm((), top)]
+    column, parts = top
+    if len(parts) == 1:
+        return _arms(parts[0][1])
+    parts = sorted(parts, key=lambda part: part[0].place)
+    halves = [(_union(some), some) for some in (parts[: len(parts) // 2], parts[len(parts) // 2 :])]
+    # The test is for the half without missing values, which fail it in every language.
+    (span, tested), (other, rest) = sorted(halves, key=lambda h: (h[0].missing, h[0].negated))
+    inner = _arms(_Fork(column, tested))
+    test = span.apart_from(other).condition(column)
+    return [Arm((test,), inner if inner[1:] else inner[0].then), *_arms(_Fork(column, rest))]
+
+
+def _union(parts: list[tuple[Span, Rule | _Fork]]) -> Span:
+    def joined(left: Span, right: Span) -> Span:
+        span = left.joined(right)
+        assert span, "The parts of a fork leave no gap between them."
+        return span
+
+    return reduce(joined, (span for span, _ in parts))
