@@ -41,6 +41,7 @@ class Verification:
     `not_compared` are the outputs that a given query lacks. `skipped` has the reason for each
     export that was not run. `wrong_types` are the columns that are not as plain SQL assumes, and
     `fits_plain` tells whether a table has the types of `--plain`, if its types could be read.
+    `workbook_rows` is how many of the rows the workbook was given, if it was run.
     """
 
     outputs: list[str]
@@ -51,6 +52,7 @@ class Verification:
     skipped: dict[str, str] = field(default_factory=dict)
     wrong_types: list[WrongType] = field(default_factory=list)
     fits_plain: bool | None = None
+    workbook_rows: int | None = None
     n_mismatches: int = 0
     mismatches: list[Mismatch] = field(default_factory=list)
 

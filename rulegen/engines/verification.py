@@ -296,6 +296,7 @@ class Verifier:
             return
         expected = Expected(rules, self._n_reasons, source, Rows.of(columns, records), cells)
         expected.compare(self.result, _EXCEL, expected.named(answers), is_sheet=True)
+        self.result.workbook_rows = (self.result.workbook_rows or 0) + len(records)
         self._ran(_EXCEL)
 
     def _ran(self, name: str) -> None:

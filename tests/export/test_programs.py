@@ -137,6 +137,7 @@ def test_verify_runs_the_probe_rows_through_every_runtime(options):
     result = rulegen.fit(LOANS, "status", **options).verify()
     assert result.outputs[2:] == ["JavaScript", "Java", "Excel in LibreOffice"]
     assert (result.ok, result.skipped) == (True, {})
+    assert 0 < result.workbook_rows <= result.rows["probe rows"]
 
 
 @pytest.mark.runtimes

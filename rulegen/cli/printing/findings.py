@@ -192,6 +192,8 @@ def describe_verification(result: "Verification") -> str:
             "Not reached: rule "
             f"{listed(result.unreached[:30])}{' and more' * (len(result.unreached) > 30)}."
         )
+    if result.workbook_rows is not None and result.workbook_rows < sum(result.rows.values()):
+        lines.append(f"The workbook was given {result.workbook_rows:,} of those rows.")
     lines += [f"{name} was not run: {reason}." for name, reason in result.skipped.items()]
     if result.fits_plain is not None:
         has = "has" if result.fits_plain else "does not have"
