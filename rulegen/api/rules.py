@@ -335,7 +335,9 @@ class Rules(RuleSet):
             return render(self, name, settings)
         from rulegen.engines.catalogs import catalog_of
 
-        if name != "sql" or not settings.table or settings.plain:
+        if not settings.table:
+            raise OptionError("--db needs the name of its --table, whose types it reads.")
+        if name != "sql" or settings.plain:
             raise OptionError(
                 "--db writes SQL for the real types of its --table. For another format, or for the "
                 "usual types with --plain, leave it out."

@@ -40,7 +40,7 @@ class Verification:
 
     `not_compared` are the outputs that a given query lacks. `skipped` has the reason for each
     export that was not run. `wrong_types` are the columns that are not as plain SQL assumes, and
-    `fits_plain` tells whether a table has the types of `--plain`, if its types could be read.
+    `fits_plain` tells whether a table has the types of `--plain`, if they were compared.
     `workbook_rows` is how many of the rows the workbook was given, if it was run.
     """
 

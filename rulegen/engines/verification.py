@@ -153,14 +153,16 @@ class Verifier:
                     found = "another type" if storage is Storage.ANY else storage.value
                     wrong.append(WrongType(name, one.storage.value, found))
                 elif one.is_unpadded and not is_unpadded:
-                    wrong.append(WrongType(name, "text with no padding", "padded, or empty"))
+                    wrong.append(
+                        WrongType(
+                            name, "text with no padding", "text with padding, or with no values"
+                        )
+                    )
             return wrong
 
         usual = assumed_catalog(self._rules, self._database.dialect)
-        self.result.wrong_types, self.result.fits_plain = (
-            unfit(self._stated),
-            not unfit(usual.types),
-        )
+        self.result.wrong_types = unfit(self._stated)
+        self.result.fits_plain = None if self._sql else not unfit(usual.types)
 
     def _typed_query(
         self, table: str, stored: Mapping[str, str], catalog: Catalog

@@ -62,7 +62,7 @@ _STATED = re.compile(
 
 
 class ColumnType(NamedTuple):
-    """No engine has a type for text without padding, but trimming would triple a query's time."""
+    """No type rules out padding, but trimming takes longer than the rules do."""
 
     storage: Storage
     is_unpadded: bool = False
