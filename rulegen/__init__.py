@@ -88,6 +88,9 @@ if TYPE_CHECKING:
     from rulegen.measure.evaluation import NumberRuleResult as NumberRuleResult
     from rulegen.measure.imitation import Imitation as Imitation
     from rulegen.measure.left_out import LeftOutColumn as LeftOutColumn
+    from rulegen.measure.pricing import Amounts as Amounts
+    from rulegen.measure.pricing import CharacteristicAmounts as CharacteristicAmounts
+    from rulegen.measure.pricing import Pricing as Pricing
     from rulegen.measure.ranking import Ranking as Ranking
     from rulegen.measure.segments import Breakdown as Breakdown
     from rulegen.measure.segments import Proxy as Proxy
@@ -123,6 +126,7 @@ if TYPE_CHECKING:
     from rulegen.rules.scale import Score as Score
     from rulegen.rules.scale import Tier as Tier
     from rulegen.rules.scoring import Decisions as Decisions
+    from rulegen.rules.sloping import Slope as Slope
     from rulegen.support.errors import DatabaseError as DatabaseError
     from rulegen.support.errors import DataError as DataError
     from rulegen.support.errors import Diagnostic as Diagnostic
@@ -185,6 +189,7 @@ _NAMES = {
         "NumberRuleResult",
     ),
     "measure.left_out": ("LeftOutColumn",),
+    "measure.pricing": ("Amounts", "CharacteristicAmounts", "Pricing"),
     "measure.ranking": ("Ranking",),
     "support.rates": ("Rate",),
     "measure.segments": ("Breakdown", "Proxy", "Segment"),
@@ -208,6 +213,7 @@ _NAMES = {
     "rules.ruleset": ("RuleSet",),
     "rules.scale": ("Link", "Scale", "Score", "Tier"),
     "rules.scoring": ("Decisions",),
+    "rules.sloping": ("Slope",),
     "support.errors": (
         "DatabaseError",
         "DataError",

@@ -32,6 +32,7 @@ ExportFormat = Literal[
 ]
 Objective = Literal["error", "score"]
 Policy = Literal["first", "points"]
+Loss = Literal["squared", "poisson", "gamma", "tweedie"]
 Task = Literal["classification", "regression"]
 Simplify = Literal["search", "c45", "c50", "none"]
 Algorithm = Literal["id3", "c45", "cart", "chaid", "c50"]
@@ -75,6 +76,10 @@ class _Aims(TypedDict, total=False):
     """With error, the rules make the fewest mistakes. With score, they are risk bands chosen by log loss, for ranking rows by probability. The default is error or, where that gives every row one class, short risk bands."""
     policy: Policy | None
     """With first, the default, the first matching rule decides. With points, each adds to a score, which ranks rows better. By default, a card has at most 20 terms a score."""
+    loss: Loss | None
+    """The error that rules for a number keep least. With any but squared, a card multiplies factors. By default it is chosen from the target and from held-out rows."""
+    slopes: bool
+    """A bin's points may rise or fall in equal steps, unless this is turned off."""
     adverse: str | int | float | bool | None
     """The unwanted class, which a scorecard's reasons explain. By default, the one that the names show, or else one that is clearly the rarer."""
     max_rules: int | None
@@ -139,6 +144,8 @@ class _ColumnOptions(TypedDict, total=False):
     """Columns to leave out."""
     weight: str | None
     """The column of case weights."""
+    exposure: str | None
+    """The column of years of cover or the like. Rules predict the rate for one unit."""
     categorical: Sequence[str] | None
     """Columns to treat as categories."""
     numeric: Sequence[str] | None
@@ -374,7 +381,6 @@ class CompareOptions(
 
 
 class ClassifierOptions(
-    _Aims,
     _DerivedValues,
     _SpecialValues,
     _CardScale,
@@ -384,6 +390,26 @@ class ClassifierOptions(
     _PruningOptions,
     total=False,
 ):
+    objective: Objective | None
+    """With error, the rules make the fewest mistakes. With score, they are risk bands chosen by log loss, for ranking rows by probability. The default is error or, where that gives every row one class, short risk bands."""
+    policy: Policy | None
+    """With first, the default, the first matching rule decides. With points, each adds to a score, which ranks rows better. By default, a card has at most 20 terms a score."""
+    slopes: bool
+    """A bin's points may rise or fall in equal steps, unless this is turned off."""
+    adverse: str | int | float | bool | None
+    """The unwanted class, which a scorecard's reasons explain. By default, the one that the names show, or else one that is clearly the rarer."""
+    max_rules: int | None
+    """The most rules or bins, not counting the default."""
+    max_conditions: int | None
+    """The most conditions in a rule. A range with two bounds is two. With points, 2 or more lets a pair of columns be a characteristic."""
+    max_terms: int | None
+    """The most terms in all rules. Each bound, missing test and listed value is one."""
+    min_rows: float | None
+    """The fewest training rows for a rule: a count, or a share below 1. The search's default is 10, or fewer for a small table, a small class or many classes. A scorecard's bin needs 20 to 200, by the table's size."""
+    monotone: Mapping[str, str] | None
+    """With up, a higher value never makes the class to find, or else the rarer one, less likely, or lowers a predicted number. With down, it never does the opposite. For example, `{"income": "down"}`."""
+    keep: str | PathLike[str] | RuleSet | None
+    """Rules that stay first, unchanged. A list learns new ones from the rows that they leave, and a scorecard from all rows, beside their points."""
     find: str | int | float | bool | None
     """Give the rules that catch the most of this class within a limit."""
     max_share: float | None
@@ -395,6 +421,10 @@ class ClassifierOptions(
 class RegressorOptions(_DerivedValues, _SpecialValues, total=False):
     policy: Policy | None
     """With first, the default, the first matching rule decides. With points, each adds to a score, which ranks rows better. By default, a card has at most 20 terms a score."""
+    loss: Loss | None
+    """The error that rules for a number keep least. With any but squared, a card multiplies factors. By default it is chosen from the target and from held-out rows."""
+    slopes: bool
+    """A bin's points may rise or fall in equal steps, unless this is turned off."""
     max_rules: int | None
     """The most rules or bins, not counting the default."""
     max_conditions: int | None

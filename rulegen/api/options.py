@@ -86,7 +86,7 @@ OPTION_SETS = {
     ),
     "GrowOptions": OptionSet(
         (Growing, PruningOptions, DerivedValues, Mistakes, ColumnOptions, Running, FileOptions),
-        without=("amount", "time", "group", "derive"),
+        without=("amount", "time", "group", "derive", "exposure"),
         refusals=_FOR_RULES_ONLY,
     ),
     "CompareOptions": OptionSet(
@@ -94,7 +94,7 @@ OPTION_SETS = {
         without=("max_share", "min_precision", "action", "otherwise"),
     ),
     "ClassifierOptions": OptionSet(
-        (*_FOR_CLASSES, *_LEARNING), without=("action", "otherwise"), refusals=_IN_OPTIONS
+        (*_FOR_CLASSES, *_LEARNING), without=("action", "otherwise", "loss"), refusals=_IN_OPTIONS
     ),
     # The first five need classes. scikit-learn's checks take a regressor's alpha for a penalty.
     "RegressorOptions": OptionSet(
@@ -103,7 +103,7 @@ OPTION_SETS = {
     ),
     "TuneOptions": OptionSet(
         (Seeking, Editing, *_VALUES, ColumnOptions, Running, FileOptions, Location),
-        without=("action", "otherwise", "task"),
+        without=("action", "otherwise", "task", "exposure"),
     ),
     "ReadOptions": OptionSet((FileOptions,)),
     "CountOptions": OptionSet((FileOptions, Location)),

@@ -481,7 +481,7 @@ class Rules(RuleSet):
     def _decide_table(self, data: object, options: Mapping[str, object]) -> Decisions:
         with using_threads():
             decisions = decide(self, read_rows(self, data, filled(FileOptions, options)))
-        note_neutral(count_neutral(decisions))
+        note_neutral(self, count_neutral(decisions))
         return decisions
 
     def _repr_html_(self) -> str:

@@ -15,7 +15,7 @@ from rich.cells import cell_len
 from rulegen.support.errors import OptionError
 from rulegen.support.files import PathLike, refuse_read_only, reporting, write_text
 from rulegen.support.progress import showing
-from rulegen.support.wording import shown
+from rulegen.support.wording import formatted, shown
 
 # The exit status of a check that found something.
 FOUND_SOMETHING = 1
@@ -88,7 +88,7 @@ def grid(rows: Sequence[Sequence[object]], text_columns: int = 1) -> str:
 
 
 def figure(value: float | None, form: str) -> str:
-    return "-" if value is None else format(value, form)
+    return "-" if value is None else formatted(value, form)
 
 
 def table(columns: Mapping[str, Sequence[str]], text_columns: int = 1) -> str:

@@ -10,8 +10,10 @@ from rulegen.engines.remote_table import Remote
 from rulegen.export.sql.literals import result
 from rulegen.export.sql.readings import StoredColumn
 from rulegen.rules.columns import Column, Kind
+from rulegen.rules.losses import GAMMA, Loss
 from rulegen.support.errors import DataError
 from rulegen.support.forks import uses_polars
+from rulegen.table.exposure import NEEDS_EXPOSURE, NO_EXPOSURE
 from rulegen.table.options import ColumnOptions, FileOptions
 from rulegen.table.source import open_table
 from rulegen.table.types.infer import infer
@@ -52,6 +54,33 @@ def _as_written(
     cells = table.column(name)
     typed = infer(cells, ColumnOptions(name, numeric=name, missing=markers), table.reader)
     return with_notation(cells, typed.column, typed.values, table.reader)[0]
+
+
+def exposure_of(remote: Remote, name: str, target: str, amount: str) -> str:
+    """SQL for a row's exposure, which is checked in all rows that have an `amount`."""
+    exposure = as_number(remote, name)
+    faults = {
+        NO_EXPOSURE: f"CASE WHEN {exposure} >= 0 AND {exposure} < 1e300 THEN 0 ELSE 1 END = 1",
+        NEEDS_EXPOSURE.format(target=target): f"{exposure} = 0 AND {amount} <> 0",
+    }
+    for problem, test in faults.items():
+        _require_none(remote, name, f"{amount} IS NOT NULL AND {test}", problem)
+    return exposure
+
+
+def require_taken(remote: Remote, target: str, markers: tuple[str, ...], loss: Loss) -> None:
+    if loss.power:
+        test = f"{as_number(remote, target, markers)} {'<=' if loss == GAMMA else '<'} 0"
+        _require_none(remote, target, test, loss.refusal)
+
+
+def _require_none(remote: Remote, name: str, test: str, problem: str) -> None:
+    """Refuse the table if a row passes the test. Its rows have no numbers, so the cell is named."""
+    database, cell = remote.database, remote.database.dialect.raw_text(remote.reference(name))
+    query = f"SELECT {cell} AS cell FROM {remote.source} source WHERE {test}"
+    for (found,) in database.run(database.first_rows(query, 1)).rows:
+        text = "NULL" if found is None else repr(database.decoded(found))
+        raise DataError(f"In column {name!r}, {text} {problem}")
 
 
 def weight_of(remote: Remote, weight: str | None, labelled: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rulegen.engines.amounts import as_number, weight_of
+from rulegen.engines.amounts import as_number, exposure_of, require_taken, weight_of
 from rulegen.engines.fetching import TESTABLE_TYPES
 from rulegen.engines.patterns import patterns_in
 from rulegen.engines.queries import as_class, as_text
@@ -23,6 +23,7 @@ from rulegen.measure.patterns import Patterns
 from rulegen.measure.tables import asked_of_table
 from rulegen.measure.tallies import ROWS, Counted, Tally
 from rulegen.rules.columns import Column, Label
+from rulegen.rules.losses import Loss
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.arrays import Floats, Ints
 from rulegen.support.forks import uses_polars
@@ -41,6 +42,7 @@ class RemoteCounter:
     # Checking the inputs or the weights is a scan of the table, so neither is done twice.
     _checked: set[object] = field(default_factory=set)
     _weights: dict[tuple[str | None, str], str] = field(default_factory=dict)
+    _exposures: dict[str, str] = field(default_factory=dict)
 
     @property
     def names(self) -> Sequence[str]:
@@ -51,6 +53,9 @@ class RemoteCounter:
 
     def require(self, column: str) -> None:
         self.remote.column(column)
+
+    def require_taken(self, rule_set: RuleSet, loss: Loss) -> None:
+        require_taken(self.remote, str(rule_set.target), rule_set.target_markers, loss)
 
     def count(self, rule_set: RuleSet, question: Question) -> Counted:
         scan = self._scan(rule_set, question, None)
@@ -129,10 +134,22 @@ class RemoteCounter:
             # Only a row with an outcome has a weight.
             question = question._replace(weight=None)
         weight = self._weight(rule_set, question, actual)
+        if exposure := self._exposure(rule_set):
+            actual = f"{actual} / NULLIF({exposure}, 0)"
         carried = {"rulegen_actual": actual, "rulegen_weight": weight}
         if by:
             carried["rulegen_cell"] = _as_segment(remote, by)
         return Scan(rule_set, remote, carried, question.matching, by)
+
+    def _exposure(self, rule_set: RuleSet) -> str | None:
+        """The SQL for a row's exposure. It is needed only if the table has true outcomes."""
+        name, target = rule_set.exposure, rule_set.target
+        if not (name and target and self.has(target)):
+            return None
+        if name not in self._exposures:
+            amount = as_number(self.remote, target, rule_set.target_markers)
+            self._exposures[name] = exposure_of(self.remote, name, target, amount)
+        return self._exposures[name]
 
     def _weight(self, rule_set: RuleSet, question: Question, actual: str) -> str:
         """The SQL for what a row adds to a count. `actual` is that for its true outcome."""
@@ -140,6 +157,7 @@ class RemoteCounter:
         if (key := (question.weight, actual)) not in self._weights:
             self._weights[key] = weight_of(remote, *key)
         factors = [f"({self._weights[key]})"] * (1 + question.squared)
+        factors += filter(None, [self._exposure(rule_set)])
         if name := question.amount:
             factors.append(f"COALESCE({as_number(remote, name, markers_of(rule_set, name))}, 0)")
         return " * ".join(factors)

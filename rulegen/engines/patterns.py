@@ -47,11 +47,10 @@ def _grouping(remote: Remote, rule_set: RuleSet, weight: Callable[[str], str]) -
         if rule_set.is_regression
         else as_text(remote, target)
     )
-    matching = Matching(
-        rule_set,
-        remote,
-        {"rulegen_actual": actual, "rulegen_weight": weight(actual)},
-    )
+    carried = {"rulegen_actual": actual, "rulegen_weight": weight(actual)}
+    if rule_set.exposure:
+        carried["rulegen_actual"] += f" / NULLIF({as_number(remote, rule_set.exposure)}, 0)"
+    matching = Matching(rule_set, remote, carried)
     terms = [
         f"CASE WHEN {matching.test(rule)} THEN {1 << index % RULES_IN_A_WORD} ELSE "
         f"{remote.database.dialect.literals.large_zero} END"

@@ -55,11 +55,11 @@ _FROM_JAVASCRIPT = {Kind.INTEGER: int, Kind.DATE: _DECODERS["D"], Kind.TIMESTAMP
 
 
 class ProgramAnswer(NamedTuple):
-    """`rule` is a scorecard's points. `further` has the outputs of SET and OUTPUT, in order."""
+    """`rule` is a card's points or factor. `further` has the outputs of SET and OUTPUT."""
 
     prediction: Any
     confidence: float | None
-    rule: int
+    rule: float
     probabilities: Sequence[float] | None
     reasons: Sequence[str] = ()
     further: Sequence[Any] = ()
@@ -194,9 +194,7 @@ def _answers(output: bytes) -> ProgramAnswers:
         if line:
             (prediction, confidence, rule), probabilities, reasons, further = lists
         answers.append(
-            ProgramAnswer(
-                prediction, confidence, int(rule), probabilities or None, reasons, further
-            )
+            ProgramAnswer(prediction, confidence, rule, probabilities or None, reasons, further)
             if line
             else None
         )

@@ -48,7 +48,10 @@ def as_class(remote: Remote, name: str, classes: tuple[Label, ...]) -> str:
 
 
 class Matching:
-    """A subquery that reads each column once, and each rule's test on it."""
+    """A subquery that reads each column once, and each rule's test on it.
+
+    It reads from the table or, if that is given, from a `query` that has all of its columns.
+    """
 
     def __init__(
         self,
@@ -56,6 +59,7 @@ class Matching:
         remote: Remote,
         carried: Mapping[str, str],
         renamed: Mapping[str, str] | None = None,
+        query: str | None = None,
     ) -> None:
         dialect = remote.database.dialect
         stored = stored_columns(
@@ -66,7 +70,8 @@ class Matching:
         items = ", ".join(
             f"{reading} AS {alias}" for alias, reading in (readings | dict(carried)).items()
         )
-        self.subquery = f"(SELECT {items} FROM {remote.source} source {dialect.query.fence}) inputs"
+        source = f"(\n{query}\n)" if query else remote.source
+        self.subquery = f"(SELECT {items} FROM {source} source {dialect.query.fence}) inputs"
         self._expressions = ExpressionWriter(
             plan_of(rule_set), dialect, Inputs(stored, aliases), needs_of(rule_set), {}
         )

@@ -1,5 +1,6 @@
 """The grouped queries that count a remote table's rows, and the tallies made of their results."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from rulegen.engines.queries import Matching, scoring_query
 from rulegen.engines.remote_table import Remote
 from rulegen.export.sql.names import quoted
-from rulegen.measure.tallies import ABSOLUTE, LABELLED, ROWS, SUMS
+from rulegen.measure.tallies import LABELLED, N_NUMBER_SUMS, POINTS_IN_A_LINE, ROWS, SUMS
 from rulegen.plan.policies import plan_of
 from rulegen.rules.columns import Label
+from rulegen.rules.losses import GAMMA, LOSSES, POISSON, SQUARED, TWEEDIE
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.arrays import Floats, Ints
 from rulegen.support.errors import DataError
@@ -23,6 +25,13 @@ _SUMS_IN_A_QUERY = 900
 _MOST_LINES = 500_000
 # Beside the classes, a target may have several spellings of a missing value.
 _SPARE_CLASSES = 20
+# The SQL of `Loss.deviances`, for the true value `y` and the mean `m`.
+_DEVIANCES = {
+    SQUARED: "({y} - {m}) * ({y} - {m})",
+    POISSON: "2 * (CASE WHEN {y} > 0 THEN {y} * ln({y} / {m}) ELSE 0 END - {y} + {m})",
+    GAMMA: "2 * ({y} / {m} - 1 - ln({y} / {m}))",
+    TWEEDIE: "4 * (sqrt({y}) - sqrt({m})) * (sqrt({y}) - sqrt({m})) / sqrt({m})",
+}
 
 
 @uses_polars
@@ -57,7 +66,7 @@ class Scan:
     ) -> None:
         self.labels = rule_set.classes
         self._rule_set, self._remote, self._carried, self._by = rule_set, remote, carried, by
-        plan = plan_of(rule_set)
+        plan = plan_of(rule_set, can_multiply=False)
         self._by_rule = plan.is_decided_by_rule
         # Rules that are added up are described by all the rows that they match.
         self._matching = matching or bool(plan.totals)
@@ -67,6 +76,7 @@ class Scan:
         self._line_of: dict[tuple[int, ...], int] = {
             (rule.id,): line for line, rule in enumerate(rule_set.with_default)
         }
+        self._points_in_a_key = POINTS_IN_A_LINE if plan.basis == "factor" else 1
         self.totals: Ints | None = None
 
     def tallies(self) -> tuple[dict[Any, Floats], dict[Any, Floats]]:
@@ -99,35 +109,45 @@ class Scan:
             )
         return [(database.decoded(row[0]), *row[1:]) for row in rows]
 
-    def _scored(self) -> str:
-        """A subquery with what is carried and the answer. A regression's outcome is its error."""
-        dialect, carried = self._remote.database.dialect, dict(self._carried)
-
-        def output(name: str) -> str:
-            return f"source.{quoted(f'rulegen_{name}', dialect)}"
-
-        carried |= {key: output(name) for key, name in self._answer.items()}
-        if self._rule_set.is_regression:
-            carried["rulegen_actual"] += f" - COALESCE({output('prediction')}, 0)"
-        query = scoring_query(
-            self._rule_set, self._remote, prefix="rulegen_", adds_totals=not self._by_rule
+    @cached_property
+    def _query(self) -> str:
+        adds_totals = not self._by_rule
+        return scoring_query(
+            self._rule_set, self._remote, prefix="rulegen_", adds_totals=adds_totals
         )
+
+    def _output(self, name: str) -> str:
+        return f"source.{quoted(f'rulegen_{name}', self._remote.database.dialect)}"
+
+    @property
+    def _with_prediction(self) -> dict[str, str]:
+        return self._carried | {"rulegen_predicted": f"COALESCE({self._output('prediction')}, 0)"}
+
+    def _scored(self) -> str:
+        """A subquery with what is carried and the answer."""
+        carried = dict(self._with_prediction if self._rule_set.is_regression else self._carried)
+        for key, name in self._answer.items():
+            carried[key] = self._output(name)
+            if (size := self._points_in_a_key) > 1:
+                total = f"CAST({carried[key]} + {size // 2} AS {self._remote.database.double})"
+                carried[key] = f"floor({total} / {size})"
         items = ", ".join(f"{expression} AS {name}" for name, expression in carried.items())
-        return f"(SELECT {items} FROM (\n{query}\n) source) scored"
+        return f"(SELECT {items} FROM (\n{self._query}\n) source) scored"
 
     def _blank(self, answers: list[tuple[Any, ...]], n_sums: int) -> dict[Any, Floats]:
         """Each of the `answers` is a cell, and then a rule's id or the totals."""
         if not self._by_rule:
             totals = sorted({tuple(map(int, answer[1:])) for answer in answers})
-            self.totals = np.array(totals, dtype=np.int64)
+            self.totals = np.array(totals, dtype=np.int64) * self._points_in_a_key
             self._line_of = {found: line for line, found in enumerate(totals)}
         cells = dict.fromkeys(answer[0] for answer in answers)
         return {cell: np.zeros((len(self._line_of), SUMS + n_sums)) for cell in cells}
 
     def _numbers(self) -> dict[Any, Floats]:
-        sums = ", ".join(f"SUM({term})" for term in _of_errors("rulegen_actual"))
+        terms = _of_numbers(self._rule_set, "(rulegen_actual - rulegen_predicted)")
+        sums = ", ".join(f"SUM({term})" for term in terms)
         rows, end = self._grouped([*self._answer], sums, self._scored()), 1 + len(self._answer)
-        lines = self._blank([row[:end] for row in rows], ABSOLUTE + 1)
+        lines = self._blank([row[:end] for row in rows], N_NUMBER_SUMS)
         for row in rows:
             lines[row[0]][self._line_of[row[1:end]]] += np.array(row[end:], dtype=np.float64)
         return lines
@@ -143,7 +163,11 @@ class Scan:
 
     def _matched(self, decided: dict[Any, Floats]) -> dict[Any, Floats]:
         """In a scorecard, the default matches every row."""
-        rule_set, matching = self._rule_set, Matching(self._rule_set, self._remote, self._carried)
+        rule_set = self._rule_set
+        if rule_set.is_regression:
+            matching = Matching(rule_set, self._remote, self._with_prediction, query=self._query)
+        else:
+            matching = Matching(rule_set, self._remote, self._carried)
         rules = rule_set.rules if self._by_rule else rule_set.with_default
         lines = {
             cell: np.vstack(
@@ -154,7 +178,7 @@ class Scan:
         terms = ["1", "sign(rulegen_weight)", "rulegen_weight"]
         # Only a scorecard's rules share rows in regression, and their outcome is zero.
         terms, keys = (
-            (_of_errors("rulegen_actual"), [])
+            (_of_numbers(rule_set, "rulegen_actual"), [])
             if rule_set.is_regression
             else (terms, ["rulegen_actual"])
         )
@@ -187,11 +211,18 @@ class Scan:
         return positions
 
 
-def _of_errors(error: str) -> list[str]:
+def _of_numbers(rule_set: RuleSet, error: str) -> list[str]:
     """What a row adds to each column of a regression's tally."""
-    powers = ["1", error, f"{error} * {error}", f"abs({error})"]
-    summands = ["1", *(f"rulegen_weight * {power}" for power in powers)]
-    known = f"{error} IS NOT NULL AND rulegen_weight > 0"
+    actual, predicted = "rulegen_actual", "rulegen_predicted"
+    loss, is_taken = LOSSES[rule_set.loss or SQUARED.name], "1 = 1"
+    if loss.power:
+        is_taken = f"{actual} {'>' if loss == GAMMA else '>='} 0 AND {predicted} > 0"
+    deviances = (_DEVIANCES[loss].format(y=actual, m=mean) for mean in (predicted, "1"))
+    terms = ["1", error, f"{error} * {error}", f"abs({error})", predicted, f"{actual} * {actual}"]
+    terms += [f"CASE WHEN {is_taken} THEN {deviance} ELSE 0 END" for deviance in deviances]
+    terms.append(f"CASE WHEN {is_taken} THEN 0 ELSE 1 END")
+    summands = ["1", *(f"rulegen_weight * {term}" for term in terms)]
+    known = f"{actual} IS NOT NULL AND rulegen_weight > 0"
     return ["1", *(f"CASE WHEN {known} THEN {summand} ELSE 0 END" for summand in summands)]
 
 

@@ -64,7 +64,7 @@ def score_remote(rule_set: RuleSet, remote: Remote, destination: Destination) ->
         replace_table(database, into, Replacement(kind, query, source))
     # A view scores no row yet, so it is not worth a scan of the table.
     if not destination.view:
-        note_neutral(_count_neutral(rule_set, remote, destination.rename_input))
+        note_neutral(rule_set, _count_neutral(rule_set, remote, destination.rename_input))
     return None
 
 

@@ -26,7 +26,7 @@ from rulegen.measure.tables import RawRows, read_rows
 from rulegen.rules.columns import Kind
 from rulegen.rules.reasons import why_no_reasons
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, output_names
+from rulegen.rules.scoring import Rows, basis_name, output_names
 from rulegen.support.errors import DataError, ExportError, OptionError
 
 if TYPE_CHECKING:
@@ -242,7 +242,7 @@ class Verifier:
         if (main := by_sql.get(result.outputs[0])) is None:
             return
         names = self._output_names()
-        others = ("confidence", "points" if rules.scale else "rule", *rules.further_outputs)
+        others = ("confidence", basis_name(rules), *rules.further_outputs)
         result.not_compared = [name for name in others if names[name] not in main.names]
         answers = programs.run_python(self._python, cells, rows.count)
         expected.compare_program(result, "Python", answers, has_all_reasons=self._is_fresh)

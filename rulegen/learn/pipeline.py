@@ -6,6 +6,7 @@ memory or in an engine. So these steps are the same for all of them.
 
 from dataclasses import replace
 
+from rulegen.learn.amounts.notes import amount_notes
 from rulegen.learn.estimates.validation import estimate_error
 from rulegen.learn.learners.choice import learner_for
 from rulegen.learn.learners.task import LearningTask
@@ -33,10 +34,12 @@ def fit_rules(source: TableSource, settings: Settings, estimate: bool) -> tuple[
 
     # 2. Record the rules' promises, which are their MONOTONE and PROTECTED statements, and the
     # class that they are to find. Keep only the special codes and derived values that they use.
-    rule_set = replace(rule_set, protected=training.protected)
+    rule_set = replace(rule_set, protected=training.protected, exposure=training.exposure)
     rule_set = without_unused_codes(rule_set, task.kept.given if task.kept else None)
     notes += tuple(task.special.notes(rule_set, training, not source.holds_all_rows))
     rule_set = without_unused_lets(rule_set, task.kept.given.lets if task.kept else ())
+    if task.loss:
+        notes += tuple(amount_notes(rule_set, training, task.loss, bool(settings.loss)))
     notes += notes_on_lets(rule_set, training, list(settings.let))
     if task.trends:
         notes += (

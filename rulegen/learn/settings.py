@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from typing import Annotated, Any, NamedTuple
 
 from rulegen.rules.columns import Label
+from rulegen.rules.losses import LOSSES, SQUARED
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import OptionError
 from rulegen.support.files import PathLike
@@ -63,6 +64,19 @@ class Aims(OptionGroup):
             choices=("first", "points"),
         ),
     ] = None
+    loss: Annotated[
+        str | None,
+        About(
+            "The error that rules for a number keep least. With any but squared, a card multiplies "
+            "factors. By default it is chosen from the target and from held-out rows.",
+            "NAME",
+            choices=tuple(LOSSES),
+        ),
+    ] = None
+    slopes: Annotated[
+        bool,
+        About("A bin's points may rise or fall in equal steps, unless this is turned off."),
+    ] = True
     adverse: Annotated[
         Label | None,
         About(
@@ -435,6 +449,7 @@ class Settings(
             "--objective score": self.objective == "score",
             "--monotone": self.monotone,
             "--keep": self.keep is not None,
+            "--loss": self.loss not in (None, SQUARED.name),
         }
         for option, is_given in needs.items():
             if is_given and not self.searches:

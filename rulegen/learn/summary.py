@@ -21,7 +21,7 @@ from rulegen.rules.actions import as_classes
 from rulegen.rules.columns import Column, Label
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.rates import Rate
-from rulegen.support.wording import counted, shown
+from rulegen.support.wording import counted, rounded_amount, shown
 from rulegen.table.training import TrainingSet
 
 _WIDTH = 100
@@ -71,7 +71,8 @@ class Estimate:
 
     `interval` is the error's, at 95%. `catch` is there with `--find`. `optimism` is how far the
     rules' precisions fell on the held-out rows, as a multiple of the usual fall. A scorecard of
-    two classes has a `ranking`.
+    two classes has a `ranking`. If a card would predict a list's number much better, `card` has its
+    RMSE as a share of the list's.
     """
 
     method: str
@@ -81,6 +82,7 @@ class Estimate:
     catch: HeldOutCatch | None
     optimism: float | None
     ranking: Ranking | None = None
+    card: float | None = None
 
 
 @dataclass(frozen=True)
@@ -246,7 +248,7 @@ class Summary:
         return [first, *self._estimate_lines(measure), *self._unpredicted_lines()]
 
     def _figure(self, error: float) -> str:
-        return f"{error:.1%}" if self.n_classes else f"{error:.4g}"
+        return f"{error:.1%}" if self.n_classes else rounded_amount(error)
 
     def _estimate_lines(self, measure: str) -> list[str]:
         if self.estimate is None:
@@ -259,6 +261,11 @@ class Summary:
             f"95% interval of {low} to {high}.",
             f"Always predicting {guess}: {self._figure(baseline.error)}.",
         ]
+        if share := self.estimate.card:
+            lines.append(
+                f"Note: A card would do much better here. On held-out rows its RMSE was "
+                f"{1 - share:.0%} lower. Use --policy points."
+            )
         asked = {
             "balanced_error": (self.settings.balance, ".1%"),
             "cost": (self.settings.cost, ".4g"),

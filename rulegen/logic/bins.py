@@ -24,7 +24,7 @@ def bins_of(rule_set: RuleSet) -> dict[tuple[Label | None, str], list[Bin]]:
     """Return the bins by the rules' outcome and column. Every value of a column is in one bin.
 
     Neighbouring atoms with the same points share a bin, and the missing value has its own. Rules
-    that test several columns are left out.
+    that test several columns are left out, and so are slopes.
     """
     space, by_column = Space(rule_set), dict[tuple[Label | None, str], list[tuple[int, int]]]()
     columns = rule_set.columns_by_name
@@ -36,7 +36,7 @@ def bins_of(rule_set: RuleSet) -> dict[tuple[Label | None, str], list[Bin]]:
             mask &= reduce(or_, masks or [space.axes[name].mask(test, columns[name])])
         return mask
 
-    for rule in rule_set.rules:
+    for rule in (rule for rule in rule_set.rules if not rule.slope):
         if len(names := {test.column for test in simple_conditions(rule.conditions)}) == 1:
             name = names.pop()
             masks = by_column.setdefault((rule.outcome, name), [])

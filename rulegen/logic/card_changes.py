@@ -1,7 +1,7 @@
 """What differs between two scorecards as they are written: bins, points, base and cut-off."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from rulegen.logic.row_space import RowSpace
@@ -11,16 +11,22 @@ from rulegen.rules.conditions import simple_conditions
 from rulegen.rules.points import scale_of
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scale import Scale
+from rulegen.rules.sloping import Slope
 from rulegen.rules.spelling import spell_conditions
 
 
 @dataclass(frozen=True)
 class BinChange:
-    """A bin whose points differ. They are None in the card that does not have the bin."""
+    """A bin whose points or slope differ. They are None in the card that does not have the bin.
+
+    `old` and `new` say the same in words, with any factor or slope.
+    """
 
     bin: str
     old_points: int | None
     new_points: int | None
+    old: str | None = field(default=None, compare=False)
+    new: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,10 @@ class _Bins:
     points: Counter[Box]
     texts: dict[Box, str]
     wording: set[tuple[object, ...]] = field(default_factory=set)
+    slopes: dict[Box, Slope] = field(default_factory=dict)
+
+    def shown(self, box: Box, scale: Scale) -> str | None:
+        return scale.shown(self.points[box], self.slopes.get(box)) if box in self.points else None
 
 
 def card_changes(old: RuleSet, new: RuleSet) -> CardChanges | None:
@@ -70,10 +80,14 @@ def card_changes(old: RuleSet, new: RuleSet) -> CardChanges | None:
     for key, named in (before | after).items():
         was, now = (one.get(key, _Bins("", Counter(), {})) for one in (before, after))
         texts = was.texts | now.texts
-        bins = [
-            BinChange(texts[box], was.points.get(box), now.points.get(box))
+        pairs = (
+            (box, was.shown(box, old.scale), now.shown(box, new.scale))
             for box in sorted(texts, key=lambda box: _place(space, box))
-            if was.points.get(box) != now.points.get(box)
+        )
+        bins = [
+            BinChange(texts[box], was.points.get(box), now.points.get(box), *words)
+            for box, *words in pairs
+            if words[0] != words[1]
         ]
         kind: Literal["added", "removed", "changed"]
         kind = "added" if not was.texts else "changed" if now.texts else "removed"
@@ -101,6 +115,8 @@ def _bins(
         bins.wording.update((rule.name,) for rule in one.rules if rule.name)
         for at, rule in zip(one.positions, one.rules, strict=True):
             bins.points[boxes[at]] += sign * rule.votes
+            if rule.slope:
+                bins.slopes[boxes[at]] = replace(rule.slope, votes=sign * rule.slope.votes)
             bins.texts.setdefault(boxes[at], " AND ".join(spell_conditions(card.shown(rule))))
     return found
 

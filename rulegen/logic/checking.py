@@ -13,7 +13,7 @@ from rulegen.logic.needless import needless_rules
 from rulegen.logic.row_space import RowSpace
 from rulegen.logic.slips import misspelt_protected, values_out_of_range
 from rulegen.logic.space import Box, OutOfBudgetError, Space
-from rulegen.logic.sums import inequalities_for, satisfying
+from rulegen.logic.sums import inequalities_for, satisfying, without_slopes
 from rulegen.logic.trends import Breach, breaches, promise_in_words
 from rulegen.rules.columns import Kind
 from rulegen.rules.conditions import (
@@ -25,6 +25,7 @@ from rulegen.rules.conditions import (
     simple_conditions,
 )
 from rulegen.rules.expressions import names_in
+from rulegen.rules.points import spell_points
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows, decide, matches
@@ -171,7 +172,11 @@ def _spare_bins(rule_set: RuleSet) -> set[int]:
 
     groups = rule_set.characteristics if rule_set.headings else ()
     bins = (rule for one in groups if one.heading for rule in one.rules)
-    return {one.id for one in bins if not one.votes or any(map(is_for_the_rest, one.conditions))}
+    return {
+        one.id
+        for one in bins
+        if not any(one.possible_votes) or any(map(is_for_the_rest, one.conditions))
+    }
 
 
 def _protected(rule_set: RuleSet, rule: Rule) -> Iterator[Finding]:
@@ -195,13 +200,14 @@ def _spelled(rule_set: RuleSet, rule: Rule) -> str:
         return "The base" if rule_set.scale else f"ELSE {spell_value(rule.outcome)}"
     tests = " AND ".join(spell_conditions(rule_set.shown(rule))) or "TRUE"
     if rule_set.scale:
-        return f"IF {tests} THEN {rule.votes:+d} POINTS"
+        return f"IF {tests} THEN {spell_points(rule_set.scale, rule)}"
     return f"IF {tests} THEN {spell_value(rule.outcome)}"
 
 
 def _unreachable_classes(rule_set: RuleSet) -> Iterator[Finding]:
     """Report each class of a scorecard for which no row can have the points."""
     if rule_set.scale and rule_set.classes:
+        rule_set = without_slopes(rule_set)
         space = RowSpace(rule_set, fractions=True)
         with suppress(OutOfBudgetError):
             for label, inequalities in inequalities_for(space, rule_set).items():

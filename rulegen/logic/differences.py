@@ -21,7 +21,14 @@ from rulegen.logic.readings import ReadingChange, reading_changes
 from rulegen.logic.row_space import RowSpace
 from rulegen.logic.solving import EveryGoal, Goal, InAtoms, SomeGoal
 from rulegen.logic.space import BUDGET, OutOfBudgetError
-from rulegen.logic.sums import Inequality, all_satisfying, combined, inequalities_for, sums_of
+from rulegen.logic.sums import (
+    Inequality,
+    all_satisfying,
+    combined,
+    inequalities_for,
+    sums_of,
+    without_slopes,
+)
 from rulegen.logic.table_effect import Effect
 from rulegen.rules.axes import MISSING, Axis
 from rulegen.rules.columns import Column, Kind, Label
@@ -94,7 +101,7 @@ def difference(old: RuleSet, new: RuleSet, budget: int = BUDGET) -> Difference:
     (['18 <= age < 21'], 'good', 'bad')
     """
     operands = old.operands | new.operands
-    before, after = (_with_all_spellings(one, operands) for one in (old, new))
+    before, after = (_with_all_spellings(without_slopes(one), operands) for one in (old, new))
     found = replace(_compare_values(before, after, budget), card=card_changes(old, new))
     if not (readings := reading_changes(old, new)):
         return found
@@ -268,7 +275,8 @@ def is_same_output(old: Any, new: Any) -> bool:
 def _are_comparable(old: RuleSet, new: RuleSet) -> bool:
     """Say whether two scorecards' totals can be compared. For numbers, the scales must agree."""
     if old.is_regression and new.is_regression:
-        return len({(scale.step, scale.link) for scale in map(scale_of, (old, new))}) == 1
+        scales = map(scale_of, (old, new))
+        return len({(one.step, one.link, one.never_negative) for one in scales}) == 1
     return bool(old.classes and new.classes)
 
 

@@ -11,6 +11,8 @@ from rulegen.rules.scoring import Decisions, Rows, decide
 # A person writes 0.3 for 3 * 0.1, which as a double is 0.30000000000000004.
 _NEAR_ENOUGH = 1e-12
 
+_SIX_DIGITS = 5e-6
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -58,14 +60,26 @@ def failed_examples(rule_set: RuleSet) -> Iterator[Failure]:
         expected = {"prediction": example.outcome, "rule": example.rule, **dict(example.outputs)}
         if example.rule is None:
             del expected["rule"]
-        if wrong := _differing(expected, answer):
+        if wrong := _differing(expected, _as_written(rule_set, expected, answer)):
             yield Failure(number, example.name, None, answer["rule"], *wrong)
 
 
 def failed_rows(rule_set: RuleSet, table: ExampleTable) -> Iterator[Failure]:
     for at, answer in enumerate(answers_of(decide(rule_set, table.rows))):
-        if wrong := _differing({name: cells[at] for name, cells in table.expected.items()}, answer):
+        expected = {name: cells[at] for name, cells in table.expected.items()}
+        if wrong := _differing(expected, _as_written(rule_set, expected, answer)):
             yield Failure(None, None, at + 1, answer["rule"], *wrong)
+
+
+def _as_written(
+    rule_set: RuleSet, expected: Mapping[str, Any], answer: dict[str, Any]
+) -> dict[str, Any]:
+    """A product of factors has more digits than anyone writes, so six of them are enough."""
+    wanted = expected.get("prediction")
+    if not (rule_set.scale and rule_set.scale.multiplies and isinstance(wanted, int | float)):
+        return answer
+    is_near = math.isclose(wanted, answer["prediction"], rel_tol=_SIX_DIGITS)
+    return answer | {"prediction": wanted} if is_near else answer
 
 
 def _differing(

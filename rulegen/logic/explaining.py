@@ -11,11 +11,12 @@ from rulegen.rules.characteristics import Characteristic
 from rulegen.rules.columns import Label
 from rulegen.rules.conditions import Condition, Either, simple_conditions
 from rulegen.rules.expressions import is_test
+from rulegen.rules.factors import factor_of
 from rulegen.rules.points import scale_of
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scale import Scale
-from rulegen.rules.scoring import Rows, decide, matches
+from rulegen.rules.scoring import Rows, Totals, decide, matches
 from rulegen.rules.spelling import spell_condition, spell_conditions
 
 
@@ -34,6 +35,7 @@ class Match:
     columns: list[str]
     points: int | None
     depends_on: list[list[str]] = field(default_factory=list)
+    factor: float | None = None
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ class BinMatch:
     bin: str
     name: str | None
     rules: list[int]
-    points: int
+    points: int | None
+    factor: float | None = None
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,8 @@ class Explanation:
     are the rules that add up to the total `points`, and a change has no rule.
 
     `values` are the row's own, `derived` are those of its expressions, and `further` are the
-    outputs of SET and OUTPUT. A card with CHARACTERISTIC lines has the row's `bins`.
+    outputs of SET and OUTPUT. A card with CHARACTERISTIC lines has the row's `bins`. If it
+    multiplies, the row, each bin and each rule have a `factor` in place of `points`.
     """
 
     values: dict[str, Any]
@@ -76,6 +80,7 @@ class Explanation:
     derived: dict[str, Any] = field(default_factory=dict)
     further: dict[str, Any] = field(default_factory=dict)
     bins: list[BinMatch] = field(default_factory=list)
+    factor: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -89,24 +94,34 @@ def explain(rule_set: RuleSet, row: Rows) -> Explanation:
     deciding = rule_set.with_default[int(decisions.positions[0])]
     confidence = decisions.confidence[0]
     others = [rule for rule in rule_set.rules if rule is not deciding and matches(rule, row)[0]]
-    prediction = decisions.outcomes[0]
+    prediction, scale = decisions.outcomes[0], rule_set.scale
+    given: dict[int, int] = {}
+    if isinstance(decisions, Totals):
+        met = {rule.id for rule in others}
+        positions = (at for at, rule in enumerate(rule_set.rules) if rule.id in met)
+        given = {rule_set.rules[at].id: int(decisions.points_from(at)[0]) for at in positions}
     return Explanation(
         values,
         prediction,
         None if np.isnan(confidence) else float(confidence),
         _match(rule_set, deciding),
-        [_match(rule_set, rule) for rule in others],
+        [_match(rule_set, rule, given.get(rule.id)) for rule in others],
         smallest_change(rule_set, values, prediction),
-        int(decisions.points[0]) if rule_set.scale else None,
-        rule_set.scale,
+        int(decisions.points[0]) if scale and not scale.multiplies else None,
+        scale,
         {str(name): row.columns[name].tolist()[0] for name in rule_set.derived if _is_shown(name)},
         {name: answer[name] for name in rule_set.further_outputs},
-        [_bin(rule_set, one, row) for one in rule_set.characteristics if rule_set.headings],
+        [_bin(rule_set, one, row, given) for one in rule_set.characteristics if rule_set.headings],
+        float(decisions.factor[0]) if scale and scale.multiplies else None,
     )
 
 
-def _bin(rule_set: RuleSet, characteristic: Characteristic, row: Rows) -> BinMatch:
-    met = [rule for rule in characteristic.rules if matches(rule, row)[0]]
+def _bin(
+    rule_set: RuleSet, characteristic: Characteristic, row: Rows, given: dict[int, int]
+) -> BinMatch:
+    """`given` has the points of each rule that the row matches, by its number."""
+    met = [rule for rule in characteristic.rules if rule.id in given]
+    points = sum(given[rule.id] for rule in met)
     texts = (" AND ".join(spell_conditions(rule_set.shown(rule))) for rule in met)
     return BinMatch(
         characteristic.name,
@@ -115,8 +130,14 @@ def _bin(rule_set: RuleSet, characteristic: Characteristic, row: Rows) -> BinMat
         "; ".join(texts) or "neutral",
         "; ".join(rule.name for rule in met if rule.name) or None,
         [rule.id for rule in met],
-        sum(rule.votes for rule in met),
+        *_points_and_factor(rule_set, points),
     )
+
+
+def _points_and_factor(rule_set: RuleSet, points: int | None) -> tuple[int | None, float | None]:
+    if points is not None and scale_of(rule_set).multiplies:
+        return None, factor_of(points)
+    return points, None
 
 
 def _is_shown(name: str) -> bool:
@@ -135,14 +156,15 @@ def _behind(rule_set: RuleSet, condition: Condition) -> list[str]:
     return [str(name) for name in dict.fromkeys(names) if _is_shown(name)]
 
 
-def _match(rule_set: RuleSet, rule: Rule) -> Match:
-    tests = rule_set.shown(rule)
+def _match(rule_set: RuleSet, rule: Rule, points: int | None = None) -> Match:
+    tests, (points, factor) = rule_set.shown(rule), _points_and_factor(rule_set, points)
     return Match(
         rule.id,
         rule.name,
         rule.outcome,
         [*map(spell_condition, tests)],
         [str(test.column) for test in tests],
-        rule.votes if rule_set.scale and rule is not rule_set.default else None,
+        points,
         [_behind(rule_set, test) for test in tests],
+        factor,
     )

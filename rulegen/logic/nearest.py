@@ -15,7 +15,7 @@ from rulegen.logic.examples import answers_of
 from rulegen.logic.inverting import Row
 from rulegen.logic.row_space import RowSpace
 from rulegen.logic.space import Box, OutOfBudgetError
-from rulegen.logic.sums import inequalities_for
+from rulegen.logic.sums import inequalities_for, without_slopes
 from rulegen.rules.axes import MISSING, Axis, bits_of
 from rulegen.rules.columns import Kind, Label
 from rulegen.rules.conditions import Membership, Missing
@@ -61,6 +61,10 @@ class _Found(NamedTuple):
 
 def smallest_change(rule_set: RuleSet, row: Row, outcome: Label | None) -> Alternative | None:
     """Only the table's own columns change, and the changed row is scored before it is given."""
+    if rule_set.has_slopes:
+        # Factors are then multiplied in another way, which can change the last digit.
+        rule_set = without_slopes(rule_set)
+        outcome = decide(rule_set, Rows.of(rule_set.used_columns, [row])).outcomes[0]
     nearest = _Nearest(rule_set, row, outcome)
     if any(name not in row for name in nearest.row_bits):
         return nearest.by_solving()

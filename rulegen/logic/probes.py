@@ -12,7 +12,7 @@ from rulegen.logic.edges import edges_of, gaps_in
 from rulegen.logic.inverting import Row
 from rulegen.logic.row_space import RowSpace
 from rulegen.logic.space import Box, OutOfBudgetError
-from rulegen.logic.sums import Inequality, all_satisfying, sums_of
+from rulegen.logic.sums import Inequality, all_satisfying, sums_of, without_slopes
 from rulegen.rules.axes import Axis
 from rulegen.rules.columns import Column, Kind
 from rulegen.rules.conditions import Condition, alternatives_of, values_of
@@ -24,6 +24,7 @@ _BUDGET, _BUDGET_FOR_A_TOTAL = 5_000_000, 200_000
 _MOST_RULES_TO_PAIR = 200
 _MOST_VALUES_OF_A_SET = 50
 _MOST_BOXES_FOR_A_TOTAL = 10
+_MOST_STEPS_OF_A_SLOPE = 3
 _STEPS_TO_REACH, _STEPS_TO_VARY = 30, 4
 # An operand's neighbour of zero. Dividing by the very next double would overflow, and some engines
 # raise an error for that.
@@ -39,9 +40,9 @@ def probe_rows(rule_set: RuleSet) -> list[Row]:
     the other alternatives of its OR. The rows of the rules' examples come last.
     """
     blank = dict.fromkeys(column.name for column in rule_set.used_columns)
-    rows = [blank, *_Prober(rule_set).rows()]
+    rows = [blank, *_Prober(without_slopes(rule_set, _MOST_STEPS_OF_A_SLOPE)).rows()]
     for least, _ in rule_set.scale.cut_offs if rule_set.scale else ():
-        rows += _around_cut_off(rule_set, least)
+        rows += _around_cut_off(without_slopes(rule_set), least)
     rows += [dict(example.cells) for example in rule_set.examples]
     whole = ({name: row.get(name) for name in blank} for row in rows)
     return list({tuple(row.values()): row for row in whole}.values())

@@ -6,6 +6,7 @@ one with old total >= old cut-off and new total < new cut-off.
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from rulegen.logic.blocks import Choice, best_choices, blocks_of
@@ -13,6 +14,7 @@ from rulegen.logic.space import Box, Space
 from rulegen.rules.columns import Label
 from rulegen.rules.points import scale_of
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.steps import as_steps
 
 # A total as a function of the row: total(row) = sum of points[box] for each box that holds the row.
 # The base points are under the box of everything.
@@ -50,8 +52,16 @@ def combined(*parts: tuple[int, Sum]) -> Sum:
     return {box: amount for box, amount in total.items() if amount}
 
 
+def without_slopes(rule_set: RuleSet, most_steps: int | None = None) -> RuleSet:
+    """The card with a rule for each step of a slope. Its own rules keep their positions."""
+    if not rule_set.has_slopes:
+        return rule_set
+    return replace(rule_set, rules=as_steps(rule_set.rules, most_steps).rules, headings=())
+
+
 def sums_of(space: Space, rule_set: RuleSet) -> list[Sum]:
-    """Return the total of each of the scorecard's scores."""
+    """Return the total of each of the scorecard's scores. It must be `without_slopes`."""
+    assert not rule_set.has_slopes
     scale = scale_of(rule_set)
     sums = [Counter({space.everything: score.base}) for score in scale.scores]
     for rule, box in zip(rule_set.rules, space.boxes(rule_set), strict=False):

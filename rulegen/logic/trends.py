@@ -12,7 +12,15 @@ from rulegen.logic.inverting import Row
 from rulegen.logic.row_space import RowSpace, as_rules
 from rulegen.logic.slopes import rising_facts, swapped
 from rulegen.logic.space import Box, OutOfBudgetError, Space
-from rulegen.logic.sums import Inequality, Sum, all_satisfying, combined, satisfying, sums_of
+from rulegen.logic.sums import (
+    Inequality,
+    Sum,
+    all_satisfying,
+    combined,
+    satisfying,
+    sums_of,
+    without_slopes,
+)
 from rulegen.rules.axes import bits_of
 from rulegen.rules.conditions import Membership, Missing, simple_conditions
 from rulegen.rules.expressions import Constant, Field, names_in, parts_of, substituted
@@ -21,6 +29,7 @@ from rulegen.rules.record import Trend
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows, Totals, decide
 from rulegen.rules.spelling import spell_name
+from rulegen.rules.steps import as_steps
 from rulegen.support.wording import listed
 
 # A scorecard's points may fall in many boxes. So many are searched for a real row.
@@ -44,6 +53,11 @@ class Breach(NamedTuple):
 
 def breaches(rule_set: RuleSet) -> Iterator[Breach]:
     """A row whose value is missing, or a special code, is neither higher nor lower than another."""
+    if rule_set.has_slopes:
+        owners = as_steps(rule_set.rules).owners
+        for found in breaches(without_slopes(rule_set)):
+            yield found._replace(before=owners[found.before], after=owners[found.after])
+        return
     named = rule_set.derivations.definitions
     if tests_derived(rule_set) or any(trend.column in named for trend in rule_set.monotone):
         for trend in rule_set.monotone:

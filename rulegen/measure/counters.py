@@ -7,6 +7,7 @@ from rulegen.measure.left_out import LeftOut
 from rulegen.measure.patterns import Patterns
 from rulegen.measure.tallies import Counted
 from rulegen.rules.columns import Column, Label
+from rulegen.rules.losses import Loss
 from rulegen.rules.ruleset import RuleSet
 
 # A column of whole numbers may hold stores or months, so up to 100 values are each a segment. A
@@ -45,6 +46,9 @@ class Counter(Protocol):
     def has(self, column: str) -> bool: ...
 
     def require(self, column: str) -> None: ...
+
+    def require_taken(self, rule_set: RuleSet, loss: Loss) -> None:
+        """Refuse the table if the loss cannot take some value of the target."""
 
     def count(self, rule_set: RuleSet, question: Question) -> Counted: ...
 

@@ -8,9 +8,11 @@ import numpy as np
 from rulegen.measure.cards.validation import CardValidation
 from rulegen.measure.catches import ActionResult, Catch, Catches, ClassCounts, by_action, ratio
 from rulegen.measure.drift import RuleDrift
+from rulegen.measure.pricing import Pricing, pricing_of
 from rulegen.measure.segments import Breakdown
 from rulegen.measure.tallies import (
     ABSOLUTE,
+    ACTUAL_SQUARED,
     ERROR,
     LABELLED,
     SQUARED,
@@ -23,6 +25,7 @@ from rulegen.measure.tallies import (
 from rulegen.rules.columns import Label
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import DataError
+from rulegen.support.wording import rounded_amount
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,7 @@ class NumberEvaluation(Evaluation):
     mae: float
     r2: float | None
     rules: list[NumberRuleResult]
+    pricing: Pricing
 
 
 @dataclass(frozen=True)
@@ -141,8 +145,11 @@ def beside_baseline(evaluation: Evaluation, baseline: Evaluation) -> list[tuple[
     def figures(one: Evaluation) -> dict[str, str]:
         found = {"Rows": f"{one.rows + one.unlabelled_rows:,}"}
         if isinstance(one, NumberEvaluation):
-            found |= {"RMSE": f"{one.rmse:.6g}", "Mean absolute error": f"{one.mae:.6g}"}
+            found |= {"RMSE": rounded_amount(one.rmse, 6)}
+            found |= {"Mean absolute error": rounded_amount(one.mae, 6)}
             found |= {} if one.r2 is None else {"R squared": f"{one.r2:.4f}"}
+            if (actual_over_expected := one.pricing.all_rows.ratio) is not None:
+                found["Actual / expected"] = f"{actual_over_expected:.3f}"
         elif isinstance(one, ActionEvaluation):
             for result in one.actions:
                 rate = result.catch.precision
@@ -214,12 +221,17 @@ def _of_numbers(rule_set: RuleSet, counts: Tally) -> dict[str, Any]:
             rmse = None if predicts_nothing else float(line[SUMS + SQUARED] / size) ** 0.5
         results.append(NumberRuleResult(rule.id, rule.outcome, int(line[LABELLED]), mean, rmse))
     squared, total = sums[:, SQUARED].sum(), sizes.sum()
+    overall = (sizes @ outcomes + sums[:, ERROR].sum()) / total
     # true value - overall mean = error + offset, so the total sum of squares follows from the sums.
-    offsets = outcomes - (sizes @ outcomes + sums[:, ERROR].sum()) / total
+    offsets = outcomes - overall
     total_squares = squared + 2 * offsets @ sums[:, ERROR] + sizes @ offsets**2
+    if rule_set.scale and rule_set.scale.multiplies:
+        # The rows of one line differ a little in their predictions, and so in their offsets.
+        total_squares = sums[:, ACTUAL_SQUARED].sum() - total * overall**2
     return {
         "rmse": float(squared / total) ** 0.5,
         "mae": float(sums[:, ABSOLUTE].sum() / total),
         "r2": float(1 - squared / total_squares) if total_squares > 1e-12 * squared else None,
         "rules": results,
+        "pricing": pricing_of(rule_set, counts),
     }

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rulegen.support.arrays import is_missing
 from rulegen.support.rates import Rate
+from rulegen.support.wording import formatted
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ class Imitation:
         if self.model_score is not None and self.rules_score is not None:
             measure, form = ("RMSE", ".4g") if self.is_regression else ("accuracy", ".1%")
             lines += [
-                f"Their {measure} is {self.rules_score:{form}}, and the model's is "
-                f"{self.model_score:{form}}.",
+                f"Their {measure} is {formatted(self.rules_score, form)}, and the model's is "
+                f"{formatted(self.model_score, form)}.",
                 "If the model has learned from these rows, that flatters it.",
             ]
         return "\n".join(lines)

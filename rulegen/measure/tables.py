@@ -12,6 +12,7 @@ from rulegen.measure.left_out import LeftOut, measure_columns, sample_rate
 from rulegen.measure.patterns import Patterns, patterns_of
 from rulegen.measure.tallies import Counted, tally
 from rulegen.rules.columns import Column, Kind, Label, Value
+from rulegen.rules.losses import Loss
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows
 from rulegen.support.arrays import Flags, Floats, Ints
@@ -99,6 +100,13 @@ class TableCounter:
     def require(self, column: str) -> None:
         self.table.column(self.table.spelled(column))
 
+    def require_taken(self, rule_set: RuleSet, loss: Loss) -> None:
+        amounts, known, _ = self._as_written(rule_set)
+        if (refused := known & ~loss.can_take(amounts)).any():
+            raise self.table.column(self.table.spelled(str(rule_set.target))).error(
+                refused, loss.refusal
+            )
+
     def count(self, rule_set: RuleSet, question: Question) -> Counted:
         return self._count(rule_set, question, [slice(None)])[0]
 
@@ -126,7 +134,24 @@ class TableCounter:
         return self._once(columns, lambda: self.table.rows(columns))
 
     def outcomes(self, rule_set: RuleSet) -> tuple[NDArray[Any], Flags, tuple[Label, ...]]:
-        """As `Table.outcomes`, but a row without one has the outcome zero."""
+        """As `Table.outcomes`, but a row without one has zero. Under an exposure they are rates."""
+        actual, known, classes = self._as_written(rule_set)
+        if rule_set.exposure and known.any():
+            actual = actual.copy()
+            actual[known] = self._rates(rule_set)[0]
+        return actual, known, classes
+
+    def _rates(self, rule_set: RuleSet) -> tuple[Floats, Floats]:
+        """The rates and the exposures of the rows that have an outcome."""
+        from rulegen.table.exposure import rates_in
+
+        (amounts, known, _), target = self._as_written(rule_set), str(rule_set.target)
+        self.require(name := self.table.spelled(str(rule_set.exposure)))
+        return self._once(
+            (target, name), lambda: rates_in(self.table.keep(known), name, target, amounts[known])
+        )
+
+    def _as_written(self, rule_set: RuleSet) -> tuple[NDArray[Any], Flags, tuple[Label, ...]]:
         target, classes, n_rows = rule_set.target, rule_set.classes, self.table.n_rows
         if not (target and self.has(target)):
             return np.zeros(n_rows, dtype=np.int32), np.zeros(n_rows, dtype=np.bool_), classes
@@ -143,6 +168,8 @@ class TableCounter:
         weights = known.astype(np.float64)
         if question.weight and known.any():
             weights[known] = case_weights(table.keep(known), table.spelled(question.weight))
+        if rule_set.exposure and known.any():
+            weights[known] *= self._rates(rule_set)[1]
         if question.squared:
             weights **= 2
         if name := question.amount:

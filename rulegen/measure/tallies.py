@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.rules.columns import Label
-from rulegen.rules.points import predictions_at, probabilities_at
+from rulegen.rules.losses import LOSSES
+from rulegen.rules.points import predictions_at, probabilities_at, scale_of
 from rulegen.rules.rule import Statistics
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows, Totals, decide, matches
@@ -18,9 +19,16 @@ from rulegen.support.arrays import Floats, Ints
 
 # The columns of a tally: the number of rows, the number that have a true outcome, and then sums.
 ROWS, LABELLED, SUMS = 0, 1, 2
-# With classes, the sums are the weight of each class. In regression they are the sums of w, w * e,
-# w * e**2 and w * |e|, where w is a row's weight and e = true value - prediction.
+# With classes, the sums are the weight of each class. In regression they start with the sums of w,
+# w * e, w * e**2 and w * |e|, where w is a row's weight and e = true value - prediction.
 WEIGHT, ERROR, SQUARED, ABSOLUTE = range(4)
+# Then come those of w times the prediction, the true value's square, and its deviance from the
+# prediction and from 1. The last is the weight of the rows for which the loss has no deviance.
+EXPECTED, ACTUAL_SQUARED, DEVIANCE, DEVIANCE_FROM_ONE, NOT_TAKEN = range(4, 9)
+N_NUMBER_SUMS = 9
+# Under a card that multiplies, nearly every row has a total of its own. So totals are rounded to a
+# multiple of this before they are counted, which joins predictions that are within 0.075%.
+POINTS_IN_A_LINE = 2**30
 
 
 class Tally(NamedTuple):
@@ -73,39 +81,54 @@ def tally(
     array([[2., 2., 1., 1.],
            [2., 1., 0., 1.]])
     """
-    decisions, stated = decide(rule_set, rows), [rule.outcome for rule in rule_set.with_default]
+    decisions = decide(rule_set, rows)
+    predicted = np.zeros(0) if n_classes else np.nan_to_num(decisions.prediction.astype(np.float64))
+    of_loss = [] if n_classes else _of_loss(rule_set, outcomes, predicted)
 
     def count(
-        groups: NDArray[np.intp], chosen: NDArray[np.intp] | slice, predictions: list[Label | None]
+        groups: NDArray[np.intp], chosen: NDArray[np.intp] | slice, n_groups: int, own: float | None
     ) -> Floats:
-        """Sum the `chosen` rows by group. `predictions` has one for each group."""
-        row_weights, actual, n_groups = weights[chosen], outcomes[chosen], len(predictions)
+        """Sum the `chosen` rows by group. Errors are from a rule's `own` number, if given."""
+        row_weights, actual = weights[chosen], outcomes[chosen]
         columns = [np.bincount(groups, w, n_groups) for w in (None, row_weights > 0)]
         if n_classes:
             by_class = np.bincount(groups * n_classes + actual, row_weights, n_groups * n_classes)
             columns.append(by_class.reshape(n_groups, n_classes))
         else:
-            errors = actual - np.array([number or 0 for number in predictions])[groups]
-            terms = 1, errors, errors**2, np.abs(errors)
+            errors = actual - (predicted[chosen] if own is None else own)
+            terms = 1, errors, errors**2, np.abs(errors), *(one[chosen] for one in of_loss)
             columns += [np.bincount(groups, row_weights * term, n_groups) for term in terms]
         return np.column_stack(columns).astype(np.float64)
 
-    decided = described = count(decisions.positions, slice(None), stated)
+    # A scorecard's rules and its base predict nothing by themselves.
+    of_base = 0.0 if rule_set.scale else None
+    decided = described = count(decisions.positions, slice(None), len(rule_set.rules) + 1, of_base)
     if matching or rule_set.policy.shares_rows:
         rows = rows.with_derived(rule_set)
-        matched = ((np.flatnonzero(matches(rule, rows)), [rule.outcome]) for rule in rule_set.rules)
+        matched = ((np.flatnonzero(matches(rule, rows)), rule) for rule in rule_set.rules)
         lines = (
-            count(np.zeros_like(chosen), chosen, predictions) for chosen, predictions in matched
+            count(np.zeros_like(chosen), chosen, 1, None if n_classes else rule.number)
+            for chosen, rule in matched
         )
         described = np.vstack([*lines, decided[-1:]])
     if not isinstance(decisions, Totals):
         return Tally(decided, described)
     by_row = decisions.totals
+    if scale_of(rule_set).multiplies:
+        by_row = (by_row + POINTS_IN_A_LINE // 2) // POINTS_IN_A_LINE * POINTS_IN_A_LINE
     # Sorting whole rows is slow, and most scorecards have one score.
     totals, groups = np.unique(by_row, return_inverse=True, axis=0 if by_row.shape[1] > 1 else None)
     totals = totals.reshape(-1, by_row.shape[1])
-    predictions = predictions_at(rule_set, totals).tolist()
-    return Tally(count(groups.ravel(), slice(None), predictions), described, totals)
+    return Tally(count(groups.ravel(), slice(None), len(totals), None), described, totals)
+
+
+def _of_loss(rule_set: RuleSet, actual: Floats, predicted: Floats) -> list[Floats]:
+    """By row, the terms from EXPECTED on."""
+    loss = LOSSES[rule_set.loss or "squared"]
+    is_taken = loss.can_take(actual) & ((predicted > 0) | (not loss.power))
+    taken, means = np.where(is_taken, actual, 1.0), np.where(is_taken, predicted, 1.0)
+    deviances = loss.deviances(taken, means), loss.deviances(taken, 1.0)
+    return [predicted, np.square(actual, dtype=np.float64), *deviances, 1.0 - is_taken]
 
 
 def predictions_of(rule_set: RuleSet, counts: Tally) -> list[Label | None]:
@@ -119,6 +142,9 @@ def predictions_of(rule_set: RuleSet, counts: Tally) -> list[Label | None]:
 def numeric_predictions(rule_set: RuleSet, counts: Tally) -> tuple[Floats, Floats]:
     """In regression, return the predictions and their lines, without those that are MISSING."""
     predictions = np.array(predictions_of(rule_set, counts), dtype=np.float64)
+    if rule_set.scale and rule_set.scale.multiplies:
+        sums = counts.decided[:, SUMS:]
+        np.divide(sums[:, EXPECTED], sums[:, WEIGHT], out=predictions, where=sums[:, WEIGHT] > 0)
     return predictions[~np.isnan(predictions)], counts.decided[~np.isnan(predictions)]
 
 

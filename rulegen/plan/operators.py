@@ -11,6 +11,12 @@ from rulegen.rules.expressions import Call, Constant, Expression, Field, call, k
 from rulegen.rules.operators import DIVIDE, Operator, Precedence
 
 POWER_OF_TWO = Operator("power of two")
+# A factor, to the power of a slope's steps.
+POWER = Operator("power")
+# A double rounded down, as an integer. It counts a slope's steps, so it is from 0 to `MOST_STEPS`.
+WHOLE_STEPS = Operator("whole steps")
+# A total, or 0 if it is negative. In SQL, the NULL of a row that cannot be read stays NULL.
+NOT_NEGATIVE = Operator("not negative")
 # The largest of some totals. Unlike GREATEST, it need not care for missing values.
 HIGHEST = Operator("highest")
 

@@ -28,7 +28,13 @@ from rulegen.rules.scoring import column_names
 from rulegen.support.errors import ExportError
 
 Leaf = TypeVar("Leaf")
-_ABOUT_BASIS = {"rule": "The deciding rule, or 0 for the default.", "points": "The row's total."}
+# What a bin gives: whole points, a factor, or on a slope an expression of the row's value.
+Points = int | Expression
+_ABOUT_BASIS = {
+    "rule": "The deciding rule, or 0 for the default.",
+    "points": "The row's total.",
+    "factor": "The product of the row's factors, which multiplies the base.",
+}
 
 
 class Input(NamedTuple):
@@ -74,7 +80,7 @@ class Term(NamedTuple):
     overlap, each is a choice of its own. A term with only a `title` is a tree. Any other is a rule.
     """
 
-    choices: list[list[Arm[int]]]
+    choices: list[list[Arm[Points]]]
     title: str = ""
     name: str = ""
     neutral: str = ""
@@ -84,22 +90,26 @@ class Term(NamedTuple):
         return bool(self.title) and not self.name
 
     @property
-    def rules(self) -> list[Arm[int]]:
+    def rules(self) -> list[Arm[Points]]:
         """The arm of each rule, unless it is a tree. All that hold for a row add up to the term."""
         return [arm for arms in self.choices for arm in arms[:-1]]
 
 
 class Total(NamedTuple):
-    """A whole number: the base plus every term. Like all titles, its own is safe in a comment."""
+    """A whole number: the base plus every term. Like all titles, its own is safe in a comment.
+
+    If it `multiplies`, it is a double instead: the product of its terms, from the base 1.
+    """
 
     name: str
     title: str
     base: int
     terms: list[Term]
+    multiplies: bool = False
 
     @property
     def kind(self) -> Kind:
-        return Kind.INTEGER
+        return Kind.NUMBER if self.multiplies else Kind.INTEGER
 
 
 class Formula(NamedTuple):
@@ -149,7 +159,7 @@ class Reason(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """`basis` names the third output, "rule" or "points". `further` are those of SET and OUTPUT.
+    """`basis` names the third output, as in `_ABOUT_BASIS`. `further` are those of SET and OUTPUT.
 
     An expression or an output takes the `operands` as they are, so they must be read in full.
 
@@ -178,6 +188,13 @@ class Plan:
     @property
     def totals(self) -> list[Total]:
         return [step for step in self.steps if isinstance(step, Total)]
+
+    @cached_property
+    def expressions_of_bins(self) -> list[Expression]:
+        """The factors and the slopes."""
+        terms = (term for total in self.totals for term in total.terms if not term.is_tree)
+        given = (arm.then for term in terms for arm in term.rules)
+        return [one for one in given if not isinstance(one, int | list)]
 
     @property
     def reason_texts(self) -> list[str]:

@@ -12,7 +12,15 @@ from typing import TypeVar
 
 from rulegen.logic.nesting import MOST_RULES_LEFT_FLAT, branches_of
 from rulegen.plan.comments import credit, harmless, summary
-from rulegen.plan.operators import HIGHEST, POWER_OF_TWO, as_double, lowered
+from rulegen.plan.operators import (
+    HIGHEST,
+    NOT_NEGATIVE,
+    POWER,
+    POWER_OF_TWO,
+    WHOLE_STEPS,
+    as_double,
+    lowered,
+)
 from rulegen.plan.plan import (
     Answer,
     Arm,
@@ -20,6 +28,7 @@ from rulegen.plan.plan import (
     Formula,
     Input,
     Plan,
+    Points,
     Reason,
     RuleNote,
     Term,
@@ -29,7 +38,8 @@ from rulegen.plan.plan import (
 from rulegen.rules.characteristics import Characteristic
 from rulegen.rules.columns import Kind, Label
 from rulegen.rules.conditions import Either
-from rulegen.rules.expressions import MISSING, Constant, Expression, Reference, call, kind_of
+from rulegen.rules.expressions import MISSING, Constant, Expression, Field, Reference, call, kind_of
+from rulegen.rules.factors import factor_of
 from rulegen.rules.operators import ADD, AT_LEAST, BELOW, DIVIDE, EQUAL, MULTIPLY, SUBTRACT
 from rulegen.rules.points import scale_of
 from rulegen.rules.policies import FIRST, POINTS, VOTE
@@ -40,6 +50,7 @@ from rulegen.rules.scale import Scale, Score
 from rulegen.rules.trees import Branch
 
 Leaf = TypeVar("Leaf")
+_PRODUCT = "The product of the factors"
 
 
 def plan_of(
@@ -47,11 +58,16 @@ def plan_of(
     n_reasons: int | None = None,
     most_depth: int = 1,
     most_left_flat: int = MOST_RULES_LEFT_FLAT,
+    can_multiply: bool = True,
 ) -> Plan:
     """The plan for a language that can nest choices `most_depth` deep.
 
     Nesting lets a row skip most conditions of an ensemble, or of a list of over `most_left_flat`
     rules. At the depth 1, every rule is printed as it was written.
+
+    A card of factors comes to their product. But reasons need whole points to rank, and some
+    formats cannot multiply. The plan then adds up the logarithms of the factors, as
+    rules/factors.py has them.
 
     >>> import rulegen
     >>> plan = plan_of(rulegen.parse('IF age < 21 THEN "refer" ELSE "approve"'))
@@ -59,24 +75,39 @@ def plan_of(
     [(1, 'refer'), (0, 'approve')]
     """
     reasons = reasons_for(rule_set, n_reasons)
-    lowering = _Lowering(rule_set, most_depth, most_left_flat, reasons)
+    multiplies = can_multiply and not reasons and has_plain_factors(rule_set)
+    lowering = _Lowering(rule_set, most_depth, most_left_flat, reasons, multiplies)
     return replace(_BY_POLICY[rule_set.policy](lowering), n_reasons=n_reasons or 0)
+
+
+def has_plain_factors(rule_set: RuleSet) -> bool:
+    """Whether it is a card that multiplies, in which each characteristic gives a row one factor."""
+    return (
+        bool(rule_set.scale and rule_set.scale.multiplies)
+        and all(rule.conditions for rule in rule_set.rules)
+        and all(one.has_few_bins for one in rule_set.characteristics)
+    )
 
 
 class _Lowering:
     """The pieces that the policies build their plans from."""
 
     def __init__(
-        self, rule_set: RuleSet, most_depth: int, most_left_flat: int, reasons: list[CardReason]
+        self,
+        rule_set: RuleSet,
+        most_depth: int,
+        most_left_flat: int,
+        reasons: list[CardReason],
+        multiplies: bool,
     ) -> None:
-        self.reasons = reasons
+        self.reasons, self.multiplies = reasons, multiplies
         self.rule_set, self.most_depth, self.most_left_flat = rule_set, most_depth, most_left_flat
         self.columns = rule_set.columns_by_name | {one.name: one for one in rule_set.used_columns}
 
     def plan(self, steps: list[Total | Formula], decision: list[Arm[Answer]], basis: str) -> Plan:
         rule_set = self.rule_set
         return Plan(
-            summary=rule_set.policy.summary,
+            summary=rule_set.method,
             credit=credit(rule_set),
             target=rule_set.target,
             classes=rule_set.classes,
@@ -96,7 +127,10 @@ class _Lowering:
         )
 
     def source(self, rule: Rule) -> RuleNote:
-        return RuleNote(rule, summary(self.rule_set, rule))
+        figures, scale = summary(self.rule_set, rule), self.rule_set.scale
+        if scale and scale.multiplies and not self.multiplies:
+            figures = ", ".join(filter(None, [f"factor {factor_of(rule.votes):.12g}", figures]))
+        return RuleNote(rule, figures)
 
     def deciding_arm(self, rule: Rule) -> Arm[Answer]:
         """If the rule's conditions hold, it decides the row."""
@@ -116,15 +150,34 @@ class _Lowering:
             return lowered(value, self.columns)
         return as_double(value, kind_of(value, self.rule_set.derivations.kinds))
 
-    def choice(self, *rules: Rule) -> list[Arm[int]]:
-        """The votes or points of the first rule whose conditions hold, and otherwise 0."""
-        return [*(Arm(r.votes, r.conditions, source=self.source(r)) for r in rules), Arm(0)]
+    def choice(self, *rules: Rule) -> list[Arm[Points]]:
+        """What the first rule that holds gives, and otherwise 0 points or the factor 1."""
+        arms = [Arm(self.points(rule), rule.conditions, source=self.source(rule)) for rule in rules]
+        return [*arms, Arm(int(self.multiplies))]
+
+    def points(self, rule: Rule) -> Points:
+        if (slope := rule.slope) is None:
+            return Constant(factor_of(rule.votes)) if self.multiplies else rule.votes
+        column = self.columns[rule.conditions[0].column]
+        share = as_double(Field(column.name), column.kind)
+        if slope.start:
+            share = call(SUBTRACT if slope.start > 0 else ADD, share, abs(slope.start))
+        if slope.each != 1:
+            share = call(DIVIDE, share, slope.each)
+        steps = call(WHOLE_STEPS, call(ADD, share, slope.slack) if slope.slack else share)
+        if self.multiplies:
+            growth = call(POWER, factor_of(slope.votes), steps)
+            return call(MULTIPLY, factor_of(rule.votes), growth)
+        rise = steps if abs(slope.votes) == 1 else call(MULTIPLY, abs(slope.votes), steps)
+        return call(SUBTRACT if slope.votes < 0 else ADD, rule.votes, rise)
 
     def term(self, rule: Rule) -> Term:
         return Term([self.choice(rule)])
 
     def characteristic(self, one: Characteristic) -> Term:
         title = harmless(one.name)
+        if any(rule.slope and rule.slope.slack for rule in one.rules):
+            title += ", whose steps allow a tiny margin for rounding"
         if not one.has_few_bins:
             choices = [self.choice(rule) for rule in one.rules]
             return Term(choices, f"{title}, whose rules add up", one.name)
@@ -180,6 +233,8 @@ def _vote(lowering: _Lowering) -> Plan:
 def _points(lowering: _Lowering) -> Plan:
     """A total for each score. The answer follows from the totals alone."""
     rule_set, scale = lowering.rule_set, scale_of(lowering.rule_set)
+    if lowering.multiplies:
+        return _factors(lowering)
     totals = [
         Total(f"total_{number}" if scale.scores[1:] else "total", _title(score), score.base, [])
         for number, score in enumerate(scale.scores, 1)
@@ -196,14 +251,32 @@ def _points(lowering: _Lowering) -> Plan:
         totals[scale.position_of(label)].terms.append(term)
     points = [Reference(total.name) for total in totals]
     formulas: list[Formula] = []
-    if rule_set.is_regression:
+    if scale.multiplies:
+        title = "Base-2 logarithms of the base and the factors, in trillionths"
+        totals[0] = totals[0]._replace(title=title)
+        logarithm = call(DIVIDE, call(SUBTRACT, points[0], scale.scores[0].base), scale.step)
+        formulas = [Formula("factor", _PRODUCT, Kind.NUMBER, call(POWER_OF_TWO, logarithm))]
+        decision = _by_factor(scale)
+    elif rule_set.is_regression:
         decision = [Arm(Answer(_predicted_number(points[0], scale), MISSING, points[0]))]
     elif scale.actions:
         decision = _action_by_points(rule_set, points[0])
     else:
         formulas, decision = _class_by_points(rule_set, points)
-    plan = lowering.plan([*totals, *formulas], decision, "points")
+    plan = lowering.plan([*totals, *formulas], decision, scale.unit)
     return replace(plan, reasons=list(map(lowering.reason, lowering.reasons, totals[0].terms)))
+
+
+def _factors(lowering: _Lowering) -> Plan:
+    terms = list(map(lowering.characteristic, lowering.rule_set.characteristics))
+    product = Total("factor", _PRODUCT, 1, terms, multiplies=True)
+    decision = _by_factor(scale_of(lowering.rule_set))
+    return replace(lowering.plan([product], decision, "factor"), reasons=[])
+
+
+def _by_factor(scale: Scale) -> list[Arm[Answer]]:
+    factor, base = Reference("factor"), factor_of(scale.scores[0].base)
+    return [Arm(Answer(call(MULTIPLY, base, factor), MISSING, factor))]
 
 
 def _title(score: Score) -> str:
@@ -219,12 +292,14 @@ def _ensemble_terms(lowering: _Lowering) -> list[tuple[Label | None, Term]]:
     for number, (rules, branches, _) in enumerate(rule_set.trees, 1):
         first, last = rules[0], rules[-1]
         title = f"Tree {number}: rules {first.id} to {last.id}" if rules[1:] else f"Rule {first.id}"
-        arms = _arms(branches, lambda leaf: Arm(leaf.votes))
+        arms: list[Arm[Points]] = _arms(branches, lambda leaf: Arm(leaf.votes))
         terms.append((first.outcome, Term([flattened(arms, most_depth)], title)))
     return terms
 
 
-def _predicted_number(total: Reference, scale: Scale) -> Expression:
+def _predicted_number(total: Expression, scale: Scale) -> Expression:
+    if scale.never_negative:
+        total = call(NOT_NEGATIVE, total)
     if scale.is_doubling:
         return call(POWER_OF_TWO, call(DIVIDE, total, float(scale.step)))
     if scale.points_for_one:

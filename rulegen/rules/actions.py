@@ -161,7 +161,7 @@ def with_figures_of(rule_set: RuleSet, counted: RuleSet) -> RuleSet:
         if statistics := new.statistics:
             weights = tuple(statistics.class_weights[at] for at in real)
             statistics = replace(statistics, class_weights=weights)
-        return replace(old, votes=new.votes, statistics=statistics)
+        return replace(old, votes=new.votes, slope=new.slope, statistics=statistics)
 
     *rules, default = map(restored, rule_set.with_default, counted.with_default)
     if scale and counted.scale:

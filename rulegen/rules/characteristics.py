@@ -6,8 +6,8 @@ the points of an average row. Without a CHARACTERISTIC line the rules may overla
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, reduce
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, reduce
 from itertools import pairwise
 from operator import and_, or_
 from typing import NamedTuple
@@ -24,6 +24,7 @@ from rulegen.rules.conditions import (
 )
 from rulegen.rules.rule import Rule
 from rulegen.rules.spelling import as_kind, spell_cell, spell_name
+from rulegen.rules.steps import as_steps
 from rulegen.rules.terms import terms_in_bins
 from rulegen.support.errors import RuleError, suggest
 
@@ -173,7 +174,7 @@ class Characteristic:
     @property
     def n_terms(self) -> int:
         """Those of its bins. ANY OTHER lists nothing."""
-        listed = (rule for rule in self.rules if rule is not self.other_bin)
+        listed = [rule for rule in self.rules if rule is not self.other_bin]
         return terms_in_bins(listed, {column.name: column for column in self.columns})
 
     @property
@@ -184,6 +185,8 @@ class Characteristic:
     @cached_property
     def possible_points(self) -> list[int]:
         """The points that it can give a row, from the fewest up."""
+        if any(rule.slope for rule in self.rules):
+            return replace(self, rules=as_steps(self.rules).rules).possible_points
         sums = (sum(self.rules[at].votes for at in bits_of(case.met)) for case in self.cases)
         return sorted(set(sums))
 
@@ -296,4 +299,13 @@ def check_heading(heading: Heading, characteristics: Sequence[Characteristic]) -
         advice = suggest(name, known) or " Add its bins, or delete this line."
         raise RuleError(f"No rule of this score tests just {name}.{advice}", "conflict")
     for one in named:
-        one.check_bins()
+        _check_bins(one.columns, tuple((rule.id, rule.conditions) for rule in one.rules))
+
+
+@lru_cache(maxsize=1024)
+def _check_bins(
+    columns: tuple[Column, ...], bins: tuple[tuple[int, tuple[Condition, ...]], ...]
+) -> None:
+    """A card is built anew for each change of its points or statistics, while its bins stay."""
+    rules = tuple(Rule(rule_id, conditions, None) for rule_id, conditions in bins)
+    Characteristic(None, columns, rules, (), None).check_bins()

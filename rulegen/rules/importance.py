@@ -43,6 +43,8 @@ def _variances(rule_set: RuleSet, measured: list[tuple[Rule, Statistics]]) -> li
     """Each rule's part of the variance. The bins of a characteristic share theirs equally.
 
     variance = sum of share * points ** 2 - (sum of share * points) ** 2
+
+    The rows of a slope are taken to be spread evenly over its steps.
     """
     base = rule_set.default.statistics
     weight = sum(base.class_weights) if base and base.is_weighted else 0
@@ -54,8 +56,9 @@ def _variances(rule_set: RuleSet, measured: list[tuple[Rule, Statistics]]) -> li
     together = {rule.id: one.rules for one in groups if one.heading for rule in one.rules}
     found = []
     for rule, _ in measured:
-        bins = [(shares[x.id], x.votes) for x in together.get(rule.id, [rule]) if x.id in shares]
-        mean = sum(share * points for share, points in bins)
-        variance = sum(share * points**2 for share, points in bins) - mean**2
-        found.append(max(variance, 0) / len(bins))
+        known = (one for one in together.get(rule.id, [rule]) if one.id in shares)
+        bins = [(shares[one.id], np.array(one.possible_votes, dtype=np.float64)) for one in known]
+        mean = sum(share * points.mean() for share, points in bins)
+        variance = sum(share * (points**2).mean() for share, points in bins) - mean**2
+        found.append(max(float(variance), 0) / len(bins))
     return found

@@ -37,7 +37,7 @@ def count_neutral(decisions: Decisions) -> Counter[str]:
     return counts
 
 
-def note_neutral(counts: Mapping[str, int]) -> None:
+def note_neutral(rule_set: RuleSet, counts: Mapping[str, int]) -> None:
     """One note for a whole table, which starts with the characteristic that has most such rows."""
     found = (+Counter(counts)).most_common()
     parts = [f"{counted(count, 'row')} for {name!r}" for name, count in found]
@@ -45,6 +45,7 @@ def note_neutral(counts: Mapping[str, int]) -> None:
         parts[_MOST_NAMED:] = [f"some for {len(parts) - _MOST_NAMED} other characteristics"]
     if parts:
         logging.getLogger("rulegen").warning(
-            "Note: A value that is missing or in no bin got the neutral 0 points: %s.",
+            "Note: A value that is missing or in no bin got the neutral %s: %s.",
+            "factor of 1" if rule_set.scale and rule_set.scale.multiplies else "0 points",
             listed(parts),
         )

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from rulegen.rules.adverse import adverse_by_names, evident_adverse
 from rulegen.rules.columns import Label, Values
+from rulegen.rules.factors import factor_of
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scale import Scale
+from rulegen.rules.spelling import spell_number, spell_value
 from rulegen.support.arrays import Flags, Floats, Ints
 from rulegen.support.errors import OptionError
 
@@ -23,13 +25,58 @@ def scale_of(rule_set: RuleSet) -> Scale:
     return rule_set.scale
 
 
-def totals_of(rule_set: RuleSet, matches: Sequence[Flags] | Flags, n_rows: int) -> Ints:
-    """As (rows, scores). `matches` has the rows of each rule."""
+def spell_points(scale: Scale, rule: Rule) -> str:
+    """What follows THEN in the text of a scorecard's rule."""
+    slope = rule.slope
+    if scale.multiplies:
+        text = f"FACTOR {spell_number(factor_of(rule.votes))}"
+        text += f" TIMES {spell_number(factor_of(slope.votes))}" if slope else ""
+    else:
+        text = f"{rule.votes:+d} POINT{'S' * (abs(rule.votes) != 1)}"
+        text += f" FOR {spell_value(rule.outcome)}" if scale.scores[1:] else ""
+        text += f" {'MINUS' if slope.votes < 0 else 'PLUS'} {abs(slope.votes)}" if slope else ""
+    if slope:
+        text += f" FOR EACH {spell_number(slope.each)} ABOVE {spell_number(slope.start)}"
+    return text
+
+
+def steps_of(
+    rule_set: RuleSet, matches: Sequence[Flags] | Flags, columns: Mapping[str, Values]
+) -> dict[int, Ints]:
+    """For each slope, by its position, the steps that each row takes. Outside its bin that is 0."""
+    return {
+        at: slope.steps(np.where(matches[at], columns[rule.conditions[0].column].data, slope.start))
+        for at, rule in enumerate(rule_set.rules if rule_set.has_slopes else ())
+        if (slope := rule.slope)
+    }
+
+
+def points_of(rule: Rule, matched: Flags, steps: Ints | None) -> Ints:
+    """What one rule gives each row."""
+    points = matched * np.int64(rule.votes)
+    return points + rule.slope.votes * steps if rule.slope and steps is not None else points
+
+
+def totals_of(
+    rule_set: RuleSet, matches: Sequence[Flags] | Flags, steps: Mapping[int, Ints], n_rows: int
+) -> Ints:
+    """As (rows, scores). `matches` has the rows of each rule, and `steps` are from `steps_of`."""
     scale = scale_of(rule_set)
     totals = np.tile(np.array([[score.base] for score in scale.scores], dtype=np.int64), n_rows)
-    for rule, matched in zip(rule_set.rules, matches, strict=True):
-        totals[scale.position_of(rule.outcome)] += matched * np.int64(rule.votes)
+    for at, (rule, matched) in enumerate(zip(rule_set.rules, matches, strict=True)):
+        totals[scale.position_of(rule.outcome)] += points_of(rule, matched, steps.get(at))
     return totals.T
+
+
+def product_of_factors(rule_set: RuleSet, matches: Flags, steps: Mapping[int, Ints]) -> Floats:
+    """They are multiplied in the order of the characteristics, as the exports multiply them."""
+    product = np.ones(matches.shape[1])
+    in_order = [at for one in rule_set.characteristics for at in one.positions]
+    for at in (*in_order, *(at for at, r in enumerate(rule_set.rules) if not r.conditions)):
+        rule, rows = rule_set.rules[at], np.flatnonzero(matches[at])
+        growth = factor_of(rule.slope.votes) ** steps[at][rows] if rule.slope else 1.0
+        product[rows] *= factor_of(rule.votes) * growth
+    return product
 
 
 def totals_by_tree(rule_set: RuleSet, columns: Mapping[str, Values], n_rows: int) -> Ints:
@@ -73,8 +120,8 @@ def predictions_at(rule_set: RuleSet, totals: Ints) -> NDArray[Any]:
     if scale.is_doubling:
         return np.exp2(totals[:, 0] / scale.step)
     if rule_set.is_regression:
-        for_one = scale.points_for_one
-        return totals[:, 0] / for_one if for_one else totals[:, 0] * float(scale.step)
+        total = np.maximum(totals[:, 0], 0) if scale.never_negative else totals[:, 0]
+        return total / scale.points_for_one if scale.points_for_one else total * float(scale.step)
     dtype = object if isinstance(classes[0], str) else None
     return np.array(classes, dtype=dtype)[labels_at(rule_set, totals)]
 

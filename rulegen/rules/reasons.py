@@ -96,8 +96,9 @@ def _reason(characteristic: Characteristic, direction: int) -> CardReason:
     # A bin is at fault unless it is the best. Where rules add up, only an adverse one can be.
     harmless = best if characteristic.is_binned else 0
     rules = dict(zip(characteristic.positions, characteristic.rules, strict=True))
-    at_fault = [at for at, r in rules.items() if r.name and direction * (r.votes - harmless) > 0]
-    at_fault.sort(key=lambda at: -direction * rules[at].votes)
+    worst = {at: max(direction * n for n in r.possible_votes) for at, r in rules.items() if r.name}
+    at_fault = [at for at in worst if worst[at] > direction * harmless]
+    at_fault.sort(key=lambda at: -worst[at])
     named = [Wording(at, f"{code}{rules[at].name}") for at in at_fault]
 
     if_missing = None

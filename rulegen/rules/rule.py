@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from rulegen.rules.columns import Label
 from rulegen.rules.conditions import Condition, simple_conditions
 from rulegen.rules.expressions import Constant, Field
+from rulegen.rules.sloping import Slope, span_of
 
 DEFAULT_ID = 0
 
@@ -42,7 +43,7 @@ class Rule:
     """If all the conditions hold, then the outcome: a class, or in regression a float.
 
     The outcome None is "no decision". In a scorecard, `votes` are its points, and the outcome is
-    the class that they are for.
+    the class that they are for. A `slope` adds to those points, by the row's value.
     """
 
     id: int
@@ -53,6 +54,15 @@ class Rule:
     name: str | None = None
     comments: tuple[str, ...] = ()
     outputs: tuple[Assignment, ...] = ()
+    slope: Slope | None = None
+
+    @property
+    def possible_votes(self) -> list[int]:
+        """What it can give a row that matches it: on a slope, from the lowest value up."""
+        if (slope := self.slope) is None:
+            return [self.votes]
+        steps = slope.steps_within(span_of(self.conditions))
+        return [self.votes + slope.votes * step for step in steps]
 
     @property
     def number(self) -> float:

@@ -23,10 +23,11 @@ from rulegen.rules.expressions import MISSING, Constant, Expression, Field
 from rulegen.rules.policies import FIRST, Policy
 from rulegen.rules.record import Example, Origin, Sought, Special, Trend
 from rulegen.rules.rule import Rule
-from rulegen.rules.scale import Scale
+from rulegen.rules.scale import MULTIPLYING, Scale
 from rulegen.rules.terms import as_shown, count_terms
 from rulegen.rules.trees import RuleTree, trees_of
 from rulegen.rules.validity import (
+    check_loss,
     check_outputs,
     check_parts,
     check_reach,
@@ -54,6 +55,7 @@ class RuleSet:
     A scorecard's reasons explain the `adverse` class. `columns` are those of the table, and `lets`
     name further values. The output `name_output` has the deciding rule's name. `headings` are a
     scorecard's CHARACTERISTIC lines. `special` names the values that are codes and no amounts.
+    A number was learned for its `loss`, and is a rate for one unit of the `exposure`, if any.
     """
 
     rules: tuple[Rule, ...]
@@ -76,6 +78,8 @@ class RuleSet:
     examples: tuple[Example, ...] = ()
     headings: tuple[Heading, ...] = ()
     special: tuple[Special, ...] = ()
+    loss: str | None = None
+    exposure: str | None = None
 
     def __post_init__(self) -> None:
         check_sought(self.sought, self.classes, self.policy, self.scale, self.default)
@@ -91,6 +95,7 @@ class RuleSet:
         labels = self.classes + ((self.sought.label,) if self.sought else ())
         check_trends(self.monotone, self.columns_by_name, labels, self.policy)
         check_special(self.special, self.columns_by_name)
+        check_loss(self.loss, self.exposure, self.classes)
         check_scale(self.scale, self.policy, self.rules, self.default, self.target_classes)
         if self.scale:
             check_reach(self.scale, self.rules, self.trees)
@@ -154,7 +159,7 @@ class RuleSet:
     def n_terms(self) -> int:
         """Each bound, test for a missing value, value in a list and operator counts as one.
 
-        Two bins share the cut between them, so it counts once.
+        Two bins share the cut between them, so it counts once. So does a slope with its bounds.
         """
         columns = self.columns_by_name
         binned = [one for one in self.characteristics if one.heading] if self.headings else []
@@ -165,7 +170,17 @@ class RuleSet:
             n_operators(self.derivations.needed_for(self._named_by_conditions))
             + sum(one.n_terms for one in binned)
             + sum(count_terms(test, columns[test.column]) for test in tests)
+            + sum(bool(rule.slope) for at, rule in enumerate(self.rules) if at not in in_bins)
         )
+
+    @cached_property
+    def has_slopes(self) -> bool:
+        return any(rule.slope for rule in self.rules)
+
+    @property
+    def method(self) -> str:
+        """How the rules that match a row decide it, in one sentence."""
+        return MULTIPLYING if self.scale and self.scale.multiplies else self.policy.summary
 
     @cached_property
     def characteristics(self) -> tuple[Characteristic, ...]:
@@ -218,9 +233,9 @@ class RuleSet:
     @cached_property
     def trees(self) -> tuple[RuleTree, ...]:
         """The trees of an imported ensemble. Other rules have none."""
-        return (
-            trees_of(self.rules, self.scale.is_shares) if self.scale and not self.headings else ()
-        )
+        if not self.scale or self.headings or self.has_slopes or self.scale.multiplies:
+            return ()
+        return trees_of(self.rules, self.scale.is_shares)
 
     @property
     def may_not_decide(self) -> bool:
@@ -244,12 +259,14 @@ class RuleSet:
 
     @cached_property
     def operands(self) -> frozenset[str]:
-        """The columns and derived values that an expression or an output takes as they are.
+        """The columns and derived values that expressions, outputs and slopes take as they are.
 
         For any other, it is enough to know which side of each condition its value is on.
         """
         expressions = (one for one in self.derived.values() if not isinstance(one, Either))
-        return frozenset([*self._named_by_outputs, *(n for e in expressions for n in uses_of(e))])
+        sloped = (rule.conditions[0].column for rule in self.rules if rule.slope)
+        used = (name for one in expressions for name in uses_of(one))
+        return frozenset([*self._named_by_outputs, *sloped, *used])
 
     @cached_property
     def tested_values(self) -> dict[str, dict[Value, None]]:

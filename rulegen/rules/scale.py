@@ -6,14 +6,18 @@ from enum import Enum
 from typing import NamedTuple
 
 from rulegen.rules.columns import Label
+from rulegen.rules.factors import factor_of
+from rulegen.rules.sloping import Slope
+from rulegen.support.wording import in_full
 
 # A total of even odds that follows from other odds is rounded to this many decimals, so that it
 # prints briefly in exports and gives the stated total back exactly.
 _EVEN_DIGITS = 6
+MULTIPLYING = "The prediction is the base times the factor of every rule that matches the row."
 
 
 class Link(Enum):
-    """What `step` points do. Forests and some boosted models need the last two."""
+    """What `step` points do. Forests and some boosted models need SHARES and DOUBLING."""
 
     # They double the odds or, in regression, each point is worth `step`.
     USUAL = "usual"
@@ -21,6 +25,8 @@ class Link(Enum):
     SHARES = "shares"
     # They double the predicted number, which is 1 at no points.
     DOUBLING = "doubling"
+    # The same, where people read and write factors in place of the points: see factors.py.
+    FACTORS = "factors"
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,7 @@ class Scale:
 
     Two classes have one score, whose class is predicted from the `cut_off` up. With more scores,
     the highest total wins. A card that gives `actions` has a cut-off for each, the highest first.
+    If a number is `never_negative`, a total below 0 predicts 0.
     """
 
     scores: tuple[Score, ...]
@@ -69,6 +76,7 @@ class Scale:
     cut_off: int | None = None
     link: Link = Link.USUAL
     actions: tuple[Tier, ...] = ()
+    never_negative: bool = False
 
     @property
     def cut_offs(self) -> tuple[Tier, ...]:
@@ -84,23 +92,49 @@ class Scale:
 
     @property
     def is_doubling(self) -> bool:
-        return self.link is Link.DOUBLING
+        return self.link in (Link.DOUBLING, Link.FACTORS)
+
+    @property
+    def multiplies(self) -> bool:
+        return self.link is Link.FACTORS
 
     @property
     def meaning(self) -> str:
         """What the step does, in a sentence."""
         if self.is_shares:
             return f"A probability is the total over {self.step:.15g}."
+        if self.multiplies:
+            return MULTIPLYING
         if self.is_doubling:
             return f"The prediction is 1 at no points, and every {self.step:g} points double it."
         if self.scores[0].label is None:
-            return f"The prediction is the total times {self.step:g}."
+            floor = ", but never below 0" * self.never_negative
+            return f"The prediction is the total times {self.step:,.15g}{floor}."
         return f"Every {self.step:g} points double the odds."
 
     @property
     def points_for_one(self) -> float | None:
         """Dividing by 10 gives 0.3 where multiplying by 0.1 would give 0.30000000000000004."""
         return 1 / self.step if self.step < 1 and (1 / self.step).is_integer() else None
+
+    @property
+    def unit(self) -> str:
+        """What each rule gives, which is also the name of the output that combines them."""
+        return "factor" if self.multiplies else "points"
+
+    def shown(self, points: int, slope: Slope | None = None) -> str:
+        """For people: "+20", "×1.15", or "+20, plus 2 for each 100 above 500"."""
+        text = f"×{factor_of(points):,.12g}" if self.multiplies else f"{points:+d}"
+        return f"{text}, {self.shown_slope(slope)}" if slope else text
+
+    def shown_slope(self, slope: Slope) -> str:
+        step = f"{'minus' if slope.votes < 0 else 'plus'} {abs(slope.votes)}"
+        if self.multiplies:
+            step = f"times {factor_of(slope.votes):.12g}"
+        return f"{step} for each {in_full(slope.each)} above {in_full(slope.start)}"
+
+    def shown_base(self, score: Score) -> str:
+        return in_full(factor_of(score.base)) if self.multiplies else str(score.base)
 
     def position_of(self, label: Label | None) -> int:
         """The score that a rule with this outcome adds to."""

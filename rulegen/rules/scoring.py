@@ -13,11 +13,16 @@ from rulegen.rules.conditions import Condition, Either, Mask
 from rulegen.rules.derived import Derivations
 from rulegen.rules.evaluating import as_array, evaluate
 from rulegen.rules.expressions import MISSING, names_in
+from rulegen.rules.factors import factor_of
 from rulegen.rules.points import (
     NO_POINTS,
     labels_at,
+    points_of,
     predictions_at,
     probabilities_at,
+    product_of_factors,
+    scale_of,
+    steps_of,
     totals_by_tree,
     totals_of,
 )
@@ -30,6 +35,7 @@ from rulegen.support.threads import in_parallel
 
 # So many rows stay in the processor's cache.
 _BLOCK = 50_000
+_NO_FACTORS = "Only a card that multiplies has factors."
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +127,17 @@ class Decisions:
         """Each row's total or, with a score for each class, that of its predicted class."""
         raise OptionError(NO_POINTS)
 
+    @property
+    def factor(self) -> Floats:
+        """In a card that multiplies, the product of each row's factors, without the base."""
+        raise OptionError(_NO_FACTORS)
+
+    @property
+    def basis(self) -> NDArray[Any]:
+        """What the prediction rests on: each row's `rule`, `points` or `factor`."""
+        found: NDArray[Any] = getattr(self, basis_name(self.rule_set))
+        return found
+
     def reasons(self, count: int) -> NDArray[Any]:
         """The characteristics on which each row lost the most points, in words, as (rows, count).
 
@@ -165,7 +182,7 @@ class Decisions:
             *(self.probabilities.T if probabilities else ()),
         ]
         columns += [
-            self.points if rule_set.scale else self.rule,
+            self.basis,
             *(self.reasons(reasons).T if reasons is not None else ()),
             *self.further.values(),
         ]
@@ -182,12 +199,14 @@ class Decisions:
 class Totals(Decisions):
     """A scorecard's. `matched` has the rows of each rule, and `totals` is (rows, scores).
 
-    `missing` has the rows in which each column is missing, for the wording of reasons.
+    `missing` has the rows in which each column is missing, for the wording of reasons. `steps` has
+    those that each row takes on each slope.
     """
 
     matching: Callable[[], Flags]
     totals: Ints
     missing: Mapping[str, Flags] = field(repr=False)
+    steps: Mapping[int, Ints] = field(default_factory=dict, repr=False)
 
     @cached_property
     def matched(self) -> Flags:
@@ -195,14 +214,33 @@ class Totals(Decisions):
         return self.matching()
 
     @classmethod
-    def of(cls, rule_set: RuleSet, matched: Flags, missing: Mapping[str, Flags]) -> "Totals":
+    def of(
+        cls,
+        rule_set: RuleSet,
+        matched: Flags,
+        missing: Mapping[str, Flags],
+        steps: Mapping[int, Ints],
+    ) -> "Totals":
         n_rules, n_rows = matched.shape
         positions = np.full(n_rows, n_rules, dtype=np.intp)
-        totals = totals_of(rule_set, matched, n_rows)
-        return cls(rule_set, positions, partial(np.asarray, matched), totals, missing)
+        totals = totals_of(rule_set, matched, steps, n_rows)
+        return cls(rule_set, positions, partial(np.asarray, matched), totals, missing, steps)
+
+    def points_from(self, position: int) -> Ints:
+        """What the rule at this position gives each row."""
+        rule = self.rule_set.rules[position]
+        return points_of(rule, self.matched[position], self.steps.get(position))
+
+    @cached_property
+    def factor(self) -> Floats:
+        if not scale_of(self.rule_set).multiplies:
+            raise OptionError(_NO_FACTORS)
+        return product_of_factors(self.rule_set, self.matched, self.steps)
 
     @property
     def prediction(self) -> NDArray[Any]:
+        if (scale := scale_of(self.rule_set)).multiplies:
+            return factor_of(scale.scores[0].base) * self.factor
         return predictions_at(self.rule_set, self.totals)
 
     @property
@@ -221,10 +259,13 @@ class Totals(Decisions):
 
     @property
     def rule(self) -> Ints:
-        raise OptionError("No one rule decides in a scorecard. Read points, or reasons(1).")
+        unit = scale_of(self.rule_set).unit
+        raise OptionError(f"No one rule decides in a scorecard. Read {unit}, or reasons(1).")
 
     @property
     def points(self) -> Ints:
+        if scale_of(self.rule_set).multiplies:
+            raise OptionError("This card multiplies, so it has no points. Read factor.")
         highest: Ints = self.totals.max(axis=1)
         return highest
 
@@ -236,8 +277,8 @@ class Totals(Decisions):
         texts: list[str | None] = [None]
         for one, best, direction, named, if_missing, text in reasons:
             lost = np.full(n_rows, -direction * best, dtype=np.int64)
-            for position, rule in zip(one.positions, one.rules, strict=True):
-                lost += self.matched[position] * np.int64(direction * rule.votes)
+            for position in one.positions:
+                lost += direction * self.points_from(position)
             wordings = [(self.matched[position], name) for position, name in named]
             if if_missing:
                 wordings.append((self.missing[if_missing.test.column], if_missing.text))
@@ -254,9 +295,12 @@ class Totals(Decisions):
         return np.array(texts, dtype=object)[places.T]
 
 
+def basis_name(rule_set: RuleSet) -> str:
+    return rule_set.scale.unit if rule_set.scale else "rule"
+
+
 def output_names(rule_set: RuleSet, probabilities: bool, reasons: int | None) -> list[str]:
-    basis = "points" if rule_set.scale else "rule"
-    usual = column_names(rule_set.classes * probabilities, basis, reasons or 0)
+    usual = column_names(rule_set.classes * probabilities, basis_name(rule_set), reasons or 0)
     return [*usual, *rule_set.further_outputs]
 
 
@@ -321,7 +365,7 @@ def decide_one(
 ) -> Decisions:
     """For a single row, from the positions of the rules that it matches, in their order.
 
-    Only reasons need the `row` itself.
+    Only reasons and slopes need the `row` itself.
     """
     rules = rule_set.rules
     if rule_set.policy.is_ordered:
@@ -332,7 +376,12 @@ def decide_one(
         matched[positions] = True
         cells = row or {}
         is_missing = np.array([cell is None for cell in cells.values()])[:, np.newaxis]
-        return Totals.of(rule_set, matched, dict(zip(cells, is_missing, strict=True)))
+        steps = {
+            at: slope.steps([cells[rules[at].conditions[0].column] if met else slope.start])
+            for at, (met,) in enumerate(matched if rule_set.has_slopes else ())
+            if (slope := rules[at].slope)
+        }
+        return Totals.of(rule_set, matched, dict(zip(cells, is_missing, strict=True)), steps)
     voters, met = [rules[at] for at in positions], np.ones(1, dtype=np.bool_)
     winner = _winner_of_vote(voters, rule_set.classes, lambda rule: met, 1)
     return Decisions(rule_set, np.array([*positions, len(rules)], dtype=np.intp)[winner])
@@ -346,7 +395,8 @@ def decide(rule_set: RuleSet, rows: Rows) -> Decisions:
         totals = totals_by_tree(rule_set, rows.columns, rows.count)
         return Totals(rule_set, positions, partial(_matched, rule_set, rows), totals, missing)
     if rule_set.scale:
-        return Totals.of(rule_set, _matched(rule_set, rows), missing)
+        matched = _matched(rule_set, rows)
+        return Totals.of(rule_set, matched, missing, steps_of(rule_set, matched, rows.columns))
     used = {column.name: rows.columns[column.name] for column in rule_set.tested_columns}
 
     def decide_block(start: int) -> NDArray[np.intp]:

@@ -7,6 +7,7 @@ Saved files hold the seals, so the way that they are computed may never change.
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import astuple
 from datetime import date
 from hashlib import sha256
 
@@ -65,6 +66,7 @@ def rules_hash(rule_set: RuleSet) -> str:
         scale and [float(scale.step), scale.link.value, scale.cut_off],
         scale and [[_serialise_value(s.label), s.base, float(s.even)] for s in scale.scores],
         *worded,
+        *["never negative"] * bool(scale and scale.never_negative),
         *([least, _serialise_value(action)] for least, action in (scale.actions if scale else ())),
         sorted([column.name, declared_type(column)] for column in rule_set.used_columns),
         [
@@ -73,6 +75,7 @@ def rules_hash(rule_set: RuleSet) -> str:
                 rule_set.probabilities(rule),
                 [spell_expression(known.expanded(one)) for one in rule_set.further_values(rule)],
                 sorted(texts[id(test)] for test in rule.conditions),
+                *map(_serialise_value, astuple(rule.slope) if rule.slope else ()),
             ]
             for rule in rule_set.with_default
         ],

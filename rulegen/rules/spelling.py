@@ -146,6 +146,11 @@ def _spell_constant(value: Value, alias: str | None) -> str:
     return spell_name(alias) if alias else spell_value(value)
 
 
+def spell_number(number: float) -> str:
+    """Without the ".0" of a whole one."""
+    return spell_value(float(number)).removesuffix(".0")
+
+
 def spell_values(values: Iterable[Value]) -> str:
     items = ", ".join(spell_value(value) for value in values)
     return f"({items})" if items else ""

@@ -1,6 +1,7 @@
 """Conditions as a person reads them, and how much there is to read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from rulegen.rules.columns import Column, Kind
 from rulegen.rules.conditions import Bound, Condition, Membership, Missing, Range, simple_conditions
@@ -16,8 +17,11 @@ def count_terms(condition: Condition, column: Column) -> int:
     return stated + condition.or_missing
 
 
-def terms_in_bins(bins: Iterable[Rule], columns: Mapping[str, Column]) -> int:
-    """Each cut, listed value and test for a missing value counts once, in however many bins."""
+def terms_in_bins(bins: Sequence[Rule], columns: Mapping[str, Column]) -> int:
+    """Each cut, listed value and test for a missing value counts once, in however many bins.
+
+    So does each slope. Its bounds are a part of it, unless the points jump there.
+    """
     terms: set[tuple[object, ...]] = set()
     for test in simple_conditions(test for rule in bins for test in rule.conditions):
         name, column = test.column, columns[test.column]
@@ -31,8 +35,26 @@ def terms_in_bins(bins: Iterable[Rule], columns: Mapping[str, Column]) -> int:
         elif isinstance(test, Membership):
             cuts = _cuts_around(test, column)
             terms |= {(name, "cut", at) for at in cuts} or {(name, one) for one in test.values}
+    terms -= {(*cut, side) for cut in ends_of_slopes(bins) for side in (False, True)}
+    terms |= {("slope", rule.id) for rule in bins if rule.slope}
     # Between `x < 5` and `x > 5`, the bin `x = 5` adds no cut.
     return sum(not {(*term, False), (*term, True)} <= terms for term in terms)
+
+
+def ends_of_slopes(bins: Sequence[Rule]) -> set[tuple[str, Any]]:
+    """The cuts beside a slope at which both bins have the same points, to within half a step."""
+    sides: dict[tuple[str, Any], list[tuple[int, int]]] = {}
+    for rule in bins if any(rule.slope for rule in bins) else ():
+        slope, spans = rule.slope, (test for test in rule.conditions if isinstance(test, Range))
+        for name, bound in ((t.column, b) for t in spans for b in (t.low, t.high) if b):
+            rise = slope.votes if slope else 0
+            points = rule.votes + (rise * int(slope.steps(bound.value)) if slope else 0)
+            sides.setdefault((name, bound.value), []).append((points, abs(rise)))
+    return {
+        cut
+        for cut, ((first, step), *others) in sides.items()
+        if others and 2 * abs(first - others[-1][0]) < max(step, others[-1][1])
+    }
 
 
 def _cuts_around(test: Membership, column: Column) -> set[int]:

@@ -18,10 +18,13 @@ from rulegen.rules.conditions import (
 )
 from rulegen.rules.derived import Derivations
 from rulegen.rules.expressions import Constant, Field, is_test, kind_of
+from rulegen.rules.factors import FACTOR_STEP
+from rulegen.rules.losses import LOSSES
 from rulegen.rules.policies import Policy
 from rulegen.rules.record import Sought, Special, Trend
 from rulegen.rules.rule import DEFAULT_ID, Rule
-from rulegen.rules.scale import Link, Scale
+from rulegen.rules.scale import Scale
+from rulegen.rules.sloping import check_slope
 from rulegen.rules.spelling import as_kind, spell_value
 from rulegen.rules.trees import RuleTree
 from rulegen.support.errors import RuleError, suggest
@@ -261,6 +264,13 @@ def check_special(statements: Sequence[Special], columns: Mapping[str, Column]) 
         _check_distinct(f"special codes of {name!r} are", codes)
 
 
+def check_loss(loss: str | None, exposure: str | None, classes: Sequence[Label]) -> None:
+    if classes and (loss or exposure):
+        raise RuleError("Only rules that predict a number have a LOSS or an EXPOSURE.", "conflict")
+    if loss is not None and loss not in LOSSES:
+        raise RuleError(f"There is no loss {loss!r}. Choose from {', '.join(LOSSES)}.", "bad-value")
+
+
 def check_scale(
     scale: Scale | None,
     policy: Policy,
@@ -270,15 +280,24 @@ def check_scale(
 ) -> None:
     if (scale is None) == policy.adds_points:
         raise RuleError("Rules that add points need a scale, and no others have one.")
+    for rule in (*rules, default):
+        if rule.slope and not (scale and rule is not default):
+            raise RuleError("Only a scorecard's bin can have a slope.", "conflict", rule.id)
+        if rule.slope:
+            check_slope(rule.slope, rule.conditions, rule.id)
     if scale is None:
         return
+    if scale.never_negative and (classes or scale.is_doubling):
+        raise RuleError("NEVER NEGATIVE is for points that add up to a number.", "conflict")
+    if scale.multiplies and scale.step != FACTOR_STEP:
+        raise RuleError(f"The step of a card that multiplies is {FACTOR_STEP:g}.", "bad-value")
     labels = [score.label for score in scale.scores]
     _check_distinct("scores are for", labels)
     if not 0 < scale.step < math.inf:
         raise RuleError(f"A scale must be a number above 0, not {scale.step!r}.", "bad-value")
     if not all(0 < score.odds < math.inf for score in scale.scores):
         raise RuleError("A scale's odds must be a number above 0.", "bad-value")
-    if scale.link is (Link.DOUBLING if classes else Link.SHARES):
+    if scale.is_doubling if classes else scale.is_shares:
         raise RuleError(f"This scale is for {'a number' if classes else 'classes'}.")
     if not classes:
         if labels != [None] or scale.cut_off is not None:
@@ -312,11 +331,16 @@ def check_reach(scale: Scale, rules: Sequence[Rule], trees: Sequence[RuleTree]) 
         return
     is_exponential = scale.scores[0].label is not None or scale.is_doubling
     if is_exponential and not reach_of(scale, rules, trees) <= MOST_DOUBLINGS * scale.step:
+        if scale.multiplies:
+            raise RuleError("These factors could multiply to too large a number.", "too-large")
         raise RuleError(
             f"These points could double the odds more than {MOST_DOUBLINGS} times, which is the "
             "limit. Check the scale, the base and the total with even odds.",
             "too-large",
         )
+    for rule in (rule for rule in rules if rule.slope and not is_exponential):
+        if max(map(abs, rule.possible_votes)) > MOST_POINTS:
+            raise RuleError(f"Rule {rule.id} can give too many points.", "too-large", rule.id)
 
 
 def reach_of(scale: Scale, rules: Sequence[Rule], trees: Sequence[RuleTree] = ()) -> float:
@@ -330,7 +354,7 @@ def _extremes(scale: Scale, rules: Sequence[Rule], trees: Sequence[RuleTree]) ->
     extremes = [[score.base, score.base] for score in scale.scores]
     groups = [(tree.leaves, tree.is_whole) for tree in trees] or [([r], False) for r in rules]
     for leaves, is_whole in groups:
-        points = [leaf.votes for leaf in leaves] + [0] * (not is_whole)
+        points = [votes for leaf in leaves for votes in leaf.possible_votes] + [0] * (not is_whole)
         totals = extremes[scale.position_of(leaves[0].outcome)]
         totals[:] = totals[0] + min(points), totals[1] + max(points)
     return extremes

@@ -7,10 +7,11 @@ afterwards is safe.
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -38,6 +39,19 @@ def using_threads(jobs: int | None = None) -> Iterator[None]:
     finally:
         _pool.reset(token)
         pool.shutdown(cancel_futures=True)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """numpy would share a small matrix among threads, which mostly wait for each other."""
+    limited: AbstractContextManager[object] = _blas().limit(limits=1)
+    return limited
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T], size: int = _LEAST_TO_SHARE) -> list[R]:

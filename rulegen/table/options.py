@@ -125,6 +125,8 @@ class ColumnOptions(OptionGroup):
     taken: tuple[str, ...] = field(default=(), kw_only=True)
     # Columns that kept rules protect, which the table need not have.
     still_protected: tuple[str, ...] = field(default=(), kw_only=True)
+    # The loss that the user asks for, which must be able to take each value of the target.
+    loss: str | None = field(default=None, kw_only=True)
     task: Annotated[
         str | None,
         About(
@@ -136,6 +138,12 @@ class ColumnOptions(OptionGroup):
     ] = None
     ignore: Annotated[Sequence[str], About("Columns to leave out.", "COL")] = ()
     weight: Annotated[str | None, About("The column of case weights.", "COL")] = None
+    exposure: Annotated[
+        str | None,
+        About(
+            "The column of years of cover or the like. Rules predict the rate for one unit.", "COL"
+        ),
+    ] = None
     categorical: Annotated[Sequence[str], About("Columns to treat as categories.", "COL")] = ()
     numeric: Annotated[Sequence[str], About("Columns to treat as numbers.", "COL")] = ()
     ordered: Annotated[
@@ -173,7 +181,7 @@ class ColumnOptions(OptionGroup):
 
     def __post_init__(self) -> None:
         check_values(self)
-        for option in ("target", "weight", "amount", "time", "group"):
+        for option in ("target", "weight", "exposure", "amount", "time", "group"):
             name = getattr(self, option)
             if isinstance(name, Collection) and not isinstance(name, str | tuple):
                 raise OptionError(
@@ -181,6 +189,14 @@ class ColumnOptions(OptionGroup):
                     "use RuleClassifier or RuleRegressor."
                 )
             object.__setattr__(self, option, None if name is None else str(name))
+        if self.loss or self.exposure:
+            if self.task == "classification":
+                raise OptionError("--loss and --exposure are for a number, and not for classes.")
+            object.__setattr__(self, "task", "regression")
+        if self.exposure is not None and self.exposure == self.weight:
+            raise OptionError(
+                "An --exposure is a weight already, so it cannot be the --weight too."
+            )
         if not isinstance(self.ordered, Mapping):
             raise OptionError('ordered takes a mapping, such as {"size": ["small", "large"]}.')
         orders = {str(name): order for name, order in self.ordered.items()}
@@ -208,6 +224,7 @@ class ColumnOptions(OptionGroup):
     def roles(self) -> list[tuple[str, str]]:
         """Each option that gives a column a part beside the inputs, with that column."""
         single = {"amount": self.amount, "time": self.time, "group": self.group}
+        single["exposure"] = self.exposure
         named = [(option, name) for option, name in single.items() if name is not None]
         return named + [("protected", name) for name in self.protected]
 
@@ -223,6 +240,7 @@ class ColumnOptions(OptionGroup):
             self,
             target=spelled(self.target),
             weight=self.weight and spelled(self.weight),
+            exposure=self.exposure and spelled(self.exposure),
             amount=self.amount and spelled(self.amount),
             time=self.time and spelled(self.time),
             group=self.group and spelled(self.group),

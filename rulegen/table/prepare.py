@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.rules.columns import Column, Kind, Label, Values, alike_names
+from rulegen.rules.losses import LOSSES
 from rulegen.rules.scoring import Rows
 from rulegen.support.errors import DataError, OptionError
 from rulegen.support.forks import uses_polars
+from rulegen.table.exposure import rates_in
 from rulegen.table.features import typed_features, typed_operands
 from rulegen.table.leaks import leak_notes
 from rulegen.table.markers import markers_by_column
@@ -22,6 +24,9 @@ from rulegen.table.types.amounts import MOST_GRADES, holds_amounts
 from rulegen.table.types.infer import TypedColumn
 from rulegen.table.types.outcomes import check_classes, learn_target
 from rulegen.table.types.totals import check_no_sums
+
+# Whole numbers whose median above zero is larger than this are taken for money, and not for counts.
+_LARGE_COUNT = 100
 
 
 @uses_polars
@@ -62,6 +67,18 @@ def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
         table, outcomes = table.keep(weighty), outcomes[weighty]
         weights, meaning = _scaled(weights[weighty], options.weight)
         notes += [*_left_out_note(~weighty, "of weight zero"), meaning]
+    if options.loss and not (taken := (loss := LOSSES[options.loss]).can_take(outcomes)).all():
+        raise table.column(options.target).error(~taken, loss.refusal)
+    amounts = outcomes
+    if (cover := options.exposure) is not None:
+        rates, exposures = rates_in(table, cover, options.target, outcomes, markers[cover])
+        exposed = exposures > 0
+        table, outcomes = table.keep(exposed), rates[exposed]
+        # A long exposure is more evidence than a short one, but its unit must not matter.
+        weights = (
+            weights[exposed] * exposures[exposed] / np.average(exposures, weights=weights * exposed)
+        )
+        notes += _left_out_note(~exposed, "of exposure zero")
     outcomes, classes = _without_unused_classes(outcomes, target.classes)
 
     names = [name for name in table.names if name not in (options.target, options.weight)]
@@ -75,14 +92,14 @@ def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
     notes += [note for feature in features for note in feature.notes]
     notes += leak_notes({feature.column: feature.values for feature in features}, outcomes)
     if table.cells.loosely_typed and table.reader.options.footer_rows != 0:
-        amounts = {
+        summed = {
             typed.column.name: typed.values
             for typed in features
             if not (typed.column.is_categorical or typed.column.is_moment)
         }
-        if not classes:
-            amounts[options.target] = Values(outcomes, np.zeros(len(outcomes), dtype=np.bool_))
-        check_no_sums(amounts, table.cells.row_numbers, file_rows)
+        if not (classes or options.exposure):
+            summed[options.target] = Values(outcomes, np.zeros(len(outcomes), dtype=np.bool_))
+        check_no_sums(summed, table.cells.row_numbers, file_rows)
     still_protected = [
         name
         for promised in options.still_protected
@@ -107,6 +124,8 @@ def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
         if options.time
         else None,
         groups=group_keys(table, options.group, left_out, markers),
+        exposure=options.exposure,
+        holds_counts=not classes and _are_counts(amounts if options.exposure else outcomes),
         is_grouped=options.group is not None,
         protected=tuple(dict.fromkeys((*still_protected, *options.protected))),
     )
@@ -147,6 +166,11 @@ def _amounts_or_classes(
     check_classes(name, classes)
     note = f"{found} classes. If they are amounts, use --task regression."
     return outcomes, classes, [note] * (len(classes) > MOST_GRADES)
+
+
+def _are_counts(amounts: NDArray[Any]) -> bool:
+    is_large = 2 * np.count_nonzero(amounts > _LARGE_COUNT) > np.count_nonzero(amounts)
+    return not (is_large or (amounts % 1).any())
 
 
 def _left_out_note(dropped: NDArray[np.bool_], why: str) -> list[str]:

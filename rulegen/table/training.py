@@ -46,6 +46,7 @@ class TrainingSet:
     `columns` are all that a new rule may test, which includes some of the `lets`. `operands` are
     further columns of the table, which only expressions and examples name. `rows` has the values of
     those that can be read. `discovered` names the `lets` that the search came up with.
+    If a column is the `exposure`, the outcomes are rates, and the weights include it.
     """
 
     columns: tuple[Column, ...]
@@ -65,6 +66,9 @@ class TrainingSet:
     operands: tuple[Column, ...] = ()
     lets: tuple[Let, ...] = ()
     discovered: tuple[str, ...] = ()
+    exposure: str | None = None
+    # Whether the target has only small whole numbers, before it is divided by any exposure.
+    holds_counts: bool = False
 
     @cached_property
     def inputs(self) -> tuple[Column, ...]:

@@ -81,6 +81,10 @@ def test_dbt_build_passes_and_fails_once_a_threshold_is_changed(tmp_path):
         "plain": (rules, {"table": "l", "source": "raw", "plain": True, "prefix": "Model "}),
         "card": (card, {"table": "loans", "reasons": 2}),
         "amounts": (rulegen.fit(LOANS, "amount", task="regression"), {"table": "loans"}),
+        "factors": (
+            rulegen.fit(LOANS, "amount", policy="points", loss="gamma"),
+            {"table": "loans"},
+        ),
         "awkward": (AWKWARD, {"table": "odd", "source": "raw"}),
     }
     for name, (exported, options) in exports.items():

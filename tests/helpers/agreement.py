@@ -28,7 +28,7 @@ from tests.helpers.programs import (
     run_python,
     with_further,
 )
-from tests.helpers.reasons import reasons_by_trial
+from tests.helpers.reasons import points_by_hand, reasons_by_trial
 
 ENGINES = ("text", "json", "python", "numpy", *SQL_ENGINES)
 
@@ -74,19 +74,21 @@ def in_memory(rule_set, rows):
 
 
 def assert_outputs_agree(
-    rule_set, rows, engines=ENGINES, *, cells=None, types=None, probabilities=True
+    rule_set, rows, engines=ENGINES, *, cells=None, types=None, probabilities=True, reasons=True
 ):
     """Each engine, running its export, gives every row the answer that memory gives it.
 
-    `cells` and `types` store some columns in another form than their kind's own.
+    `cells` and `types` store some columns in another form than their kind's own. A card is exported
+    with its `reasons`, if it can have any.
     """
+    n_reasons = n_reasons_for(rule_set) if reasons else None
     if engines in PROGRAMS:
-        assert_program_agrees(engines, rule_set, rows, cells)
+        assert_program_agrees(engines, rule_set, rows, cells, reasons)
         return
     if rule_set.scale:
         cells = plain_cells(rule_set, rows) | (cells or {})
         for engine in [engines] if isinstance(engines, str) else engines:
-            _check_points(engine, rule_set, rows, cells, types)
+            _check_points(engine, rule_set, rows, cells, types, n_reasons)
         return
     expected = in_memory(rule_set, rows)
     cells = plain_cells(rule_set, rows) | (cells or {})
@@ -114,7 +116,7 @@ def assert_outputs_agree(
             )
 
 
-def assert_program_agrees(language, rule_set, rows, cells=None):
+def assert_program_agrees(language, rule_set, rows, cells=None, reasons=True):
     columns = rule_set.used_columns
     if language == "excel" and cells is None:
         records = spreadsheet.as_pasted(rule_set, rows)
@@ -122,8 +124,8 @@ def assert_program_agrees(language, rule_set, rows, cells=None):
         rows = Rows.of(columns, records)
         cells = {column.name: [record[column.name] for record in records] for column in columns}
     cells, scale = plain_cells(rule_set, rows) | (cells or {}), rule_set.scale
-    n_reasons = n_reasons_for(rule_set)
-    expected = added_by_hand(rule_set, rows) if scale else in_memory(rule_set, rows)
+    n_reasons = n_reasons_for(rule_set) if reasons else None
+    expected = added_by_hand(rule_set, rows, reasons) if scale else in_memory(rule_set, rows)
     answers = run_program(language, rule_set, cells, rows.count, n_reasons)
     # A sheet keeps 15 digits, and a scorecard's probabilities are computed.
     near = 1e-14 if language == "excel" else 0
@@ -154,23 +156,32 @@ def n_reasons_for(rule_set):
     return _N_REASONS if scale and not (scale.scores[1:] or rule_set.trees) else None
 
 
-def added_by_hand(rule_set, rows):
+def added_by_hand(rule_set, rows, with_reasons=True):
     """Each row's (prediction, confidence, points, probabilities, reasons), in plain Python."""
     scale, classes, answers = rule_set.scale, rule_set.classes, []
     rows = rows.with_derived(rule_set)
+    cells = {name: values.tolist() for name, values in rows.columns.items()}
     matched = [matches(rule, rows).tolist() for rule in rule_set.rules]
-    n_reasons = n_reasons_for(rule_set)
+    n_reasons = n_reasons_for(rule_set) if with_reasons else None
     by_row = reasons_by_trial(rule_set, rows, n_reasons) if n_reasons else [()] * rows.count
     for row, reasons in enumerate(by_row):
         totals = {score.label: score.base for score in scale.scores}
         for rule, flags in zip(rule_set.rules, matched, strict=True):
-            totals[rule.outcome if classes else None] += rule.votes * flags[row]
+            if flags[row]:
+                value = rule.slope and cells[rule.conditions[0].column][row]
+                totals[rule.outcome if classes else None] += points_by_hand(rule, value)
         winner, total = max(totals.items(), key=lambda pair: pair[1])
+        if scale.multiplies:
+            amounts = 2 ** (total / scale.step), 2 ** ((total - scale.scores[0].base) / scale.step)
+            number, factor = (pytest.approx(one, rel=1e-9, abs=0) for one in amounts)
+            answers.append((number, None, factor, (), reasons))
+            continue
         if not classes:
+            counted = max(total, 0) if scale.never_negative else total
             number = (
-                total / round(1 / scale.step)
+                counted / round(1 / scale.step)
                 if scale.step in (0.1, 0.01, 0.001, 1e-7)
-                else total * scale.step
+                else counted * scale.step
             )
             answers.append((number, None, total, (), reasons))
             continue
@@ -209,29 +220,39 @@ def _points_in_sql(engine, rule_set, cells, types, count, n_reasons):
         engine, render(rule_set, "sql", dialect=dialect, reasons=n_reasons, **options)
     )
     first, total = len(types) + 1, len(types) + 3 + len(shares)
-    assert names[total] == f"{_PREFIX}points"
+    assert names[total] == f"{_PREFIX}{rule_set.scale.unit}"
     table = sorted(table, key=lambda row: row[0])
     bare = run_sql(
         engine, f"SELECT {position}, {render(rule_set, 'sql', dialect=dialect)} FROM {TABLE}"
     )
-    assert [row[1] for row in sorted(bare.rows)] == [row[first] for row in table]
+    predictions = [row[first] for row in table]
+    if rule_set.scale.multiplies:
+        # The bare CASE multiplies, and a query with reasons adds up logarithms.
+        predictions = pytest.approx(predictions, rel=1e-9, abs=0)
+    assert [row[1] for row in sorted(bare.rows)] == predictions
     typed = render(rule_set, "sql", db=connect(engine), reasons=n_reasons, **options)
-    assert _outputs_of(engine, typed, len(names) - first) == [row[first:] for row in table]
+    outputs = [row[first:] for row in table]
+    if rule_set.scale.multiplies:
+        # SQLite passes the factor on with 15 digits.
+        outputs = [
+            tuple(pytest.approx(x, rel=1e-12) if isinstance(x, float) else x for x in row)
+            for row in outputs
+        ]
+    assert _outputs_of(engine, typed, len(names) - first) == outputs
     return [
         (*row[first : first + 2], row[total], row[first + 2 : total], row[total + 1 :])
         for row in table
     ]
 
 
-def _check_points(engine, rule_set, rows, cells, types):
-    n_reasons = n_reasons_for(rule_set)
+def _check_points(engine, rule_set, rows, cells, types, n_reasons):
     if engine in ("text", "json"):
         imported = rulegen.parse(render(rule_set, engine))
         assert all(getattr(imported, f.name) == getattr(rule_set, f.name) for f in fields(RuleSet))
         found = decide(imported, rows)
         reasons = found.reasons(n_reasons) if n_reasons else [()] * rows.count
         answers = _by_row(
-            found.prediction, found.confidence, found.points, found.probabilities, reasons
+            found.prediction, found.confidence, found.basis, found.probabilities, reasons
         )
     elif engine == "python":
         answers = run_python(render(rule_set, engine, reasons=n_reasons), cells, rows.count)
@@ -242,14 +263,14 @@ def _check_points(engine, rule_set, rows, cells, types):
     else:
         types = sql_types(engine, rule_set, rows) | (types or {})
         answers = _points_in_sql(engine, rule_set, cells, types, rows.count, n_reasons)
-    for answer, wanted in zip(answers, added_by_hand(rule_set, rows), strict=True):
+    for answer, wanted in zip(answers, added_by_hand(rule_set, rows, bool(n_reasons)), strict=True):
         prediction, confidence, points, shares, reasons = answer
         assert (prediction, points, tuple(filter(None, reasons))) == wanted[::2], (
             engine,
             answer,
             wanted,
         )
-        assert type(points) is int, engine
+        assert type(points) is (float if rule_set.scale.multiplies else int), engine
         assert (None if confidence != confidence else confidence) == pytest.approx(
             wanted[1], abs=1e-9
         )

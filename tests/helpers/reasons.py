@@ -1,7 +1,9 @@
 """A scorecard's reasons by brute force: try every value, and see how far the total can improve."""
 
 import math
+from dataclasses import replace
 from datetime import date, datetime, timedelta
+from fractions import Fraction
 from functools import cache
 from itertools import pairwise, product
 
@@ -9,6 +11,17 @@ from rulegen.rules.columns import Kind
 from rulegen.rules.conditions import alternatives_of, simple_conditions, values_of
 from rulegen.rules.expressions import is_test, names_in
 from rulegen.rules.points import adverse_of
+
+
+def points_by_hand(rule, value):
+    """What a rule gives a row that meets it. The steps of a slope are counted in fractions."""
+    if not (slope := rule.slope):
+        return rule.votes
+    start, each = Fraction(repr(slope.start)), Fraction(repr(slope.each))
+    # Where a slope has a fraction, 1/8192 of a step is forgiven.
+    slack = Fraction(1, 8192) if start % 1 or each % 1 else 0
+    above = Fraction(float(value) - slope.start) if not slack else Fraction(value) - start
+    return rule.votes + slope.votes * math.floor(above / each + slack)
 
 
 def _holds(conditions, row):
@@ -50,13 +63,25 @@ def reasons_by_trial(rule_set, rows, count):
 
     @cache
     def trials(key):
-        """The rules that each tried row meets."""
+        """The rules that each tried row meets, each with the points that it gives that row."""
         names, rules = groups[key]
         tests = [*simple_conditions(test for rule in rules for test in rule.conditions)]
         named = ([v for t in tests if t.column == name for v in values_of(t)] for name in names)
-        tried = product(*map(_values_to_try, map(columns.get, names), named))
-        found = (dict(zip(names, cells, strict=True)) for cells in tried)
-        return [[rule for rule in rules if _holds(rule.conditions, row)] for row in found]
+        values = [*map(_values_to_try, map(columns.get, names), named)]
+        if any(rule.slope for rule in rules):
+            # A value just short of a bound may count as reaching it, but is no real one.
+            bounds = sorted({v for t in tests for v in values_of(t)})
+            near = [v + way * 1e-3 for v in bounds for way in (-1, 0, 1)]
+            values = [[None, *near]]
+        found = (dict(zip(names, cells, strict=True)) for cells in product(*values))
+        return [met_by(rules, row) for row in found]
+
+    def met_by(rules, row):
+        met = (rule for rule in rules if _holds(rule.conditions, row))
+        return [
+            replace(one, votes=points_by_hand(one, row.get(one.conditions[0].column)))
+            for one in met
+        ]
 
     def harm(rules):
         return worse * sum(rule.votes for rule in rules)
@@ -85,8 +110,8 @@ def reasons_by_trial(rule_set, rows, count):
     for at in range(rows.count):
         row, losses = {name: values[at] for name, values in cells.items()}, []
         for key, (_, rules) in groups.items():
-            met = [rule for rule in rules if _holds(rule.conditions, row)]
-            if lost := harm(met) - least[key]:
+            met = met_by(rules, row)
+            if (lost := harm(met) - least[key]) > 0:
                 losses.append((-lost, len(losses), wording(key, met, row)))
         answers.append(tuple(text for *_, text in sorted(losses)[:count]))
     return answers

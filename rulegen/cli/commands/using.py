@@ -63,7 +63,7 @@ def predict(
     with working("Scoring") if output or not sys.stdout.isatty() else nullcontext():
         kinds = {prefix + name: kind for name, kind in rules.further_outputs.items()}
         write_scored(data, output, rules.used_columns, score, FileOptions(**options), kinds)
-    note_neutral(neutral)
+    note_neutral(rules, neutral)
 
 
 @offering(rulegen.Rules.export, without=("format",))

@@ -3,9 +3,9 @@
 import textwrap
 from typing import TYPE_CHECKING
 
-from rulegen.cli.output import figure, grid
+from rulegen.cli.output import grid
 from rulegen.rules.spelling import spell_cell, spell_value
-from rulegen.support.wording import listed
+from rulegen.support.wording import in_full, listed, rounded_amount
 
 if TYPE_CHECKING:
     from rulegen.logic.card_changes import CardChanges
@@ -37,7 +37,7 @@ def change_lines(card: "CardChanges") -> list[str]:
             # A long list of categories goes on in further lines, since any of them may have moved.
             *start, last = textwrap.wrap(change.bin, _WIDEST_BIN, subsequent_indent="  ")
             rows += [(line, "", "") for line in start]
-            rows.append((last, figure(change.old_points, "+d"), figure(change.new_points, "+d")))
+            rows.append((last, change.old or "-", change.new or "-"))
     if rows:
         lines.append(grid(rows))
         lines += ["", f"Unchanged: {listed(card.unchanged)}."] if card.unchanged else []
@@ -50,18 +50,25 @@ def bin_lines(bins: list["BinMatch"]) -> list[str]:
             f"{one.characteristic}{_for(one.label)}",
             ", ".join(map(spell_cell, one.values.values())),
             f"{one.bin} ({one.name})" if one.name else one.bin,
-            f"{one.points:+d}",
+            gained(one.points, one.factor),
         )
         for one in bins
     ]
-    return ["", grid([("characteristic", "value", "bin", "points"), *rows], 3)] if rows else []
+    unit = "factor" if bins and bins[0].factor else "points"
+    return ["", grid([("characteristic", "value", "bin", unit), *rows], 3)] if rows else []
+
+
+def gained(points: int | None, factor: float | None) -> str:
+    return f"×{rounded_amount(factor, 6)}" if factor else f"{points:+d}"
 
 
 def _statements(scale: "Scale") -> dict[str, str]:
     first = scale.scores[0]
-    found = {"base": listed([f"{one.base}{_for(one.label)}" for one in scale.scores])}
+    found = {"base": listed([f"{scale.shown_base(one)}{_for(one.label)}" for one in scale.scores])}
+    if scale.multiplies:
+        return found
     if first.label is None or scale.is_shares:
-        return found | {"scale": f"{scale.step:g}"}
+        return found | {"scale": in_full(scale.step) + ", never negative" * scale.never_negative}
     if scale.cut_offs:
         found["cut-off"] = listed([f"{least}{_for(outcome)}" for least, outcome in scale.cut_offs])
     return found | {

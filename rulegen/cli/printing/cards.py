@@ -65,7 +65,7 @@ def _information_value(one: CharacteristicResult) -> str:
 
 def _characteristics(card: CardValidation, baseline: CardValidation | None) -> str:
     found = card.characteristics
-    points = [[one.points for one in each.bins] for each in found]
+    points = [[n for one in each.bins for n in one.ends] for each in found]
     columns = {
         "characteristic": [one.name for one in found],
         "points": [f"{min(some):+d} to {max(some):+d}" for some in points],
@@ -80,8 +80,8 @@ def _bins(card: CardValidation, baseline: CardValidation | None) -> str:
     bins = [one for each in card.characteristics for one in each.bins]
     before = [one for each in (baseline.characteristics if baseline else []) for one in each.bins]
     columns = {
-        "bin": [_shortened(one.bin) for one in bins],
-        "points": [f"{one.points:+d}" if one.points else "0" for one in bins],
+        "bin": [shortened(one.bin) for one in bins],
+        "points": [" to ".join(f"{n:+d}" if n else "0" for n in one.ends) for one in bins],
         "rows": [f"{one.rows:,}" for one in bins],
         "baseline share": [f"{one.share:.1%}" for one in before],
         "share": [f"{one.share:.1%}" for one in bins],
@@ -96,7 +96,7 @@ def _bins(card: CardValidation, baseline: CardValidation | None) -> str:
     return "\n".join(lines)
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_BIN else f"{text[: _LONGEST_BIN - 1]}…"
 
 

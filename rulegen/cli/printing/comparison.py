@@ -40,8 +40,8 @@ def _methods(title: str, results: list["MethodResult"], is_regression: bool, tim
     return table(
         {
             title: [result.method for result in results],
-            error: [format(result.error, form) for result in results],
-            "spread": [f"±{result.spread:{form}}" for result in results],
+            error: [figure(result.error, form) for result in results],
+            "spread": [f"±{figure(result.spread, form)}" for result in results],
             "balanced error": [figure(result.balanced_error, form) for result in results],
             "log loss": [figure(result.log_loss, ".3f") for result in results],
             "cost": [figure(result.cost, ".4g") for result in results],

@@ -11,6 +11,12 @@ from rulegen.cli.printing.catches import (
     rule_name,
     share,
 )
+from rulegen.cli.printing.pricing import (
+    amount,
+    describe_characteristics,
+    describe_tenths,
+    pricing_headline,
+)
 from rulegen.measure.drift import RuleDrift, as_rates
 from rulegen.measure.evaluation import (
     ActionEvaluation,
@@ -21,7 +27,7 @@ from rulegen.measure.evaluation import (
 )
 from rulegen.rules.rule import DEFAULT_ID
 from rulegen.rules.ruleset import RuleSet
-from rulegen.support.wording import amount_in_digits, counted, listed
+from rulegen.support.wording import amount_in_digits, counted, in_full, listed
 
 # Smaller p-values mean no more than this one.
 _LEAST_P = 0.001
@@ -130,13 +136,17 @@ def _headed(rule_set: RuleSet) -> dict[str, list[str]]:
         return {
             "rule": names,
             "predicts": [
-                "no decision" if r.outcome is None else str(r.outcome)
+                "no decision"
+                if r.outcome is None
+                else in_full(r.number)
+                if rule_set.is_regression
+                else str(r.outcome)
                 for r in rule_set.with_default
             ],
         }
     whose = " for {}" * bool(scale.scores[1:])
-    points = [f"{rule.votes:+d}{whose.format(rule.outcome)}" for rule in rules]
-    return {"rule": [str(rule.id) for rule in rules], "points": points}
+    points = [scale.shown(rule.votes, rule.slope) + whose.format(rule.outcome) for rule in rules]
+    return {"rule": [str(rule.id) for rule in rules], scale.unit: points}
 
 
 def _classes(evaluation: ClassEvaluation, rule_set: RuleSet) -> list[str]:
@@ -171,15 +181,19 @@ def _classes(evaluation: ClassEvaluation, rule_set: RuleSet) -> list[str]:
 def _numbers(evaluation: NumberEvaluation, rule_set: RuleSet) -> list[str]:
     overall = [
         ("Rows", f"{evaluation.rows:,}"),
-        ("RMSE", f"{evaluation.rmse:.6g}"),
-        ("Mean absolute error", f"{evaluation.mae:.6g}"),
+        ("RMSE", amount(evaluation.rmse, 6)),
+        ("Mean absolute error", amount(evaluation.mae, 6)),
         ("R squared", figure(evaluation.r2, ".4f")),
+        *pricing_headline(pricing := evaluation.pricing),
     ]
+    blocks = [grid(overall), describe_tenths(pricing)]
+    if rule_set.scale and pricing.characteristics:
+        return [*blocks, describe_characteristics(pricing, rule_set.scale.unit)]
     heads = _headed(rule_set)
     results = evaluation.rules[: len(heads["rule"])]
     figures = {
         "rows": [f"{result.rows:,}" for result in results],
-        "actual mean": [figure(result.mean, ".6g") for result in results],
-        "RMSE": [figure(result.rmse, ".4g") for result in results],
+        "actual mean": [amount(result.mean, 6) for result in results],
+        "RMSE": [amount(result.rmse) for result in results],
     }
-    return [grid(overall), table(heads | figures)]
+    return [*blocks, table(heads | figures)]

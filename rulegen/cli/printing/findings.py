@@ -5,9 +5,9 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from rulegen.cli.output import figure, grid, table
-from rulegen.cli.printing.card_review import bin_lines, change_lines
+from rulegen.cli.printing.card_review import bin_lines, change_lines, gained
 from rulegen.rules.spelling import spell_cell, spell_name, spell_value
-from rulegen.support.wording import amount_in_digits, counted, listed
+from rulegen.support.wording import amount_in_digits, counted, in_full, listed, rounded_amount
 
 if TYPE_CHECKING:
     from rulegen.engines.comparing import Verification
@@ -123,8 +123,8 @@ def _effect(effect: "Effect") -> list[str]:
     if effect.measure:
         form = ".2%" if effect.measure == "accuracy" else ".6g"
         lines.append(
-            f"The {effect.measure} goes from {effect.old_figure:{form}} to "
-            f"{effect.new_figure:{form}}."
+            f"The {effect.measure} goes from {figure(effect.old_figure, form)} to "
+            f"{figure(effect.new_figure, form)}."
         )
     if effect.old_auc is not None and effect.new_auc is not None:
         lines.append(f"The AUC goes from {effect.old_auc:.4f} to {effect.new_auc:.4f}.")
@@ -192,19 +192,23 @@ def describe_explanation(explanation: "Explanation") -> str:
 
     deciding, confidence = explanation.deciding, explanation.confidence
     sure = "" if confidence is None else f", with confidence {confidence:.1%}"
-    if explanation.scale and explanation.points is not None:
-        total = counted(explanation.points, "point")
-        lines = [f"The prediction is {spell_value(explanation.prediction)}{sure}, at {total}."]
+    if explanation.scale:
+        answer = spell_value(explanation.prediction)
+        total = counted(explanation.points or 0, "point")
+        if explanation.factor and isinstance(explanation.prediction, float):
+            answer = rounded_amount(explanation.prediction, 6)
+            total = f"{rounded_amount(explanation.factor, 6)} times the base"
+        lines = [f"The prediction is {answer}{sure}, at {total}."]
         lines += _scale_lines(explanation.scale)
         lines += bin_lines(explanation.bins)
         in_bins = {rule for one in explanation.bins for rule in one.rules}
         others = (match for match in explanation.also_matching if match.rule not in in_bins)
-        for match in sorted(others, key=lambda match: -(match.points or 0)):
+        for match in sorted(others, key=lambda match: -(match.points or match.factor or 0)):
             name = f", {spell_value(match.name)}" if match.name else ""
             whose = "" if confidence is None else f" for {spell_value(match.outcome)}"
             lines += [
                 "",
-                f"{match.points:+d}{whose} (rule {match.rule}{name}):",
+                f"{gained(match.points, match.factor)}{whose} (rule {match.rule}{name}):",
                 *conditions(match),
             ]
     else:
@@ -244,13 +248,14 @@ def _scale_lines(scale: "Scale") -> list[str]:
         scale.scores[0],
         listed(
             [
-                f"{s.base}{'' if s.label is None else f' for {spell_value(s.label)}'}"
+                f"{scale.shown_base(s)}{'' if s.label is None else f' for {spell_value(s.label)}'}"
                 for s in scale.scores
             ]
         ),
     )
     if first.label is None:
-        meaning = scale.meaning if scale.is_doubling else f"A point is worth {scale.step:g}."
+        is_plain = not (scale.is_doubling or scale.never_negative)
+        meaning = f"A point is worth {in_full(scale.step)}." if is_plain else scale.meaning
     elif not scale.cut_offs:
         meaning = "The highest total wins."
     else:
@@ -303,7 +308,8 @@ def describe_verification(result: "Verification") -> str:
 
 def _decision(outcome: Any, rule: int | None, name: str | None = None) -> str:
     if rule is None:
-        return spell_value(outcome)
+        # A card's number is worked out, so its last digits mean nothing.
+        return rounded_amount(outcome, 8) if isinstance(outcome, float) else spell_value(outcome)
     source = f"rule {rule}" if rule else "ELSE"
     return f"{spell_value(outcome)} ({source}{', ' + spell_value(name) if name else ''})"
 

@@ -59,7 +59,7 @@ class Workings:
             if not isinstance(name, Inline) or name in tested:
                 self._add(name, one)
         self._in_place = {
-            name: self._simplified(definition)
+            name: self.simplified(definition)
             for name, (_, definition) in plan.derived.items()
             if not (name in self.variables or is_test(definition) or isinstance(definition, Either))
         }
@@ -73,7 +73,8 @@ class Workings:
         """Every expression that the program holds, and all that is in them."""
         values = (value for _, value in self.variables.values())
         outputs = chain(*map(self.outputs, self._plan.answers))
-        return list(chain(*map(parts_of, [*values, *self.tests.values(), *outputs])))
+        bins = map(self.simplified, self._plan.expressions_of_bins)
+        return list(chain(*map(parts_of, [*values, *self.tests.values(), *outputs, *bins])))
 
     def source_of(self, name: str) -> str:
         """A LET may be just another name for a column, and is then held as that column is."""
@@ -93,7 +94,7 @@ class Workings:
     def _add(self, name: str, derived: Derived) -> None:
         if isinstance(derived.definition, Either):
             return
-        value = self._simplified(derived.definition)
+        value = self.simplified(derived.definition)
         if isinstance(value, Call) and is_test(value):
             value = self._on_variables(value, is_named=not isinstance(name, Inline))
             if isinstance(name, Inline):
@@ -127,18 +128,18 @@ class Workings:
         return Field(self._names[value])
 
     def _output(self, value: Expression, kind: Kind) -> Expression:
-        value = self._simplified(value)
+        value = self.simplified(value)
         if isinstance(value, Field):
             value = self._in_place.get(value.name, value)
         if isinstance(value, Constant) or kind not in (Kind.NUMBER, Kind.INTEGER):
             return value
         return call(NUMBER_OR_NULL if kind is Kind.NUMBER else WHOLE_OR_NULL, value)
 
-    def _simplified(self, value: Expression) -> Expression:
+    def simplified(self, value: Expression) -> Expression:
         """Without the checks of the plan that a program does not need."""
         if not isinstance(value, Call):
             return value
-        operator, operands = value.operator, tuple(map(self._simplified, value.operands))
+        operator, operands = value.operator, tuple(map(self.simplified, value.operands))
         first = operands[0]
         # The readers respell a text, and an operator gives a whole number as a double.
         is_whole = isinstance(first, Field) and self.source_of(first.name) in self._wholes

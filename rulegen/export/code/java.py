@@ -16,7 +16,14 @@ from rulegen.export.code.statements import Statements, statements_of
 from rulegen.export.limits import what_fits
 from rulegen.export.lowering import in_no_set, unordered
 from rulegen.export.syntax import Syntax
-from rulegen.plan.operators import AS_DOUBLE, HIGHEST, POWER_OF_TWO
+from rulegen.plan.operators import (
+    AS_DOUBLE,
+    HIGHEST,
+    NOT_NEGATIVE,
+    POWER,
+    POWER_OF_TWO,
+    WHOLE_STEPS,
+)
 from rulegen.plan.plan import Plan
 from rulegen.plan.policies import plan_of
 from rulegen.rules import operators as op
@@ -150,6 +157,9 @@ JAVA = Language(
             op.LEAST: in_pairs("Math.min"),
             op.GREATEST: in_pairs("Math.max"),
             POWER_OF_TWO: "Math.pow(2, {})",
+            POWER: "Math.pow({})",
+            WHOLE_STEPS: "(long) Math.floor({})",
+            NOT_NEGATIVE: "Math.max({}, 0)",
             HIGHEST: "LongStream.of({}).max().getAsLong()",
         },
         symbols={op.EQUAL: "=="},

@@ -11,7 +11,16 @@ from rulegen.export.code.program import Language, Program
 from rulegen.export.code.statements import Statements, statements_of
 from rulegen.export.lowering import in_no_set, unordered
 from rulegen.export.syntax import Syntax
-from rulegen.plan.operators import AS_DOUBLE, FINITE, HIGHEST, NONZERO, POWER_OF_TWO
+from rulegen.plan.operators import (
+    AS_DOUBLE,
+    FINITE,
+    HIGHEST,
+    NONZERO,
+    NOT_NEGATIVE,
+    POWER,
+    POWER_OF_TWO,
+    WHOLE_STEPS,
+)
 from rulegen.plan.policies import plan_of
 from rulegen.rules import operators as op
 from rulegen.rules.columns import LARGEST_EXACT_DOUBLE, Value
@@ -99,6 +108,9 @@ JAVASCRIPT = Language(
         functions={
             **FUNCTIONS,
             POWER_OF_TWO: "2 ** ({})",
+            POWER: "{a} ** {b}",
+            WHOLE_STEPS: "Math.floor({})",
+            NOT_NEGATIVE: "Math.max({}, 0)",
             HIGHEST: "Math.max({})",
             AS_DOUBLE: "Number({})",
             WHOLE_OR_NULL: "orNull({})",

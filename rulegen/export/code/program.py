@@ -12,7 +12,7 @@ from rulegen.export.code.readers import reading_context
 from rulegen.export.syntax import Syntax
 from rulegen.export.templating import fill
 from rulegen.plan.comments import harmless
-from rulegen.plan.plan import Answer, Input, Plan, RuleNote
+from rulegen.plan.plan import Answer, Input, Plan, Points, RuleNote
 from rulegen.rules.columns import Column, Kind, Value
 from rulegen.rules.conditions import Condition, alternatives_of
 from rulegen.rules.expressions import Call, Constant, Expression, Field, Reference, is_test
@@ -131,6 +131,12 @@ class Program:
     def value(self, expression: Expression) -> str:
         """An expression of the inputs and the derived values."""
         return self.language.arithmetic.write(expression, self._operands)
+
+    def points(self, points: Points) -> str:
+        """What a bin gives."""
+        return (
+            str(points) if isinstance(points, int) else self.value(self.workings.simplified(points))
+        )
 
     def definition(self, name: str) -> str:
         """What the variable of a derived value is set to."""

@@ -14,13 +14,23 @@ from rulegen.export.code.program import MOST_ALTERNATIVES, Language, Program
 from rulegen.export.code.statements import Statements, statements_of
 from rulegen.export.lowering import in_no_set, undefined, unordered
 from rulegen.export.syntax import Syntax
-from rulegen.plan.operators import AS_DOUBLE, FINITE, HIGHEST, NONZERO, POWER_OF_TWO
+from rulegen.plan.operators import (
+    AS_DOUBLE,
+    FINITE,
+    HIGHEST,
+    NONZERO,
+    NOT_NEGATIVE,
+    POWER,
+    POWER_OF_TWO,
+    WHOLE_STEPS,
+)
 from rulegen.plan.plan import Plan
 from rulegen.plan.policies import plan_of
 from rulegen.rules import operators as op
 from rulegen.rules.columns import DTYPES, PADDING, Column, Kind, Value
 from rulegen.rules.expressions import MISSING, Call, Constant, Field, is_test, kind_of
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.sloping import MOST_STEPS
 from rulegen.rules.spelling import native, quote
 from rulegen.support.spreadsheets import FORMULA_START, inert
 
@@ -98,6 +108,9 @@ PYTHON = Language(
             **{operator: name + "({})" for operator, name in _ON_VALUES.items()},
             **_CHECKS,
             POWER_OF_TWO: "2 ** ({})",
+            POWER: "{a} ** {b}",
+            WHOLE_STEPS: "int({})",
+            NOT_NEGATIVE: "max({}, 0)",
             HIGHEST: "max({})",
             AS_DOUBLE: "float({})",
             NUMBER_OR_NULL: "_or_none({})",
@@ -176,6 +189,9 @@ NUMPY = replace(
             },
             **_CHECKS,
             POWER_OF_TWO: "np.exp2({})",
+            POWER: "{a} ** {b}",
+            WHOLE_STEPS: "_steps({})",
+            NOT_NEGATIVE: "np.maximum({}, 0)",
             HIGHEST: "np.max(np.broadcast_arrays({}), 0)",
             AS_DOUBLE: "{}",
             NUMBER_OR_NULL: "{}",
@@ -212,6 +228,7 @@ def render_numpy(rule_set: RuleSet, reasons: int | None = None) -> str:
     }
     return program.source(
         escaped=_escaped,
+        most_steps=MOST_STEPS,
         dtypes=DTYPES,
         are_objects=are_objects,
         stored_as=stored_as,

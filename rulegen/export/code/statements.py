@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from rulegen.export.code.program import Program, heading
 from rulegen.export.templating import LINE_WIDTH
-from rulegen.plan.plan import Answer, Arm, Leaf, Reason, Term, Total
+from rulegen.plan.plan import Answer, Arm, Leaf, Points, Reason, Term, Total
 from rulegen.rules.expressions import Expression
 
 # So many of the longest expressions still fit in one Java method.
@@ -65,9 +65,10 @@ class _StatementWriter:
         for step in plan.steps:
             name, title = program.steps[step.name], self.comment(step.title, pad)
             if isinstance(step, Total):
-                yield [title, self.assigned(name, self.whole(step.base), is_final=False)]
+                base = program.language.arithmetic.literal(1.0 if step.multiplies else step.base)
+                yield [title, self.assigned(name, base, is_final=False)]
                 for term, subtotal in zip_longest(step.terms, program.subtotals):
-                    yield from self.term(name, term, subtotal)
+                    yield from self.term(name, term, subtotal, step.multiplies)
             else:
                 yield [title, self.assigned(name, program.write(step.expression))]
         if program.shared_probabilities:
@@ -77,10 +78,12 @@ class _StatementWriter:
             yield [*[title] * (at == 0), *self.counting_loss(reason, program.lost(at), pad)]
         yield from self.deciding(plan.decision, pad)
 
-    def term(self, total: str, term: Term, subtotal: str | None) -> Iterator[list[str]]:
+    def term(
+        self, total: str, term: Term, subtotal: str | None, multiplies: bool
+    ) -> Iterator[list[str]]:
         """Points that can be a reason are first added up in a variable of their own."""
         pad = self.forms.margin
-        blocks = [[*self.adding(subtotal or total, arms, pad)] for arms in term.choices]
+        blocks = [[*self.adding(subtotal or total, arms, multiplies, pad)] for arms in term.choices]
         if subtotal:
             blocks[0].insert(0, self.assigned(subtotal, self.whole(0), is_final=False))
             blocks[-1].append(f"{pad}{total} += {subtotal}{self.forms.ending}")
@@ -88,12 +91,19 @@ class _StatementWriter:
             blocks[0].insert(0, self.comment(title, pad))
         yield from blocks
 
-    def adding(self, total: str, arms: list[Arm[int]], pad: str) -> Iterator[str]:
-        def added(points: int, pad: str) -> str:
+    def adding(
+        self, total: str, arms: list[Arm[Points]], multiplies: bool, pad: str
+    ) -> Iterator[str]:
+        def added(points: Points, pad: str) -> str:
+            if not isinstance(points, int):
+                sign = "*=" if multiplies else "+="
+                return f"{pad}{total} {sign} {self.program.points(points)}{self.forms.ending}"
             sign = "-=" if points < 0 else "+="
             return f"{pad}{total} {sign} {self.whole(abs(points))}{self.forms.ending}"
 
-        return self.choosing(arms, added, pad)
+        # The neutral bin of a product changes nothing, like one of no points.
+        last = arms[-1]._replace(then=0) if multiplies else arms[-1]
+        return self.choosing([*arms[:-1], last], added, pad)
 
     def counting_loss(self, reason: Reason, lost: str, pad: str) -> Iterator[str]:
         program, forms = self.program, self.forms

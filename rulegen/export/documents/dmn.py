@@ -11,8 +11,15 @@ from rulegen.export.documents.rule_engines import flat_plan, label_kind, xml_tex
 from rulegen.export.documents.text import spell_let
 from rulegen.export.single_steps import SingleSteps, single_steps
 from rulegen.export.templating import fill
-from rulegen.plan.operators import HIGHEST, POWER_OF_TWO
-from rulegen.plan.plan import Arm, Plan, Term
+from rulegen.plan.operators import (
+    AS_DOUBLE,
+    HIGHEST,
+    NOT_NEGATIVE,
+    POWER,
+    POWER_OF_TWO,
+    WHOLE_STEPS,
+)
+from rulegen.plan.plan import Arm, Plan, Points, Term, leaves
 from rulegen.rules.axes import markers_of
 from rulegen.rules.columns import LARGEST_EXACT_DOUBLE, Column, Kind
 from rulegen.rules.conditions import Either, simple_conditions
@@ -69,7 +76,7 @@ def render_dmn(rule_set: RuleSet) -> str:
     data, values = _variables(plan, single, rule_set.derivations.lets)
     names = {name: value.name for name, value in values.items()}
     # These names have capitals, which no input's has.
-    totals = {total.name: total.name.replace("total", "Points") for total in plan.totals}
+    totals = {one.name: one.name.replace("total", "points").capitalize() for one in plan.totals}
 
     def rows(arm: Arm[Any], results: list[str], inputs: list[str], about: str = "") -> list[Row]:
         name, rule_id = (arm.source.rule.name, arm.source.rule.id) if arm.source else (about, 0)
@@ -84,16 +91,21 @@ def render_dmn(rule_set: RuleSet) -> str:
     def written(expressions: Iterable[Expression]) -> list[str]:
         return [_ARITHMETIC.write(one, {**plan.formulas, **totals}) for one in expressions]
 
-    def points_table(id: str, name: str, arms: list[Arm[int]], term: Term | None) -> PointsTable:
+    def given(points: Points) -> str:
+        return str(points) if isinstance(points, int) else _ARITHMETIC.write(points, names)
+
+    def points_table(id: str, name: str, arms: list[Arm[Points]], term: Term | None) -> PointsTable:
         """Of one characteristic or, without a `term`, of a whole ensemble."""
         tested = {test.column for arm in arms for test in simple_conditions(arm.conditions)}
         inputs, neutral = [one for one in table.axes if one in tested], term.neutral if term else ""
+        slopes = (points for _, points in leaves(arms) if not isinstance(points, int))
+        sloped = [values[name] for slope in slopes for name in names_in(slope)]
         return PointsTable(
             id,
             name,
-            needs=[data.get(one) or values[one] for one in inputs],
+            needs=[*dict.fromkeys([*(data.get(one) or values[one] for one in inputs), *sloped])],
             inputs=list(map(table_input, inputs)),
-            rows=[row for arm in arms for row in rows(arm, [str(arm.then)], inputs, neutral)],
+            rows=[row for arm, n in leaves(arms) for row in rows(arm, [given(n)], inputs, neutral)],
             is_summed=not neutral,
         )
 
@@ -102,16 +114,22 @@ def render_dmn(rule_set: RuleSet) -> str:
     for number, total in enumerate(plan.totals, 1):
         id, name = f"score_{number}", totals[total.name]
         if not all(term.name for term in total.terms):
-            arms = [*(arm for term in total.terms for arm in term.rules), Arm(total.base)]
+            arms: list[Arm[Points]] = [
+                *(arm for term in total.terms for arm in term.rules),
+                Arm(total.base),
+            ]
             tables.append(points_table(id, name, arms, None))
             continue
         words = NAMING._replace(reserved=frozenset()).variables(term.name for term in total.terms)
         parts = [
-            points_table(f"{id}_{at}", f"{name}_for_{word}", [*term.rules, Arm(0)], term)
+            points_table(
+                f"{id}_{at}", f"{name}_for_{word}", [*term.rules, term.choices[0][-1]], term
+            )
             for at, (term, word) in enumerate(zip(total.terms, words, strict=True), 1)
         ]
         tables += parts
-        added = " + ".join([str(total.base), *(part.name for part in parts)])
+        sign = " * " if total.multiplies else " + "
+        added = sign.join([str(total.base), *(part.name for part in parts)])
         # Each part is a decision too, which is all that a requirement needs to know of it.
         needs = (DmnVariable(part.id, part.name, "", "number", part.name) for part in parts)
         sums.append(DmnVariable(id, name, total.title, "number", added, (*needs,)))
@@ -162,7 +180,10 @@ def _variables(
     operands = [name for name in plan.columns if name in plan.operands]
     usual, read = ["prediction", "confidence", "rule"], [f"{name} as read" for name in operands]
     wanted = [*usual, *plan.columns, *plan.further, *read, *steps]
-    naming = _NAMING._replace(reserved=_NAMING.reserved | FUNCTION_NAMES) if steps else _NAMING
+    has_functions = steps or plan.expressions_of_bins
+    naming = (
+        _NAMING._replace(reserved=_NAMING.reserved | FUNCTION_NAMES) if has_functions else _NAMING
+    )
     chosen = naming.variables(wanted)[len(usual) :]
     later = iter(chosen[len(plan.columns) + len(plan.further) :])
     data: dict[str, DmnVariable] = {}
@@ -218,4 +239,14 @@ def _reading(variable: str, column: Column) -> str:
     return f"if {tested} in ({', '.join(map(literal, markers))}) then null else {value}"
 
 
-_ARITHMETIC = Arithmetic(literal=literal, functions={POWER_OF_TWO: "2 ** ({})", HIGHEST: "max({})"})
+_ARITHMETIC = Arithmetic(
+    literal=literal,
+    functions={
+        POWER_OF_TWO: "2 ** ({})",
+        NOT_NEGATIVE: "max({}, 0)",
+        HIGHEST: "max({})",
+        POWER: "{a} ** {b}",
+        WHOLE_STEPS: "floor({})",
+        AS_DOUBLE: "{}",
+    },
+)

@@ -43,7 +43,17 @@ _FORMS = {
     operators.CONTAINS: "contains({})",
 }
 # A variable with one of these names would hide a function that a step may call.
-FUNCTION_NAMES = {"abs", "contains", "date", "matches", "max", "min", "replace", "substring"}
+FUNCTION_NAMES = {
+    "abs",
+    "contains",
+    "date",
+    "floor",
+    "matches",
+    "max",
+    "min",
+    "replace",
+    "substring",
+}
 # No part of a date, number of days or length of a text is larger.
 _LARGEST_COUNT = 2**31
 

@@ -13,6 +13,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from rulegen.rules.columns import Value
 from rulegen.rules.conditions import Condition, Inline, Membership, Missing, alternatives_of
 from rulegen.rules.expressions import Call, Constant, Expression, Field, kind_of
+from rulegen.rules.factors import factor_of
 from rulegen.rules.record import Example, Sought
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
@@ -59,11 +60,14 @@ def document(rule_set: RuleSet) -> dict[str, Any]:
         "find": rule_set.sought and _sought(rule_set.sought),
         "adverse": None if rule_set.adverse is None else _plain(rule_set.adverse),
         "protected": list(rule_set.protected),
+        "loss": rule_set.loss,
+        "exposure": rule_set.exposure,
         "scale": rule_set.scale
         and {
             "step": rule_set.scale.step,
             "link": rule_set.scale.link.value,
             "cut_off": rule_set.scale.cut_off,
+            "never_negative": rule_set.scale.never_negative,
             "actions": [
                 {"from": least, "action": _plain(action)}
                 for least, action in rule_set.scale.actions
@@ -75,6 +79,7 @@ def document(rule_set: RuleSet) -> dict[str, Any]:
                     "even": s.even,
                     "odds": s.odds,
                 }
+                | _factor(rule_set, s.base)
                 for s in rule_set.scale.scores
             ],
         },
@@ -163,6 +168,8 @@ def _rule(rule_set: RuleSet, rule: Rule, seal: str) -> dict[str, Any]:
         "conditions": list(map(_condition, rule.conditions, rule_set.shown(rule))),
         "outcome": None if rule.outcome is None else _plain(rule.outcome),
         "votes": rule.votes,
+        **(_factor(rule_set, rule.votes) if rule is not rule_set.default else {}),
+        "slope": rule.slope and asdict(rule.slope) | _factor(rule_set, rule.slope.votes),
         "outputs": [
             {
                 "name": one.name,
@@ -175,6 +182,11 @@ def _rule(rule_set: RuleSet, rule: Rule, seal: str) -> dict[str, Any]:
         "probabilities": rule_set.probabilities(rule),
         "statistics": rule.statistics and asdict(rule.statistics) | {"seal": seal},
     }
+
+
+def _factor(rule_set: RuleSet, points: int) -> dict[str, float]:
+    """In a card that multiplies, what these points stand for."""
+    return {"factor": factor_of(points)} if rule_set.scale and rule_set.scale.multiplies else {}
 
 
 def _constant(value: Value | None) -> dict[str, Any] | None:

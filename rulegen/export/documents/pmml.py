@@ -32,8 +32,8 @@ from rulegen.export.lowering import (
 from rulegen.export.single_steps import SingleSteps, single_steps
 from rulegen.export.sql.names import unused_name
 from rulegen.export.templating import fill
-from rulegen.plan.operators import POWER_OF_TWO
-from rulegen.plan.plan import Plan, Term
+from rulegen.plan.operators import AS_DOUBLE, NOT_NEGATIVE, POWER_OF_TWO, WHOLE_STEPS
+from rulegen.plan.plan import Plan, Points, Term, leaves
 from rulegen.rules.axes import markers_of
 from rulegen.rules.columns import LARGEST_EXACT_DOUBLE, Column, Kind, Value
 from rulegen.rules.conditions import Condition, alternatives_of, values_of
@@ -43,7 +43,14 @@ from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import ExportError
 
 _POINTS, _DECIDING = "rulegen_points", "deciding rule"
-_FUNCTIONS = {AT_LEAST: "greaterOrEqual", POWER_OF_TWO: "pow"}
+_FUNCTIONS = {
+    AT_LEAST: "greaterOrEqual",
+    POWER_OF_TWO: "pow",
+    NOT_NEGATIVE: "max",
+    WHOLE_STEPS: "floor",
+}
+
+_FIRST_OPERANDS = {POWER_OF_TWO: (2.0,), NOT_NEGATIVE: (0.0,)}
 
 
 class Predicate(NamedTuple):
@@ -57,7 +64,7 @@ class Predicate(NamedTuple):
 
 def render_pmml(rule_set: RuleSet, reasons: int | None = None) -> str:
     """A plan with a total becomes a Scorecard, and one without a RuleSetModel."""
-    plan = flat_plan(rule_set, "PMML", reasons)
+    plan = flat_plan(rule_set, "PMML", reasons, can_multiply=False)
     if plan.totals[1:]:
         raise ExportError(
             "A PMML Scorecard has one score, but these rules have one for each class."
@@ -101,14 +108,21 @@ def render_pmml(rule_set: RuleSet, reasons: int | None = None) -> str:
 
     target_type = "integer" if kind is Kind.INTEGER else TYPES[kind]
 
+    def sloped(part: Points) -> Node:
+        if not isinstance(part, Call):
+            return constant(part) if isinstance(part, int) else derived.node(part)
+        if part.operator is AS_DOUBLE:
+            return sloped(part.operands[0])
+        return apply(_FUNCTIONS.get(part.operator, part.operator.name), *map(sloped, part.operands))
+
     def added_up(term: Term) -> Node:
         rules = (
-            apply("if", _as_expression(all_of(arm.conditions)), constant(arm.then), constant(0))
-            for arm in term.rules
+            apply("if", _as_expression(all_of(arm.conditions)), sloped(points), constant(0))
+            for arm, points in leaves(term.rules)
         )
         return derived.add(f"{term.name} points", "double", apply("sum", *rules))
 
-    characteristics = characteristics_in(plan, added_up) if plan.totals else []
+    characteristics = characteristics_in(plan, added_up, sloped) if plan.totals else []
     if plan.totals:
         computed = _computed(plan, target_type) + reason_outputs(plan)
     else:
@@ -137,7 +151,7 @@ def _computed(plan: Plan, target_type: str) -> list[tuple[str, str, Node]]:
             case Constant(value):
                 return constant(value, number_type)
             case Call(operator, operands):
-                base = (constant(2.0),) * (operator is POWER_OF_TWO)
+                base = tuple(map(constant, _FIRST_OPERANDS.get(operator, ())))
                 return apply(
                     _FUNCTIONS.get(operator, operator.name), *base, *map(applied, operands)
                 )
@@ -146,7 +160,8 @@ def _computed(plan: Plan, target_type: str) -> list[tuple[str, str, Node]]:
 
     first, *others = plan.answers
     if not others:
-        return [("prediction", "double", applied(first.prediction))]
+        factor = [("factor", "double", applied(first.basis))] * (plan.basis == "factor")
+        return [("prediction", "double", applied(first.prediction)), *factor]
     tiers = plan.decision[:-1]
     prediction = applied(plan.answers[-1].prediction, target_type)
     for arm, answer in reversed([*zip(tiers, plan.answers, strict=False)]):

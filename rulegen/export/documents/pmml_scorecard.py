@@ -10,9 +10,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from rulegen.export.documents.pmml_fields import Node, apply, constant
-from rulegen.plan.plan import Arm, Plan, Reason, Term, leaves
+from rulegen.plan.plan import Arm, Plan, Points, Reason, Term, leaves
 from rulegen.rules.conditions import Condition
-from rulegen.rules.expressions import Reference
+from rulegen.rules.expressions import Expression, Reference
 from rulegen.support.errors import ExportError
 
 
@@ -32,12 +32,14 @@ class PmmlCharacteristic(NamedTuple):
     reason: str | None = None
 
 
-def characteristics_in(plan: Plan, added_up: Callable[[Term], Node]) -> list[PmmlCharacteristic]:
-    """`added_up` declares a field with the sum of a term's rules."""
+def characteristics_in(
+    plan: Plan, added_up: Callable[[Term], Node], sloped: Callable[[Expression], Node]
+) -> list[PmmlCharacteristic]:
+    """`added_up` declares a field with the sum of a term's rules, and `sloped` writes a slope."""
     terms, reasons = plan.totals[0].terms, plan.reasons
     if not reasons:
         return [
-            PmmlCharacteristic(_name(term, arms), _bins(term, arms, {}))
+            PmmlCharacteristic(_name(term, arms), _bins(term, arms, {}, sloped))
             for term in terms
             for arms in term.choices
         ]
@@ -46,29 +48,39 @@ def characteristics_in(plan: Plan, added_up: Callable[[Term], Node]) -> list[Pmm
     for number, reason in enumerate(reasons, 1):
         term, usual = reason.term, str(reason.wording[-1].then)
         baseline = round(reason.best + reason.direction * number / 10**digits, digits)
-        attributes = _worded(term, reason, added_up)
+        attributes = _worded(term, reason, added_up, sloped)
         found.append(PmmlCharacteristic(term.name, attributes, baseline, usual))
     return found
 
 
-def _name(term: Term, arms: list[Arm[int]]) -> str:
+def _name(term: Term, arms: list[Arm[Points]]) -> str:
     """Attributes do not add up, so each of the rules that overlap is a Characteristic."""
     if term.neutral or not (source := arms[0].source):
         return term.name
     return ": ".join(filter(None, [f"Rule {source.rule.id}", source.rule.name or term.name]))
 
 
-def _bins(term: Term, arms: list[Arm[int]], texts: dict[int, str]) -> list[Attribute]:
+def _bins(
+    term: Term, arms: list[Arm[Points]], texts: dict[int, str], sloped: Callable[[Expression], Node]
+) -> list[Attribute]:
     """`texts` has the reasons of some rules, by their ids."""
     return [
-        Attribute(arm.conditions, points, texts.get(arm.source.rule.id))
-        if arm.source
-        else Attribute((), points, comment=term.neutral)
+        Attribute(
+            arm.conditions,
+            points if isinstance(points, int) else sloped(points),
+            texts.get(arm.source.rule.id) if arm.source else None,
+            "" if arm.source else term.neutral,
+        )
         for arm, points in leaves(arms)
     ]
 
 
-def _worded(term: Term, reason: Reason, added_up: Callable[[Term], Node]) -> list[Attribute]:
+def _worded(
+    term: Term,
+    reason: Reason,
+    added_up: Callable[[Term], Node],
+    sloped: Callable[[Expression], Node],
+) -> list[Attribute]:
     *worded, _ = leaves(reason.wording)
     if not term.neutral:
         points = added_up(term)
@@ -80,7 +92,7 @@ def _worded(term: Term, reason: Reason, added_up: Callable[[Term], Node]) -> lis
         for arm, text in worded
         if not arm.source
     ]
-    return missing + _bins(term, term.choices[0], texts)
+    return missing + _bins(term, term.choices[0], texts, sloped)
 
 
 def _require_distinct(reasons: list[Reason]) -> None:

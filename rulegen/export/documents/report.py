@@ -26,11 +26,12 @@ from rulegen.rules.conditions import Condition, Membership, alternatives_of, val
 from rulegen.rules.derived import Let
 from rulegen.rules.expressions import Constant, Expression, is_test
 from rulegen.rules.importance import importances
+from rulegen.rules.losses import LOSSES, SQUARED
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.spelling import as_typed, is_visible, quote, spell_expression
 from rulegen.rules.terms import as_shown
 from rulegen.support.errors import ExportError, look_up
-from rulegen.support.wording import amount_in_digits, listed
+from rulegen.support.wording import amount_in_digits, listed, rounded_amount
 
 _AMOUNTS = {"<": "below", "<=": "at most", ">": "above", ">=": "at least"}
 _MOMENTS = {"<": "before", "<=": "on or before", ">": "after", ">=": "on or after"}
@@ -99,13 +100,26 @@ def render_report(
         assigned=_assigned,
         failures={failure.example: failure for failure in failed_examples(rule_set)},
         spelled=_spelled,
-        bins=bins_of(rule_set) if rule_set.scale and not evaluation.card else {},
+        bins=bins_of(rule_set) if _adds_up_columns(rule_set) and not evaluation.card else {},
+        rules_by_id={rule.id: rule for rule in rule_set.rules},
+        rule_in_words=lambda rule, name: _bin_in_words(
+            rule_set, ShownBin("", (rule.conditions,), rule.votes), name
+        ),
+        amount=lambda value, digits=4: "–" if value is None else rounded_amount(value, digits),
+        loss=LOSSES[rule_set.loss or SQUARED.name],
         binnings=binnings_of(as_classes(rule_set)) if evaluation.card else [],
         bin_in_words=partial(_bin_in_words, rule_set),
         beside_baseline=beside_baseline,
         flagged_class=label,
         in_words_all=lambda conditions: ", or ".join(map(_in_words, conditions)),
     )
+
+
+def _adds_up_columns(rule_set: RuleSet) -> bool:
+    """Whether the page sums each column's rules. A number's own bins have a table already."""
+    has_table = rule_set.is_regression and rule_set.headings
+    scale = rule_set.scale
+    return bool(scale and not (has_table or rule_set.has_slopes or scale.multiplies))
 
 
 def _bin_in_words(rule_set: RuleSet, one: ShownBin, name: str) -> str:

@@ -43,9 +43,11 @@ def label_kind(label: Label) -> Kind:
     return _LABEL_KINDS[type(native(label))]
 
 
-def flat_plan(rule_set: RuleSet, format: str, n_reasons: int | None = None) -> Plan:
+def flat_plan(
+    rule_set: RuleSet, format: str, n_reasons: int | None = None, can_multiply: bool = True
+) -> Plan:
     """The plan, if a rule engine can hold it."""
-    plan = plan_of(rule_set, n_reasons)
+    plan = plan_of(rule_set, n_reasons, can_multiply=can_multiply)
     if plan.steps and plan.is_decided_by_rule:
         raise ExportError(
             f"{format} can take the first rule that matches, or add up points. It cannot add up "

@@ -4,15 +4,18 @@ from typing import Any
 
 from rulegen.export.documents.text import spell_let
 from rulegen.export.templating import fill
+from rulegen.rules.factors import factor_of
+from rulegen.rules.points import scale_of
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scale import Scale
 from rulegen.rules.spelling import spell_conditions, spell_expression, spell_name, spell_value
 from rulegen.support.wording import listed
 
 # A further output's column has this before its name, which may be that of another column.
 _SET = "SET "
 _NEUTRAL = "neutral"
-_TEXTS = ("characteristic", "name", "conditions", "prediction", "for")
+_TEXTS = ("characteristic", "name", "conditions", "prediction", "slope", "for")
 
 
 def rule_records(rule_set: RuleSet) -> list[dict[str, Any]]:
@@ -22,7 +25,7 @@ def rule_records(rule_set: RuleSet) -> list[dict[str, Any]]:
     if (scale := rule_set.scale) is None:
         return [*records, default]
     # A scorecard has a line for each base in the default's place.
-    bases = ({"points": score.base, "for": score.label} for score in scale.scores)
+    bases = ({scale.unit: _given(scale, one.base), "for": one.label} for one in scale.scores)
     return records + [
         default | {name: base[name] for name in base if name in default} for base in bases
     ]
@@ -37,13 +40,14 @@ def table_records(rule_set: RuleSet) -> list[dict[str, Any]]:
     def placed(record: dict[str, Any], name: str | None) -> dict[str, Any]:
         return {"rule": record["rule"], "characteristic": name} | record
 
-    lines = []
+    scale, lines = scale_of(rule_set), []
     for one in rule_set.characteristics:
         bins = [records[at] for at in one.positions]
         if one.has_few_bins and one.has_neutral_bin:
             counts = [record["rows"] for record in (records[-1], *bins)]
             rows = None if None in counts else counts[0] - sum(counts[1:])
-            neutral = {"rule": _NEUTRAL, "conditions": one.neutral_in_words, "points": 0}
+            neutral: dict[str, Any] = {"rule": _NEUTRAL, "conditions": one.neutral_in_words}
+            neutral[scale.unit] = _given(scale, 0)
             scored = {"for": one.label} if "for" in bins[0] else {}
             bins.append(dict.fromkeys(bins[0]) | neutral | scored | {"rows": rows})
         lines += [placed(record, one.name) for record in bins]
@@ -54,6 +58,8 @@ def table_records(rule_set: RuleSet) -> list[dict[str, Any]]:
 def definitions(rule_set: RuleSet) -> list[str]:
     """The statements that a reader of the table needs beside it."""
     lines = list(map(spell_let, rule_set.lets))
+    if rule_set.exposure:
+        lines.append(f"The prediction is for one unit of {spell_name(rule_set.exposure)}")
     if rule_set.name_output:
         lines.append(f"OUTPUT RULE NAME AS {spell_name(rule_set.name_output)}")
     for heading in rule_set.headings:
@@ -78,7 +84,7 @@ def in_brief(rule_set: RuleSet) -> str:
     if (scale := rule_set.scale) is None:
         return rule_set.policy.summary
     if rule_set.is_regression:
-        return f"{rule_set.policy.summary} {scale.meaning}"
+        return " ".join(dict.fromkeys([rule_set.method, scale.meaning]))
     evens = listed(
         [f"{spell_value(s.label)} at {s.even:g}" for s in scale.scores if s.label is not None]
     )
@@ -102,13 +108,16 @@ def _record(rule_set: RuleSet, rule: Rule, named: bool) -> dict[str, Any]:
     given = {one.name: spell_expression(one.value) for one in rule.outputs}
     names = (name for name in rule_set.further_outputs if name != rule_set.name_output)
     record |= {_SET + name: given.get(name) for name in names}
-    if weight_name := rule_set.policy.weight_name:
-        record[weight_name] = None if rule is rule_set.default else rule.votes
     if scale := rule_set.scale:
         del record["prediction"]
+        record[scale.unit] = None if rule is rule_set.default else _given(scale, rule.votes)
+        if rule_set.has_slopes:
+            record["slope"] = rule.slope and scale.shown_slope(rule.slope)
         if scale.scores[1:]:
             record["for"] = None if rule is rule_set.default else rule.outcome
         return record | {"rows": statistics and statistics.rows}
+    if weight_name := rule_set.policy.weight_name:
+        record[weight_name] = None if rule is rule_set.default else rule.votes
     record["rows"] = statistics and statistics.rows
     if rule_set.is_regression:
         return record | {"deviation": statistics and statistics.deviation}
@@ -117,6 +126,10 @@ def _record(rule_set: RuleSet, rule: Rule, named: bool) -> dict[str, Any]:
     if (rated := rule_set.rated_class) is not None:
         record[_rate_title(rule_set)] = rule_set.rate(rule, rated)
     return record
+
+
+def _given(scale: Scale, points: int) -> float:
+    return factor_of(points) if scale.multiplies else points
 
 
 def _rate_title(rule_set: RuleSet) -> str:

@@ -10,15 +10,19 @@ from rulegen.plan.comments import summary
 from rulegen.rules.characteristics import Characteristic, Heading
 from rulegen.rules.conditions import values_of
 from rulegen.rules.derived import Let
+from rulegen.rules.factors import factor_of
+from rulegen.rules.points import scale_of, spell_points
 from rulegen.rules.record import Example
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scale import Scale
 from rulegen.rules.seals import seals
 from rulegen.rules.spelling import (
     FORMAT_VERSION,
     spell_conditions,
     spell_expression,
     spell_name,
+    spell_number,
     spell_value,
     spell_values,
 )
@@ -38,6 +42,8 @@ class TextBlock:
     conditions: list[str]
     outcome: str
     votes: int
+    # What a scorecard's rule gives: its points or its factor, and any slope.
+    gives: str
     statistics: str
     comments: list[str]
     name: str
@@ -61,13 +67,14 @@ def render_text(rule_set: RuleSet) -> str:
             others[one.other_bin.id] = [f"ANY OTHER {spell_name(one.name)}"]
             closing.append(_other_categories(one.other_bin))
         if one.heading and one.neutral_in_words:
-            closing.append(_neutral_bin(one))
+            closing.append(_neutral_bin(one, scale_of(rule_set)))
     *rules, default = (
         TextBlock(
             rule.id,
             others.get(rule.id) or spell_conditions(rule_set.shown(rule)),
             spell_value(rule.outcome),
             rule.votes,
+            spell_points(rule_set.scale, rule) if rule_set.scale and rule.id else "",
             _statistics(rule_set, rule, seal),
             _comment_lines(rule.comments),
             name="" if rule.name is None else " " + spell_value(rule.name),
@@ -91,7 +98,11 @@ def render_text(rule_set: RuleSet) -> str:
         special=[(column, spell_values(codes)) for column, codes in rule_set.special],
         origin=rule_set.origin,
         scale=rule_set.scale,
-        number=lambda number: spell_value(float(number)).removesuffix(".0"),
+        number=spell_number,
+        factor_of=factor_of,
+        notes=[rule_set.method] if rule_set.scale else rule_set.policy.notes,
+        loss=rule_set.loss,
+        exposure=rule_set.exposure,
         sought=rule_set.sought,
         adverse=rule_set.adverse,
         protected=rule_set.protected,
@@ -130,8 +141,9 @@ def _other_categories(rule: Rule) -> str:
     return f"{text} and {n_more} more" if n_more > 0 else text
 
 
-def _neutral_bin(characteristic: Characteristic) -> str:
-    text = f"# Neutral bin, 0 points: {characteristic.neutral_in_words}"
+def _neutral_bin(characteristic: Characteristic, scale: Scale) -> str:
+    gives = "factor 1" if scale.multiplies else "0 points"
+    text = f"# Neutral bin, {gives}: {characteristic.neutral_in_words}"
     counted = [rule.statistics for rule in characteristic.rules if rule.statistics]
     if len(counted) < len(characteristic.rules) or len({one.out_of for one in counted}) > 1:
         return text

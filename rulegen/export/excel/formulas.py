@@ -18,7 +18,14 @@ from rulegen.export.lowering import (
     undefined,
     unordered,
 )
-from rulegen.plan.operators import HIGHEST, POWER_OF_TWO
+from rulegen.plan.operators import (
+    AS_DOUBLE,
+    HIGHEST,
+    NOT_NEGATIVE,
+    POWER,
+    POWER_OF_TWO,
+    WHOLE_STEPS,
+)
 from rulegen.rules.columns import Column, Kind, Value
 from rulegen.rules.conditions import Bound, Condition, Range
 from rulegen.rules.spelling import is_visible, native, spell_value
@@ -54,7 +61,14 @@ UNSTORABLE = re.compile("[\0\r\ud800-\udfff\ufffe\uffff]")
 _MISTAKEN = re.compile(r"(?<=_)(?=x)|(?<=[A-Z])(?=\()")
 ARITHMETIC = Arithmetic(
     literal=lambda number: repr(number).upper(),
-    functions={POWER_OF_TWO: "2^({})", HIGHEST: "MAX({})"},
+    functions={
+        POWER_OF_TWO: "2^({})",
+        NOT_NEGATIVE: "MAX({},0)",
+        HIGHEST: "MAX({})",
+        POWER: "POWER({})",
+        WHOLE_STEPS: "INT({})",
+        AS_DOUBLE: "{}",
+    },
     separator=",",
     gap="",
     most_operands=MOST_ARGUMENTS,

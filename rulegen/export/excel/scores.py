@@ -20,10 +20,10 @@ from rulegen.export.excel.formulas import (
 )
 from rulegen.export.excel.readings import Reader
 from rulegen.export.single_steps import single_steps
-from rulegen.plan.plan import Arm, Formula, Plan, Term, Total, leaves
+from rulegen.plan.plan import Arm, Formula, Plan, Points, Term, Total, leaves
 from rulegen.rules.columns import Kind
 from rulegen.rules.conditions import Condition, Either
-from rulegen.rules.expressions import Constant, Expression, Field, Reference
+from rulegen.rules.expressions import Constant, Expression, Field, Reference, names_in
 
 # An OR or an expression has its own text for a title, which may be longer than a header can show.
 _LONGEST_TITLE = 200
@@ -167,23 +167,30 @@ class ScoreSheet:
     def _formula(self, step: Total | Formula) -> str:
         if isinstance(step, Formula):
             return ARITHMETIC.write(step.expression, self._steps)
-        spans = [[self._rule(arm, term) for arm in term.rules] for term in step.terms]
+        title, function = ("Factor", "PRODUCT") if step.multiplies else (step.title, "SUM")
+        spans = [[self._rule(arm, term, step) for arm in term.rules] for term in step.terms]
         cells = [
-            self._add(_shortened(f"{step.title}: {term.name}"), _sum(span), Part.RULE)
+            self._add(_shortened(f"{title}: {term.name}"), _over(function, span), Part.RULE)
             if term.name
             else span[0]
             for term, span in zip(step.terms, spans, strict=True)
         ]
         self._terms = cells
-        return f"{step.base}+{_sum(cells)}" if cells else str(step.base)
+        start = "" if step.multiplies else f"{step.base}+"
+        return start + _over(function, cells) if cells else str(step.base)
 
-    def _rule(self, arm: Arm[int], term: Term) -> str:
+    def _rule(self, arm: Arm[Points], term: Term, total: Total) -> str:
         """The column of a characteristic's rule is folded away, behind that of their sum."""
         points, conditions, _, source = arm
         assert source, "A plan of the depth 1 has no trees."
-        formula = f"IF({self._test(conditions)},{points},0)"
+        assert not isinstance(points, list)
+        gives = str(points)
+        if not isinstance(points, int):
+            cells = {name: self._values.cells[name].value for name in names_in(points)}
+            gives = ARITHMETIC.write(points, cells)
+        formula = f"IF({self._test(conditions)},{gives},{int(total.multiplies)})"
         cell = self._add(f"Rule {source.rule.id}", formula, Part.HELPER if term.name else Part.RULE)
-        if points:
+        if points and isinstance(points, int):
             self._points.setdefault(conditions, cell)
         return cell
 
@@ -256,8 +263,8 @@ class ScoreSheet:
         ]
 
 
-def _sum(cells: Sequence[str]) -> str:
-    return f"SUM({cells[0]}:{cells[-1]})"
+def _over(function: str, cells: Sequence[str]) -> str:
+    return f"{function}({cells[0]}:{cells[-1]})"
 
 
 def _shortened(title: str) -> str:

@@ -17,8 +17,8 @@ from rulegen.export.sql.inputs import Inputs
 from rulegen.export.sql.literals import result
 from rulegen.export.templating import LINE_WIDTH
 from rulegen.plan.comments import harmless
-from rulegen.plan.operators import HIGHEST, POWER_OF_TWO
-from rulegen.plan.plan import Arm, Plan, RuleNote, Term, Total, leaves
+from rulegen.plan.operators import HIGHEST, NOT_NEGATIVE, POWER_OF_TWO
+from rulegen.plan.plan import Arm, Plan, Points, RuleNote, Term, Total, leaves
 from rulegen.rules.conditions import Condition
 from rulegen.rules.expressions import Call, Expression
 from rulegen.rules.operators import EQUAL
@@ -113,6 +113,11 @@ class CaseWriter:
         `subtotals` has the name of each term, if an earlier step has worked them out.
         """
         addends: list[_Addend] = [partial(_plus, name) for name in subtotals]
+        if total.multiplies:
+            lines = [f"-- {total.title}", result(1.0, self.dialect)]
+            for term in total.terms:
+                lines += [f"-- {term.title}", f"* {self._bins(term, pad + INDENT)}"]
+            return _bracketed(lines, pad)
         addends = addends or [addend for term in total.terms for addend in self._addends(term)]
         has_trees = any(term.is_tree for term in total.terms)
         return self._sum(total.title, total.base, addends, has_trees, pad)
@@ -126,7 +131,7 @@ class CaseWriter:
     def _sum(self, title: str, base: int, addends: list[_Addend], has_trees: bool, pad: str) -> str:
         start = f"{self.zero} + {base}" if self.zero != "0" else str(base)
         lines = [f"-- {title}", start, *self._grouped(addends, has_trees, pad + INDENT)]
-        return "(\n" + "".join(f"{pad}{INDENT}{line}\n" for line in lines) + f"{pad})"
+        return _bracketed(lines, pad)
 
     def _grouped(self, addends: list[_Addend], has_trees: bool, pad: str) -> Iterator[str]:
         """Lines without their first margin. A group of trees is compiled apart."""
@@ -152,14 +157,20 @@ class CaseWriter:
         return [partial(self._plus_rule, *pair) for pair in zip(term.rules, titles, strict=False)]
 
     def _bins(self, term: Term, pad: str) -> str:
-        arms = self.arms(term.choices[0], str, {}, pad + INDENT, about_else=term.neutral)
+        arms = self.arms(term.choices[0], self._points, {}, pad + INDENT, about_else=term.neutral)
         return f"CASE\n{arms}{pad}END"
 
-    def _plus_rule(self, arm: Arm[int], title: str, pad: str) -> Iterator[str]:
+    def _points(self, points: Points) -> str:
+        return str(points) if isinstance(points, int) else self.expressions.output(points)
+
+    def _plus_rule(self, arm: Arm[Points], title: str, pad: str) -> Iterator[str]:
         assert arm.source
+        assert not isinstance(arm.then, list)
         yield from [f"-- {title}"] * bool(title)
         yield comment(arm.source, False)
-        yield when(self.tests(arm.conditions), str(arm.then), pad, "+ CASE ", " ELSE 0 END")
+        yield when(
+            self.tests(arm.conditions), self._points(arm.then), pad, "+ CASE ", " ELSE 0 END"
+        )
 
     def _plus_tree(self, tree: Term, pad: str) -> Iterator[str]:
         """A whole tree is compiled apart, and not each of its tests."""
@@ -176,22 +187,36 @@ class CaseWriter:
         """What each sum starts from. It is 64 bits wide if 32 might not hold the sum."""
         totals = self.plan.totals
         choices = (arms for total in totals for term in total.terms for arms in term.choices)
-        reach = sum(abs(points) for arms in choices for _, points in leaves(arms))
+        # A slope's points are 64 bits wide by themselves.
+        reach = sum(abs(n) for arms in choices for _, n in leaves(arms) if isinstance(n, int))
         is_wide = reach + sum(abs(total.base) for total in totals) >= 2**31
         return self.dialect.literals.large_zero if is_wide else self.dialect.literals.zero
 
     @cached_property
     def _arithmetic(self) -> Arithmetic:
         dialect, (opening, separator, closing) = self.dialect, self.dialect.query.greatest
+
+        def not_negative(_: Call, operands: list[str]) -> str:
+            """GREATEST may pass over a NULL. A total that is written out in full is never one."""
+            (total,) = operands
+            if "\n" in total:
+                return f"{opening}{total}{separator}0{closing}"
+            return f"CASE WHEN {total} < 0 THEN 0 ELSE {total} END"
+
         return Arithmetic(
             literal=lambda value: result(value, dialect),
             functions={
                 POWER_OF_TWO: f"POWER({result(2.0, dialect)}, {{}})",
+                NOT_NEGATIVE: not_negative,
                 HIGHEST: f"{opening}{{}}{closing}",
             },
             separator=separator,
             most_operands=GROUP_SIZE,
         )
+
+
+def _bracketed(lines: list[str], pad: str) -> str:
+    return "(\n" + "".join(f"{pad}{INDENT}{line}\n" for line in lines) + f"{pad})"
 
 
 def _plus(name: str, pad: str) -> list[str]:

@@ -8,6 +8,8 @@ from datetime import date, datetime
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from rulegen.export.sql.dbt import OPENING_BRACE, DbtOptions, dbt_options, render_dbt
 from rulegen.export.sql.dialect import Dialect
 from rulegen.export.sql.dialects import DIALECTS
@@ -23,12 +25,12 @@ from rulegen.export.sql.typed import KnownTypeColumn
 from rulegen.export.templating import fill
 from rulegen.plan.comments import credit, harmless
 from rulegen.plan.plan import Plan
-from rulegen.plan.policies import plan_of
+from rulegen.plan.policies import has_plain_factors, plan_of
 from rulegen.rules.columns import Kind, Value
 from rulegen.rules.expressions import MISSING, Constant
 from rulegen.rules.record import Example
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, decide
+from rulegen.rules.scoring import Rows, Totals, decide
 from rulegen.rules.spelling import as_kind, native
 from rulegen.support.errors import ExportError, OptionError
 
@@ -40,6 +42,7 @@ DESCRIPTIONS = {
     "probability": "The probability of this class, from 0 to 1, or NULL if it is not known.",
     "rule": "The number of the rule that decided the row, or 0 for the default.",
     "points": "The base, plus the points of every rule that matches the row.",
+    "factor": "The product of the factors of every rule that matches the row, without the base.",
     "reason": "A characteristic on which the row lost points, from the largest loss down.",
     # The further outputs, whose names are the user's.
     "OUTPUT": "The name of the rule that decided the row, or NULL if it has none.",
@@ -189,9 +192,10 @@ class _UnitTests:
         rule_set = self.rule_set
         # A predicted number follows from the rule's id or the points.
         unchecked = ["confidence", *["prediction"] * rule_set.is_regression]
-        for start in range(0, len(self._probes), _ROWS_IN_A_TEST):
+        probes = self._exact_probes
+        for start in range(0, len(probes), _ROWS_IN_A_TEST):
             # A union takes its types from its first row, so that one has no NULL.
-            records = [self._full_row, *self._probes[start : start + _ROWS_IN_A_TEST]]
+            records = [self._full_row, *probes[start : start + _ROWS_IN_A_TEST]]
             decided = decide(rule_set, Rows.of(rule_set.used_columns, records)).outputs(False, None)
             checked = {
                 output: [self._expected(output, value) for value in values.tolist()]
@@ -253,6 +257,23 @@ class _UnitTests:
         ]
 
     @cached_property
+    def _exact_probes(self) -> list[dict[str, Any]]:
+        """dbt compares doubles exactly, and engines differ in the last digit of a power.
+
+        So a card that multiplies is tested only on the rows that take no step on a slope.
+        """
+        rule_set = self.rule_set
+        if not (rule_set.scale and rule_set.scale.multiplies):
+            return self._probes
+        records = [self._full_row, *self._probes]
+        decisions = decide(rule_set, Rows.of(rule_set.used_columns, records))
+        assert isinstance(decisions, Totals)
+        first, *others = sum(decisions.steps.values(), np.zeros(len(records))).tolist()
+        if first or self.options.reasons or not has_plain_factors(rule_set):
+            return []
+        return [probe for probe, steps in zip(self._probes, others, strict=True) if not steps]
+
+    @cached_property
     def _full_row(self) -> dict[str, Any]:
         def sample(name: str, column: StoredColumn) -> Any:
             if column.is_operand:
@@ -277,6 +298,8 @@ class _UnitTests:
     def _can_state(self, output: str, value: Any) -> bool:
         if output == "prediction" and self.rule_set.classes:
             return _can_be_expected(self.rule_set)
+        if output == "prediction" and self.rule_set.scale and self.rule_set.scale.multiplies:
+            return False
         if isinstance(value, str):
             return value.isprintable() and not _UNSAFE_IN_A_TEXT.search(value)
         # Where a timestamp is an instant, dbt would read the expected one in the session's zone.

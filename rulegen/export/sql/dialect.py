@@ -170,6 +170,8 @@ class Functions:
     # The opening, the separator and the closing. `Query.greatest` is its counterpart.
     least: tuple[str, str, str] = ("LEAST(", ", ", ")")
     extremes_skip_null: bool = True
+    # A small double that is not negative, rounded down to a 64-bit integer.
+    whole_steps: str = "CAST(FLOOR({a}) AS BIGINT)"
 
     # If `Texts.exact` gives bytes: those as text again, in a collation in which case counts.
     as_text: str | None = None

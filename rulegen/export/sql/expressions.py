@@ -26,7 +26,9 @@ from rulegen.plan.operators import (
     AS_DOUBLE,
     FINITE,
     NONZERO,
+    POWER,
     RESPELLED,
+    WHOLE_STEPS,
     ZERO_PADDED,
     width_and_exceptions,
 )
@@ -203,6 +205,7 @@ class ExpressionWriter:
     def _forms(self) -> dict[op.Operator, str]:
         declared = (*_OF_DAYS, op.HOUR, op.TRIM, op.LENGTH, op.LEFT, op.RIGHT, op.SUBSTRING)
         forms = {one: getattr(self.dialect.functions, one.name.lower()) for one in declared}
+        forms |= {POWER: "POWER({})", WHOLE_STEPS: self.dialect.functions.whole_steps}
         return forms | {op.ABS: "ABS({})", op.COALESCE: "COALESCE({})", NONZERO: "NULLIF({}, 0)"}
 
     def _as_double(self, integer: str) -> str:

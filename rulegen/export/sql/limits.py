@@ -6,7 +6,7 @@ from rulegen.export.limits import what_fits
 from rulegen.export.sql.cases import CaseWriter, subject_of
 from rulegen.export.sql.dialect import Dialect
 from rulegen.export.sql.layout import compacted, n_operands, wrapped
-from rulegen.plan.plan import Arm, leaves
+from rulegen.plan.plan import Arm, Points, leaves
 from rulegen.rules.conditions import simple_conditions
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import ExportError
@@ -39,7 +39,7 @@ def require_small_cases(writer: CaseWriter, rule_set: RuleSet, is_bare: bool) ->
 
 
 def _require_small_trees(
-    writer: CaseWriter, rule_set: RuleSet, trees: list[list[Arm[int]]]
+    writer: CaseWriter, rule_set: RuleSet, trees: list[list[Arm[Points]]]
 ) -> None:
     title, limits = writer.dialect.title, writer.dialect.limits
     if (n_leaves := len(rule_set.rules)) > limits.most_leaves:
@@ -49,7 +49,7 @@ def _require_small_trees(
             + what_fits(rule_set, limits.most_leaves / n_leaves)
         )
 
-    def n_tests(arms: list[Arm[int]]) -> int:
+    def n_tests(arms: list[Arm[Points]]) -> int:
         inner = sum(n_tests(arm.then) for arm in arms if isinstance(arm.then, list))
         return inner + sum(len(writer.tests(arm.conditions)) for arm in arms)
 

@@ -78,21 +78,23 @@ def sql_of(rule_set: RuleSet, options: SqlOptions) -> str:
                 f"--{name.replace('_', '-')} shapes a whole query, so it needs --table."
             )
     inputs = Inputs(stored_columns(rule_set, dialect, "", options.rename_input, catalog))
-    writer = _writer(rule_set, _plan(rule_set, dialect, inputs, None), dialect, inputs, {})
+    writer = _writer(rule_set, _plan(rule_set, dialect, inputs, options), dialect, inputs, {})
     require_small_cases(writer, rule_set, is_bare=True)
     notes = f"Written by rulegen for {dialect.title}.", *_notes(writer)
     header = "".join(f"{INDENT}-- {note}\n" for note in notes)
     return fitted(bare_case(writer, header), dialect, rule_set)
 
 
-def _plan(rule_set: RuleSet, dialect: Dialect, inputs: Inputs, n_reasons: int | None) -> Plan:
+def _plan(rule_set: RuleSet, dialect: Dialect, inputs: Inputs, options: SqlOptions) -> Plan:
     texts, most_depth = dialect.texts, dialect.limits.most_depth
     if inputs.has_notations and texts.checks_without_regex and texts.reads_notations:
         most_depth = _DEPTH_ABOVE_SUBQUERIES
     if rule_set.trees:
         # At the depth 1, a plan would have the leaves one by one, and no trees.
         most_depth = max(most_depth - _LEVELS_OF_A_SUM, 2)
-    return plan_of(rule_set, n_reasons, most_depth, _MOST_RULES_LEFT_FLAT)
+    # Counting groups the rows by their whole totals, so it cannot use a product.
+    can_multiply = not options.adds_totals
+    return plan_of(rule_set, options.reasons, most_depth, _MOST_RULES_LEFT_FLAT, can_multiply)
 
 
 def _writer(
@@ -133,7 +135,7 @@ def _query(
     listed = catalog.names if catalog else ()
     known = [*input_names(rule_set, options.rename_input, dialect).values(), rule_set.target or ""]
     inputs, is_large = columns_of(dialect.query.qualifier), rule_set.n_conditions > _MANY_CONDITIONS
-    plan = _plan(rule_set, dialect, inputs, options.reasons)
+    plan = _plan(rule_set, dialect, inputs, options)
     wanted = plan.output_names(options.probabilities)
     wanted += [total.name for total in plan.totals if options.adds_totals]
     names = output_names(wanted, options, [*known, *listed], dialect)

@@ -90,7 +90,10 @@ def steps_of(
         flag = within("inputs", unused("unreadable"))
         return f"{pad}-- No answer if a cell cannot be read\n{pad}WHEN {flag} = 1 THEN NULL\n"
 
-    totals = [Item(one.name, unused(one.name), partial(writer.total, one)) for one in plan.totals]
+    totals = [
+        Item(one.name, unused(one.name), partial(writer.total, one), _JSON_TYPES[one.kind])
+        for one in plan.totals
+    ]
     if plan.reasons:
         reasons = ReasonSteps(writer, unused, within)
         total = totals[0]._replace(sql=partial(_guarded, reasons.total, refusals))
@@ -98,7 +101,8 @@ def steps_of(
         return [*reasons.steps(), QueryStep("decision", title, items)]
     if not plan.is_decided_by_rule:
         guarded = [item._replace(sql=partial(_guarded, item.sql, refusals)) for item in totals]
-        return [QueryStep("decision", "Add up the points", guarded)]
+        title = "Multiply the factors" if plan.totals[0].multiplies else "Add up the points"
+        return [QueryStep("decision", title, guarded)]
     votes = {total.name: within("votes", unused(total.name)) for total in plan.totals}
     rule_id = partial(_decided, writer, lambda one: writer.write(one.basis, {}), votes, refusals)
     item = Item(_RULE_ID, unused(_RULE_ID), rule_id, "INTEGER")

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from rulegen.learn.aims.costs import Costs
 from rulegen.learn.derive.drafts import Drafts
@@ -35,6 +36,9 @@ _ENOUGH_HELD_OUT = 10_000
 # Under `--find`, they must also hold this many rows of the sought class.
 _ENOUGH_CASES = 1_000
 _N_FOLDS = 5
+# A card is tried beside a list for a number until so many rows have been held out. It is advised if
+# its RMSE is below this share of the list's.
+_ENOUGH_TO_COMPARE, _MUCH_LOWER = 1_000, 0.9
 # One fit of a small table cannot keep several threads busy, so its folds are learned side by side.
 _CELLS_OF_A_SMALL_TABLE = 100_000
 
@@ -92,7 +96,24 @@ def estimate_error(
         None if sought is None else catch_of(trials, sought, bool(training.amount)),
         optimism_of(trials, design_effect or 1),
         ranking_of(trials, design_effect or 1) if is_binary_card(rule_set) else None,
+        _card_beside(trials, encoding, settings, plan) if rule_set.loss else None,
     )
+
+
+def _card_beside(
+    trials: list[Trial], encoding: Encoding, settings: Settings, plan: ValidationPlan
+) -> float | None:
+    """A default card's RMSE as a share of a list's on the same rows, if it is much lower."""
+    if settings.policy == "points" or settings.keep or settings.algorithm:
+        return None
+    held_out = accumulate(len(fold.tested) for fold in plan.folds)
+    n_folds = 1 + sum(count < _ENOUGH_TO_COMPARE for count in held_out)
+    plan = plan._replace(folds=plan.folds[:n_folds])
+    usual = replace(settings, policy="points", objective=None, max_conditions=None)
+    usual = replace(usual, max_rules=None, max_terms=None)
+    (cards,) = cross_validate(encoding, usual, plan, [usual.budget])
+    of_card, of_list = (scores_of(some[:n_folds], None).error for some in (cards, trials))
+    return of_card / of_list if of_card < _MUCH_LOWER * of_list else None
 
 
 def _without_rules(training: TrainingSet, fold: Fold, costs: Costs | None = None) -> Trial:

@@ -7,12 +7,13 @@ of a useless feature shrinks to zero.
 """
 
 from collections.abc import Callable, Sequence
+from itertools import combinations_with_replacement, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from rulegen.learn.tree.features import Feature, is_nominal
-from rulegen.support.arrays import Codes, Floats, Ints, sums_by
+from rulegen.support.arrays import Codes, Floats, Ints, starts_of, sums_by
 
 # These were chosen with the other constants of `--find`: see `finder.py`.
 
@@ -33,11 +34,27 @@ _LONGEST_STEP = 2.0
 
 
 class LinkFunction(NamedTuple):
-    """From a mean to a linear predictor and back, and the variance that goes with a mean."""
+    """From a mean to a linear predictor and back, and the variance that goes with a mean.
+
+    With the logarithm as the link, a row's true variance is in proportion to mean ** `power`.
+    """
 
     forward: Callable[[Floats], Floats]
     inverse: Callable[[Floats], Floats]
     variance: Callable[[Floats], Floats]
+    power: float = 1
+
+    def derivatives(self, values: Floats, weights: Floats, sums: Floats) -> tuple[Floats, Floats]:
+        """Each row's gradient and expected hessian of the log-likelihood, at these predictors."""
+        means = self.inverse(sums)
+        if self.power != 1:
+            weights = weights * np.exp((1 - self.power) * sums)
+        return weights * (values - means), weights * self.variance(means)
+
+    def dispersion(self, values: Floats, weights: Floats, sums: Floats) -> float:
+        """Pearson's estimate of the noise: the mean of (value - mean)² / variance."""
+        gradients, hessians = self.derivatives(values, np.ones(1), sums)
+        return float(np.average(gradients**2 / hessians, weights=weights))
 
 
 LOGIT = LinkFunction(
@@ -94,17 +111,24 @@ def backfitted(
     link: LinkFunction,
     offsets: Floats,
     n_sweeps: int = N_SWEEPS,
+    n_together: int = 0,
 ) -> Floats:
-    """Fit the curves, and give each row's linear predictor. `slots` has the rows' bins in each."""
+    """Fit the curves, and give each row's linear predictor. `slots` has the rows' bins in each.
+
+    Before every second sweep, the first `n_together` curves are `refitted_together`.
+    """
     real = slice(len(outcomes))
     sums = link.forward(np.full(len(offsets), np.average(outcomes, weights=weights)))
     sums += offsets - np.average(offsets[real], weights=weights)
 
     def derivatives() -> tuple[Floats, Floats]:
-        means = link.inverse(sums[real])
-        return weights * (outcomes - means), weights * link.variance(means)
+        return link.derivatives(outcomes, weights, sums[real])
 
-    for _ in range(n_sweeps):
+    for sweep in range(n_sweeps):
+        if n_together and sweep % 2:
+            sums += refitted_together(
+                curves[:n_together], [*slots[:n_together]], real, *derivatives()
+            )
         for index, curve in enumerate(curves):
             if index % _CURVES_AT_ONCE == 0:
                 residuals, hessians = derivatives()
@@ -115,6 +139,58 @@ def backfitted(
         residuals, hessians = derivatives()
         sums += np.clip(residuals.sum() / (hessians.sum() or 1), -_LONGEST_STEP, _LONGEST_STEP)
     return sums
+
+
+def refitted_together(
+    curves: Sequence["Curve"],
+    slots: Sequence[Ints],
+    rows: slice,
+    gradients: Floats,
+    hessians: Floats,
+) -> Floats | float:
+    """Take one Newton step with all these curves and the intercept, and give each row's change.
+
+    Backfitting is slow to share an effect out among columns that say nearly the same, such as a
+    weight and a length. This does so at once, by the formula of `Curve.refitted` on all of their
+    bins. The derivatives are those of the `rows`.
+    """
+    if not curves:
+        return 0.0
+    starts = starts_of(np.array([len(curve.heights) for curve in curves]))
+    blocks = [slice(start, end) for start, end in pairwise(starts)]
+    gram, own = (
+        np.zeros((starts[-1], starts[-1])),
+        [np.asarray(one[rows], np.intp) for one in slots],
+    )
+    for first, second in combinations_with_replacement(range(len(curves)), 2):
+        shape = gram[blocks[first], blocks[second]].shape
+        pairs = sums_by(own[first] * shape[1] + own[second], hessians, shape[0] * shape[1])
+        gram[blocks[first], blocks[second]] = pairs.reshape(shape)
+        gram[blocks[second], blocks[first]] = pairs.reshape(shape).T
+    sizes, total = gram.diagonal().copy(), hessians.sum() or 1
+    sums = np.concatenate(
+        [sums_by(s, gradients, len(c.heights)) for s, c in zip(own, curves, strict=True)]
+    )
+    # The intercept has no prior, so it is solved for first, and taken out of the equations.
+    gram -= np.outer(sizes, sizes / total)
+    sums -= sizes * (gradients.sum() / total)
+    before = np.concatenate([curve.heights for curve in curves])
+    priors = [curve.scale * curve.covariance for curve in curves]
+    weighted = np.hstack(
+        [gram[:, block] @ prior for block, prior in zip(blocks, priors, strict=True)]
+    )
+    shrunk = np.linalg.solve(np.eye(len(gram)) + weighted, sums + gram @ before)
+    step = (
+        np.concatenate([prior @ shrunk[block] for block, prior in zip(blocks, priors, strict=True)])
+        - before
+    )
+    changes = sum(step[block].take(one) for block, one in zip(blocks, slots, strict=True))
+    changes = changes + (gradients.sum() - sizes @ step) / total
+    share = min(_LONGEST_STEP / (np.abs(changes[rows]).max() or 1), 1.0)
+    for curve, block in zip(curves, blocks, strict=True):
+        curve.heights += share * step[block]
+    shortened: Floats = share * changes
+    return shortened
 
 
 class Curve:

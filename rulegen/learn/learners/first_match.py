@@ -25,7 +25,8 @@ from rulegen.rules.ruleset import RuleSet
 class FirstMatchLearner:
     def __init__(self, task: LearningTask, inner: Callable[[LearningTask], Learner]) -> None:
         if kept := task.kept:
-            settings = kept.settings_left(task.settings)
+            # The loss is chosen on the whole table, and not on the rows that are left.
+            settings = replace(kept.settings_left(task.settings), loss=task.loss_name)
             quota = task.quota and task.quota.with_kept(kept.rule_set, task.is_final)
             task = replace(task, settings=settings, quota=quota)
             if kept.left:

@@ -20,7 +20,12 @@ from rulegen.learn.learners.task import Learned, LearningTask
 from rulegen.learn.search.goal import Goal
 from rulegen.learn.search.search import Search
 from rulegen.learn.settings import Budget
-from rulegen.learn.sources.recounting import numbered, recounted, without_small_rules
+from rulegen.learn.sources.recounting import (
+    numbered,
+    recounted,
+    without_small_rules,
+)
+from rulegen.learn.sources.steadying import with_steady_outcomes
 from rulegen.measure.tallies import saved_class_weights
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
@@ -102,9 +107,12 @@ class ListLearner:
         return self._search.for_bands(_CAUTION_BELOW)
 
     def _best_of(self, search: Search, most_rules: int | None) -> Learned:
-        if self.task.sample:
-            return self._recounted(*chosen_on_all_rows(search, most_rules, self.task.source))
-        return Learned(self._measured(search.drafts(most_rules)))
+        task, loss = self.task, self.task.loss_name
+        if task.sample:
+            rule_set, was_chosen_on_all = chosen_on_all_rows(search, most_rules, task.source)
+            return self._recounted(replace(rule_set, loss=loss), was_chosen_on_all)
+        rule_set = self._measured(search.drafts(most_rules))
+        return Learned(with_steady_outcomes(rule_set, task.source) if loss else rule_set)
 
     def _classic_within(self, most_rules: int | None) -> Learned:
         rule_set, limits = self._measured(self._classic), self._goal.settings
@@ -120,7 +128,10 @@ class ListLearner:
     def _measured(self, drafts: Drafts) -> RuleSet:
         """With statistics and the cheapest outcomes, on the rows that they were learned from."""
         task, costs = self.task, self._goal.costs
-        rule_set = drafts.finish() if task.sample else task.source.measured(drafts.unmeasured())
+        if task.sample:
+            rule_set = drafts.finish()
+        else:
+            rule_set = task.source.measured(replace(drafts.unmeasured(), loss=task.loss_name))
         return costs.applied_to(rule_set) if costs else rule_set
 
     def _recounted(self, rule_set: RuleSet, was_chosen_on_all: bool = False) -> Learned:

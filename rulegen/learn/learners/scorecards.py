@@ -7,7 +7,7 @@
    rounding may have put off. With the points held fixed, a logistic regression on the real outcomes
    finds the shift in log odds at which the probabilities add up to the real number of cases. The
    base moves by shift * step / ln(2), rounded, where `step` points double the odds. Several scores
-   get a shift each, and the base for a number stays as it is.
+   get a shift each. The base for a number is set so that the predictions add up to the real total.
 4. Set the cut-off, by the costs of mistakes or by the limit of `--find`. With `--action`, set
    one for each action.
 5. Prove that the card is monotone, and name the adverse class that its reasons explain.
@@ -20,6 +20,7 @@ from rulegen.learn.aims.classes import class_weights
 from rulegen.learn.aims.quota import Quota
 from rulegen.learn.learners.stated_scale import StatedScale
 from rulegen.learn.learners.task import Learned, LearningTask
+from rulegen.learn.points.balancing import balanced_card
 from rulegen.learn.points.cut_off import at_least_cost, tiers_within, within
 from rulegen.learn.points.fitting import ScorecardFitter
 from rulegen.learn.promises.monotone import breaches_of, refuse_breaches
@@ -84,6 +85,8 @@ class ScorecardLearner:
         task, source, met = self._task, self._task.source, None
         most_rules, share = task.kept.budget_left(budget) if task.kept else budget
         card = self._with_enough_rows(most_rules)
+        if card.is_regression:
+            card = source.measured(balanced_card(card, source.count))
         card = self._stated.applied_to(recalibrated(card, source.count(card).tally, keep_step=True))
         card = at_least_cost(card, task.costs)
         tiers: tuple[Tier, ...] = ()

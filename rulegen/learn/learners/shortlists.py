@@ -11,7 +11,6 @@ import numpy as np
 
 from rulegen.learn.search.grid import PASS_MASK, Grid
 from rulegen.learn.search.lists import Problem
-from rulegen.learn.search.objectives import Objective
 from rulegen.learn.search.paths import Paths
 from rulegen.learn.search.search import Search
 from rulegen.learn.search.selection import Selection
@@ -56,7 +55,7 @@ def chosen_on_all_rows(
         scale * search.penalties.rule,
         len(weights),
     )
-    objective = Objective.of(goal.kind, weights, goal.matrix)
+    objective = goal.objective(weights)
     problem = Problem(grid, objective, most_tests=1, least_rows=1, n_real=len(weights))
     labels = [
         rule_set.classes.index(rule.outcome) if rule_set.classes else 0 for rule in rule_set.rules
@@ -80,6 +79,8 @@ def _weights_by_class(patterns: Patterns, sample: TrainingSet) -> tuple[Ints, Fl
         weights = totals[:, np.newaxis] * is_class
     else:
         targets = (outcomes - sample.outcomes.min() * totals) / (np.ptp(sample.outcomes) or 1.0)
+        # The sample's extreme amounts were capped, and those of the whole table count no more.
+        targets = targets.clip(0, totals)
         weights = np.column_stack([totals - targets, targets])
     # An engine returns its groups in any order, and the result must not depend on that.
     order = np.lexsort((*weights.T, *words))

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from rulegen.learn.aims.classes import require_classes
 from rulegen.learn.aims.costs import Costs
 from rulegen.learn.aims.quota import Quota
+from rulegen.learn.amounts.choosing import best_loss
 from rulegen.learn.derive.parting import parted
 from rulegen.learn.lets.discovery import with_discovered
 from rulegen.learn.promises.keeping import Kept
@@ -21,6 +22,7 @@ from rulegen.learn.tree.cases import Encoding
 from rulegen.measure.tallies import Tally
 from rulegen.rules.classes import class_named
 from rulegen.rules.columns import Label
+from rulegen.rules.losses import LOSSES, SQUARED, Loss
 from rulegen.rules.record import Trend
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scale import Tier
@@ -95,6 +97,23 @@ class LearningTask:
     def costs(self) -> Costs | None:
         return Costs.of(self.source.training, self.settings)
 
+    @cached_property
+    def loss(self) -> Loss | None:
+        """That of a number, unless a classic method learns it. By default it is chosen."""
+        if self.source.training.classes or not self.settings.searches:
+            return None
+        if name := self.settings.loss:
+            return LOSSES[name]
+        return best_loss(self._sampled.cases, self.source.training)
+
+    @property
+    def loss_name(self) -> str | None:
+        return self.loss.name if self.loss else None
+
+    @cached_property
+    def _sampled(self) -> Encoding:
+        return Encoding(self.sample) if self.sample else self.encoding
+
     @property
     def least_rows(self) -> int:
         """`--min-rows` as a count of the whole table's rows, or 1 if it was not given."""
@@ -106,9 +125,10 @@ class LearningTask:
         For a learner that models the chance of one class, `label` names it. Groups of rows that
         share that outcome, such as one customer's, are then `thinned`. The derived values that
         clearly pay on these rows become further columns. For a list, each column with special codes
-        is `parted` in two. A scorecard gives them bins itself.
+        is `parted` in two. A scorecard gives them bins itself. A number's extreme amounts are
+        capped.
         """
-        encoding, settings = Encoding(self.sample) if self.sample else self.encoding, self.settings
+        encoding, settings = self._sampled, self.settings
         if label is not None and (few := thinned(encoding.training, label)):
             encoding = Encoding(few)
         if encoding is not self.encoding:
@@ -116,18 +136,21 @@ class LearningTask:
         if settings.objective == "score":
             require_classes(encoding.training, "--objective score ranks by probability")
         cases, trends = encoding.cases, with_implied_trends(self.trends, encoding.training)
-        special = dict(self.special.statements)
+        special, loss = dict(self.special.statements), self.loss or SQUARED
+        if self.loss:
+            cases = cases.capped()
         if settings.derive and settings.searches:
             barred = {*special, *(trend.column for trend in self.trends)}
             cases = with_discovered(cases, label, barred, settings.max_terms)
         if settings.policy != "points":
             cases = parted(cases, special)
-        return Goal(cases, settings, Costs.of(encoding.training, settings), trends, special)
+        return Goal(cases, settings, Costs.of(encoding.training, settings), trends, special, loss)
 
     def completed(self, rule_set: RuleSet) -> RuleSet:
-        """The kept rules and then these, with the MONOTONE, SPECIAL and ADVERSE statements."""
+        """The kept rules and then these, with their MONOTONE, SPECIAL, ADVERSE and LOSS lines."""
         whole = self.kept.before(rule_set) if self.kept else rule_set
         special = self.special.statements
+        whole = replace(whole, loss=self.loss_name)
         return replace(whole, monotone=self.trends, special=special, adverse=self.adverse)
 
     def sampling_notes(self, sampled: str, exact: str) -> tuple[str, ...]:

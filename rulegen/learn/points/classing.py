@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from rulegen.learn.points.ramps import NumberLine
 from rulegen.learn.search.binning import Binning
 from rulegen.learn.search.penalties import DIGIT_COST_BITS
 from rulegen.learn.tree.cases import Cases
@@ -38,7 +39,7 @@ class FineBins:
 
     `slot_terms` has the terms that it takes to list each ordinary slot, and is empty if they have
     an order. `digit_bits` tells how far from round each cut between them is. `entry_terms` are paid
-    once, if the card has the characteristic at all.
+    once, if the card has the characteristic at all. A column that can have slopes has a `line`.
     """
 
     columns: tuple[str, ...]
@@ -49,6 +50,7 @@ class FineBins:
     slot_terms: Floats
     digit_bits: Floats
     entry_terms: float = 0
+    line: NumberLine | None = None
 
     @property
     def is_ordered(self) -> bool:
@@ -87,13 +89,17 @@ class ColumnWording:
         last = UNBOUNDED if codes[-1] == feature.n_codes - 1 else codes[-1]
         amounts = CodeRange(0, codes[0], last).condition(feature)
         assert amounts
+        return [self.without_codes(amounts)]
+
+    def without_codes(self, amounts: Condition) -> Conditions:
+        name = amounts.column
         if isinstance(amounts, Range) and amounts.low and amounts.low == amounts.high:
-            return [(Membership(name, (amounts.low.value,)),)]
+            return (Membership(name, (amounts.low.value,)),)
         inside = tuple(value for value in self.special if amounts.passes(value))
         if not inside:
-            return [(amounts,)]
+            return (amounts,)
         others = Membership(name, inside, negated=True)
-        return [(others,) if isinstance(amounts, Missing) else (amounts, others)]
+        return (others,) if isinstance(amounts, Missing) else (amounts, others)
 
 
 def fine_bins(cases: Cases, special: Mapping[str, tuple[Value, ...]]) -> list[FineBins]:
@@ -125,7 +131,9 @@ def _of_column(binning: Binning, index: int, special: dict[Value, Flags]) -> Fin
         slots[rows] = slot
     # A boolean has no list of categories. It counts as ordered, so its one cut is one term.
     is_listed = is_nominal(feature) and bool(feature.column.categories)
-    name = feature.column.name
+    name, line = feature.column.name, None
+    if isinstance(feature, ScaleFeature) and len(sizes):
+        line = NumberLine.of(feature, slot_of, binning.fine.code_weights(index))
     return FineBins(
         (name,),
         slots,
@@ -135,4 +143,5 @@ def _of_column(binning: Binning, index: int, special: dict[Value, Flags]) -> Fin
         sizes.astype(np.float64) if is_listed else np.empty(0),
         np.take(DIGIT_COST_BITS, feature.digit_costs[sizes[:-1].cumsum() - 1]),
         len(special) + n_operators(binning.fine.training.derivations.needed_for([name])),
+        line,
     )

@@ -13,27 +13,36 @@ tell that class from all others, and step 4 then fits the scores against each ot
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.learn.finding.additive import IDENTITY, LOGIT
+from rulegen.learn.amounts.choosing import standardised
+from rulegen.learn.finding.additive import LOGIT
 from rulegen.learn.points.classing import FineBins, fine_bins
-from rulegen.learn.points.cuts import Chosen, ColumnSplits, Size
+from rulegen.learn.points.cuts import (
+    AGAINST_THE_RATES,
+    SHARE_AGAINST_THE_RATES,
+    Chosen,
+    ColumnSplits,
+    Size,
+)
 from rulegen.learn.points.pairs import pairs_for
 from rulegen.learn.points.regression import Outcomes, Regression, fitted_together
 from rulegen.learn.points.scaling import Scaling
 from rulegen.learn.points.smoothing import SmoothModel
 from rulegen.learn.points.stepwise import StepwiseSelection
+from rulegen.learn.points.wording import bins_of
 from rulegen.learn.search.canonical import canonical
 from rulegen.learn.search.goal import Goal
 from rulegen.learn.settings import Settings
 from rulegen.learn.tree.cases import Cases
 from rulegen.rules.characteristics import Heading
 from rulegen.rules.columns import Label
-from rulegen.rules.points import scale_of, totals_of
-from rulegen.rules.rule import Rule
+from rulegen.rules.points import scale_of, steps_of, totals_of
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows, matches
 from rulegen.support.arrays import Floats, Ints
@@ -48,15 +57,22 @@ SHARE_FOR_A_BIN, ROWS_FOR_A_BIN, _ENOUGH_IN_A_SMALL_TABLE = 0.005, (20, 200), 0.
 # Bins are chosen as if the two classes were this much of the way to equally common. Ranking cares
 # about all rows, where the likelihood of a rare class cares mostly about the riskiest.
 TOWARD_BALANCE = 0.7
+# A committee expects bins, so a card for classes has a slope only in place of this many cuts or
+# more.
+CUTS_FOR_A_SLOPE = 3
 # A class may have no row in a fold, and must still have finite odds.
 NEARLY_NONE = 1e-9
 
 
 class _Score(NamedTuple):
-    """What is known of one score before any limit on size: its target, and its possible splits."""
+    """What is known of one score before any limit on size: its target, and its possible splits.
+
+    The `selection` is for the columns that may have slopes. `noise` is a row's, in weights.
+    """
 
     outcomes: Outcomes
-    selection: StepwiseSelection | None
+    selection: Callable[[frozenset[FineBins]], StepwiseSelection] | None
+    noise: float = 1.0
 
 
 def least_rows_for_a_bin(settings: Settings, n_rows: int) -> int:
@@ -83,7 +99,7 @@ class ScorecardFitter:
     ) -> None:
         cases = canonical(goal.cases, repeats=not goal.settings.min_rows).as_evidence()
         self._goal, self._labels = replace(goal, cases=cases), labels
-        self._scaling, self._adverse = Scaling.of(cases, step), adverse
+        self._scaling, self._adverse = Scaling.of(cases, step, goal.loss), adverse
         self._least_rows = least_rows_for_a_bin(goal.settings, len(cases.weights))
         # What the kept rules add to each score, in weights and without the bases: (scores, rows).
         kept_sums = np.zeros((len(labels), len(cases.weights)))
@@ -115,7 +131,7 @@ class ScorecardFitter:
         """Step 2."""
         goal, cases, least_rows = self._goal, self._goal.cases, self._least_rows
         if label is None:
-            values, link = cases.targets / (cases.targets.std() or 1), IDENTITY
+            values, link = standardised(cases, goal.loss)
         else:
             is_case = cases.labels == cases.training.classes.index(label)
             values, link = np.where(is_case, 1 - NEARLY_NONE, NEARLY_NONE), LOGIT
@@ -129,29 +145,60 @@ class ScorecardFitter:
                 model = SmoothModel.of([*pairs, *self._columns], outcomes, least_rows)
         soft = model.soft_outcomes()
         worse = 0 if self._adverse is None else 1 if label == self._adverse else -1
-        columns = [
-            ColumnSplits(one, outcomes, trends.get(one.bins.columns[0], 0), worse, least_rows)
-            for one in model.useful
-        ]
-        if not columns:
+        if not (useful := model.useful):
             return _Score(soft, None)
         gradients, hessians = soft.derivatives(model.sums)
         targets = model.sums + gradients / np.maximum(hessians, NEARLY_NONE * soft.weights)
         if link is LOGIT:
-            usual = LOGIT.forward(np.average(values, weights=cases.weights))
+            usual = LOGIT.forward(np.asarray(np.average(values, weights=cases.weights)))
             balanced = soft.derivatives(model.sums - TOWARD_BALANCE * usual)[1]
             hessians = balanced * (hessians.sum() / balanced.sum())
-        return _Score(soft, StepwiseSelection(columns, hessians * targets, hessians))
+
+        against = AGAINST_THE_RATES
+        if link is not LOGIT:
+            centred = model.sums - np.average(model.sums, weights=hessians)
+            against = max(against, SHARE_AGAINST_THE_RATES * (hessians * centred**2).sum() / 2)
+
+        @cache
+        def splits_of(at: int, has_slopes: bool) -> ColumnSplits:
+            trend = trends.get(useful[at].bins.columns[0], 0)
+            return ColumnSplits(useful[at], outcomes, trend, worse, least_rows, has_slopes, against)
+
+        @cache
+        def selection(sloped: frozenset[FineBins]) -> StepwiseSelection:
+            # For classes, sharp steps are taken for a policy's own thresholds, and stay as they
+            # are.
+            may_slope = (one.bins in sloped and not (one.edges and link is LOGIT) for one in useful)
+            columns = [splits_of(*pair) for pair in enumerate(may_slope)]
+            return StepwiseSelection(columns, hessians * targets, hessians)
+
+        noise = 1.0 if link is LOGIT else math.sqrt(cases.weights.sum() / hessians.sum())
+        return _Score(soft, selection, noise)
+
+    def _selected(
+        self, score: _Score, limit: Size
+    ) -> tuple[dict[ColumnSplits, Chosen], Regression]:
+        """Any number may have slopes. For classes, only one that would otherwise take many bins."""
+        if score.selection is None:
+            return {}, Regression(score.outcomes.intercept, [])
+        may_slope = self._goal.settings.slopes and not self._labels[1:]
+        if may_slope and self._goal.cases.is_regression:
+            return score.selection(frozenset(self._columns)).best(limit)
+        chosen, regression = score.selection(frozenset()).best(limit)
+        sloped = frozenset(
+            splits.bins
+            for splits, own in chosen.items()
+            if may_slope and splits.bins.line and len(splits.cuts(own)) >= CUTS_FOR_A_SLOPE
+        )
+        return score.selection(sloped).best(limit) if sloped else (chosen, regression)
 
     def _card_within(self, limit: Size) -> RuleSet:
         """Steps 3 and 4. Each score in turn takes an equal part of what is left of the limit."""
         choices: list[dict[ColumnSplits, Chosen]] = []
         regressions = []
-        for done, (outcomes, selection) in enumerate(self._scores):
+        for done, score in enumerate(self._scores):
             allowed = Size(*(most / (len(self._scores) - done) for most in limit))
-            chosen, regression = (
-                selection.best(allowed) if selection else ({}, Regression(outcomes.intercept, []))
-            )
+            chosen, regression = self._selected(score, allowed)
             for splits, own in chosen.items():
                 limit = Size(*np.subtract(limit, splits.size(own)))
             choices.append(chosen)
@@ -165,29 +212,12 @@ class ScorecardFitter:
             for (splits, own), one in sorted(
                 parts, key=lambda part: -part[1].heights[part[1].bins].var()
             ):
-                if bins := self._bins(label, splits, own, one.heights):
+                if bins := bins_of(label, splits, own, one, self._scaling, self._scores[0].noise):
                     rules += bins
                     headings.append(
                         Heading(splits.bins.columns, label if self._labels[1:] else None)
                     )
         return self._scaling.scorecard(rules, headings, intercepts)
-
-    def _bins(
-        self, label: Label | None, splits: ColumnSplits, chosen: Chosen, heights: Floats
-    ) -> list[Rule]:
-        """One characteristic's rules. Neighbouring bins whose points round alike become one."""
-        points = [round(height * self._scaling.per_weight) for height in heights[:-1]]
-        n_ordinary = len(splits.edges(chosen)) - 1
-        bins: list[tuple[Ints, int]] = []
-        for at, (slots, own) in enumerate(zip(splits.coarse(chosen), points, strict=True)):
-            if 0 < at < n_ordinary and own == bins[-1][1]:
-                slots = np.union1d(bins.pop()[0], slots)
-            bins.append((slots, own))
-        outcome, wording = 0.0 if label is None else label, splits.bins.wording
-        rules = [
-            Rule(1, tests, outcome, own) for slots, own in bins for tests in wording.bins(slots)
-        ]
-        return rules if len(set(points)) > 1 else []
 
 
 def _points_from(card: RuleSet, cases: Cases) -> Ints:
@@ -195,5 +225,6 @@ def _points_from(card: RuleSet, cases: Cases) -> Ints:
     pairs = zip(cases.features, cases.codes, strict=True)
     columns = {feature.column.name: feature.decode(codes) for feature, codes in pairs}
     rows = Rows(columns, len(cases.weights)).with_derived(card)
-    totals = totals_of(card, [matches(rule, rows) for rule in card.rules], rows.count)
+    matched = [matches(rule, rows) for rule in card.rules]
+    totals = totals_of(card, matched, steps_of(card, matched, rows.columns), rows.count)
     return totals - np.array([score.base for score in scale_of(card).scores], dtype=np.int64)

@@ -1,4 +1,4 @@
-"""Fitting the points of given bins, by logistic or linear regression with Newton's method."""
+"""Fitting the points of given bins, by a generalised linear regression with Newton's method."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -40,8 +40,7 @@ class Outcomes(NamedTuple):
 
     def derivatives(self, sums: Floats) -> tuple[Floats, Floats]:
         """Each row's gradient and hessian of the log-likelihood, if its score has this sum."""
-        means = self.link.inverse(sums + self.offsets)
-        return self.weights * (self.values - means), self.weights * self.link.variance(means)
+        return self.link.derivatives(self.values, self.weights, sums + self.offsets)
 
 
 class Predictor(NamedTuple):

@@ -11,10 +11,12 @@ from rulegen.learn.tree.cases import Cases
 from rulegen.rules.characteristics import Heading
 from rulegen.rules.columns import Column, Label
 from rulegen.rules.conditions import values_of
+from rulegen.rules.factors import FACTOR_STEP
+from rulegen.rules.losses import SQUARED, Loss
 from rulegen.rules.policies import POINTS
 from rulegen.rules.rule import DEFAULT_ID, Rule
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scale import Scale, Score
+from rulegen.rules.scale import Link, Scale, Score
 from rulegen.rules.validity import MOST_POINTS
 from rulegen.table.training import TrainingSet
 
@@ -32,10 +34,13 @@ class Scaling(NamedTuple):
     training: TrainingSet
     step: float
     per_weight: float
+    multiplies: bool = False
 
     @classmethod
-    def of(cls, cases: Cases, given: float | None) -> "Scaling":
-        """A weight of 1 is one unit of log odds, or one standard deviation of a numeric target."""
+    def of(cls, cases: Cases, given: float | None, loss: Loss = SQUARED) -> "Scaling":
+        """A weight of 1 is a unit of log odds, a number's standard deviation, or the factor e."""
+        if loss.power:
+            return cls(cases.training, FACTOR_STEP, FACTOR_STEP / math.log(2), multiplies=True)
         targets, step = cases.training.outcomes, given or POINTS_TO_DOUBLE
         if not cases.is_regression:
             return cls(cases.training, step, step / math.log(2))
@@ -55,6 +60,9 @@ class Scaling(NamedTuple):
         training = self.training
         even = EVEN_ODDS if training.classes else 0.0
         at_zero = even if training.classes else float(training.outcomes.min()) / self.step
+        if self.multiplies:
+            at_zero = math.log(training.outcomes.mean()) * self.per_weight
+        link = Link.FACTORS if self.multiplies else Link.USUAL
         scores = tuple(
             Score(label, round(at_zero + intercept * self.per_weight), even)
             for label, intercept in intercepts.items()
@@ -71,7 +79,7 @@ class Scaling(NamedTuple):
             training.target,
             POINTS,
             target_markers=training.target_markers,
-            scale=Scale(scores, self.step, round(EVEN_ODDS) if unscored else None),
+            scale=Scale(scores, self.step, round(EVEN_ODDS) if unscored else None, link),
             lets=training.lets,
             headings=tuple(headings),
         )

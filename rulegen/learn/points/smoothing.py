@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.learn.finding.additive import IDENTITY, Curve, Prior, backfitted
+from rulegen.learn.finding.additive import LOGIT, Curve, Prior, backfitted
 from rulegen.learn.points.classing import FineBins
 from rulegen.learn.points.regression import Outcomes
 from rulegen.learn.points.shapes import sharp_steps
@@ -21,18 +21,25 @@ PRIOR = Prior(variance=0.1, freedom=3, has_long_tails=True)
 # A soft label takes this share from the row's own outcome: from 0.05 if the model's R² is 0, to 0.8
 # if it is 1. Where there is little noise, the outcomes can be trusted.
 OWN_OUTCOME_SHARE = 0.05, 0.8
+# For a number, the share reaches 1 at an R² of about two thirds. This was chosen on the tables of
+# `benchmarks.amounts`.
+OWN_AMOUNT_SHARE = 0.05, 1.5
 # Several sharp steps are preferred to a curve with up to this many more nats of evidence, since the
 # curve's scale was fitted to the same rows. One step is not, as any weak effect looks like one.
 FOR_SEVERAL_STEPS = 1.0
 # A card's probabilities matter as well as its ranking, and they gain from a sweep more than
 # `--find` takes. That was measured on generated tables, whose true chances are known.
 _N_SWEEPS = 4
+# A number often has little noise, so it matters how like columns share an effect. The strongest
+# columns, with up to this many slots, are therefore fitted together. The time grows with its cube.
+_MOST_SLOTS_TOGETHER = 500
 # The variance of the prior that columns are tested with. It must not be estimated from the rows.
 _TESTED_VARIANCE = 0.05
 # A smaller p-value passes every test, so there is no need for a second one.
 _BEYOND_DOUBT = 1e-6
 # A standardised number is taken to have at least this much noise, so that its precision is finite.
 _LEAST_VARIANCE = 1e-4
+_SHRINKING_ROWS = 10
 
 
 class ColumnEffect(NamedTuple):
@@ -67,21 +74,27 @@ class SmoothModel(NamedTuple):
     @classmethod
     def of(cls, columns: list[FineBins], outcomes: Outcomes, least_rows: int) -> "SmoothModel":
         values, weights, offsets, link = outcomes
+        flat = np.full(len(values), outcomes.intercept)
+        if link is not LOGIT:
+            columns = _strongest_first(columns, *outcomes.derivatives(flat))
         curves = [
             Curve(sums_by(one.slots, weights, one.n_slots), one.ordered_slots, PRIOR)
             for one in columns
         ]
-        slots = [one.slots for one in columns]
-        sums = backfitted(curves, slots, values, weights, link, offsets, _N_SWEEPS)
+
+        def noise_at(sums: Floats) -> float:
+            if link is LOGIT:
+                return 1.0
+            return max(link.dispersion(values, weights, sums + offsets), _LEAST_VARIANCE)
+
+        before = noise_at(flat)
+        slots, n_slots = [one.slots for one in columns], np.cumsum([one.n_slots for one in columns])
+        n_together = 0 if link is LOGIT else int(n_slots.searchsorted(_MOST_SLOTS_TOGETHER))
+        precision = weights / before
+        sums = backfitted(curves, slots, values, precision, link, offsets, _N_SWEEPS, n_together)
         sums -= offsets
-        alone = outcomes.derivatives(np.full(len(sums), outcomes.intercept))
-        if link is IDENTITY:
-            before, after = (
-                max(np.average((values - offsets - fit) ** 2, weights=weights), _LEAST_VARIANCE)
-                for fit in (outcomes.intercept, sums)
-            )
-            alone = alone[0] / before, alone[1] / before
-            outcomes = outcomes._replace(weights=weights / after)
+        alone = outcomes._replace(weights=weights / before).derivatives(flat)
+        outcomes = outcomes._replace(weights=weights / noise_at(sums))
         (gradients, hessians), effects = outcomes.derivatives(sums), []
         for bins, curve in zip(columns, curves, strict=True):
             effect = _tested(bins, curve, (gradients, hessians), alone)
@@ -106,8 +119,21 @@ class SmoothModel(NamedTuple):
             (weights * (values - fit) ** 2).sum()
             for fit in (means, np.average(values, weights=weights))
         )
-        share = np.interp(1 - left / (whole or 1), (0, 1), OWN_OUTCOME_SHARE)
+        shares = OWN_OUTCOME_SHARE if link is LOGIT else OWN_AMOUNT_SHARE
+        share = np.interp(1 - left / (whole or 1), (0, 1), shares).clip(max=1)
         return self.outcomes._replace(values=means + share * (values - means))
+
+
+def _strongest_first(
+    columns: list[FineBins], gradients: Floats, hessians: Floats
+) -> list[FineBins]:
+    """By the gain of each column alone. A bin of a few rows is shrunk, so that it adds little."""
+
+    def gain(one: FineBins) -> float:
+        g, h = (sums_by(one.slots, values, one.n_slots) for values in (gradients, hessians))
+        return float((g**2 / (h + _SHRINKING_ROWS * hessians.mean())).sum())
+
+    return sorted(columns, key=gain, reverse=True)
 
 
 def _tested(

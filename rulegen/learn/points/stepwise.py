@@ -58,18 +58,31 @@ class StepwiseSelection:
         offsets = starts_of(np.array([one.bins.n_slots for one in columns]))[:-1]
         self._slots = slots_by_row([one.bins.slots for one in columns], offsets)
         self._order = joined(one.order + at for one, at in zip(columns, offsets, strict=True))
-        counts = np.array([len(one.firsts) for one in columns])
+        counts = np.array([len(one.penalties) for one in columns])
         self._starts: list[int] = starts_of(counts).tolist()
         self._owners: list[int] = np.arange(len(columns)).repeat(counts).tolist()
         # Each split's own places, and the ordinary places of its column.
         self._lows = offsets.repeat(counts)
         self._highs = self._lows + np.repeat([one.bins.n_ordinary for one in columns], counts)
-        self._firsts = self._lows + joined(one.firsts for one in columns)
-        self._ends = self._lows + joined(one.ends for one in columns)
+        # The sum over a ramp is the difference of two sums too, those of its knots' hinges. They
+        # follow the cumulative sums of all places, and are negative so that both subtract alike.
+        knots = len(self._order) + 1 + starts_of(np.array([len(c.ramps.edges) for c in columns]))
+        parts = list(zip(columns, offsets, knots, strict=False))
+        self._firsts = joined(np.append(at + c.firsts, k + c.ramps.lows) for c, at, k in parts)
+        self._ends = joined(np.append(at + c.ends, k + c.ramps.highs) for c, at, k in parts)
+        self._widths = joined(np.append(np.ones(c.n_plain), c.ramps.widths) for c in columns)
+        self._hinges = -joined(one.ramps.hinges.ravel() for one in columns)
+        self._hinged_slots = joined(
+            at + np.tile(np.arange(c.bins.n_ordinary), len(c.ramps.edges)) for c, at, _ in parts
+        )
+        lengths = joined(np.full(len(c.ramps.edges), c.bins.n_ordinary) for c in columns)
+        self._hinge_starts = starts_of(lengths)[:-1]
         self._shares = joined(one.shares for one in columns)
         self._signs = joined(one.signs for one in columns)
         self._penalties = joined(one.penalties for one in columns)
-        self._is_implied = joined(np.isin(one.firsts - 1, one.implied) for one in columns)
+        self._is_implied = np.zeros(self._starts[-1], dtype=np.bool_)
+        for start, one in zip(self._starts, columns, strict=False):
+            self._is_implied[[start + at for at in one.implied]] = True
         z_by_slot, by_slot = (
             joined(sums_by(one.bins.slots, values, one.bins.n_slots) for one in columns)
             for values in (z, hessians)
@@ -80,6 +93,10 @@ class StepwiseSelection:
         # This is the diagonal of X'HX + ridge. Only a cut's own places are among the ordinary ones.
         shared = inside * (self._firsts < self._highs)
         self._squares = inside - 2 * self._shares * shared + self._shares**2 * ordinary + RIDGE
+        for one, at, end in zip(columns, offsets, self._starts[1:], strict=True):
+            centred = one.ramp_shapes - one.shares[one.n_plain :, np.newaxis]
+            squares = centred**2 @ by_slot[at : at + one.bins.n_ordinary]
+            self._squares[end - len(squares) : end] = squares + RIDGE
         self._line, self._block = cache(self._line_of), cache(self._block_of)
 
     def best(self, limit: Size) -> tuple[dict[ColumnSplits, Chosen], Regression]:
@@ -104,7 +121,11 @@ class StepwiseSelection:
 
     def _inside_and_ordinary(self, by_slot: Floats) -> tuple[Floats, Floats]:
         below = np.append(0, by_slot[self._order].cumsum())
-        return below[self._ends] - below[self._firsts], below[self._highs] - below[self._lows]
+        if len(self._hinges):
+            hinged = np.add.reduceat(self._hinges * by_slot[self._hinged_slots], self._hinge_starts)
+            below = np.append(below, hinged)
+        inside = (below[self._ends] - below[self._firsts]) / self._widths
+        return inside, below[self._highs] - below[self._lows]
 
     def _by_split(self, by_slot: Floats) -> Floats:
         """From sums by slot to the sums of their products with each split."""
@@ -123,7 +144,13 @@ class StepwiseSelection:
         """The split's line of X'HX, with an entry for every split."""
         column = self._owners[split]
         splits, at, below = self._columns[column], split - self._starts[column], self._block(column)
-        inside = below[splits.ends[at]] - below[splits.firsts[at]]
+        if at < splits.n_plain:
+            inside = below[splits.ends[at]] - below[splits.firsts[at]]
+        else:
+            # Summing by parts gives the sum over the ramp from the cumulative sums.
+            shape = splits.ramp_shapes[at - splits.n_plain]
+            falls = -np.diff(shape, prepend=0, append=0)
+            inside = np.einsum("p,ps->s", falls, below[: len(falls)])
         return self._by_split(inside - splits.shares[at] * below[splits.bins.n_ordinary])
 
     def _solved(self, chosen: tuple[int, ...]) -> _Fit:

@@ -48,7 +48,7 @@ class Kept:
             raise OptionError(
                 "--keep takes no rule with the outcome MISSING. Only ELSE may have it."
             )
-        if given.scale and given.scale.link is not Link.USUAL:
+        if given.scale and given.scale.link not in (Link.USUAL, Link.FACTORS):
             raise OptionError(f"--keep takes no points on this scale. {given.scale.meaning}")
         if given.is_regression != (not training.classes):
             kinds = ("a number", "classes") if given.is_regression else ("classes", "a number")

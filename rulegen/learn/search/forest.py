@@ -36,6 +36,8 @@ MOST_DEPTH = 32
 MOST_CELLS_AT_ONCE = 1_500_000
 # In that product, this many features take about as much memory as one class.
 _FEATURES_FOR_A_CLASS = 8
+# A tree for a number counts as this much more work, since its nodes never become pure.
+_WORK_FOR_A_NUMBER = 1.6
 
 
 class TreeBatch(NamedTuple):
@@ -57,6 +59,7 @@ def grow_forest(cases: Cases, algorithm: Algorithm, possible: Ints) -> Iterator[
         max_depth=MOST_DEPTH if algorithm.max_depth is None else algorithm.max_depth,
     )
     work = size * math.sqrt(len(cases.features) or 1)
+    work *= _WORK_FOR_A_NUMBER if cases.is_regression else 1
     n_trees = int(min(max(WORK_OF_ALL_TREES / work, FEWEST_TREES), MOST_TREES))
     # The classic methods' split searches read one table's sorted lists, so their trees grow one
     # by one.

@@ -14,6 +14,7 @@ from rulegen.learn.search.objectives import COST, LOG_LOSS, SQUARES, Objective
 from rulegen.learn.settings import Settings
 from rulegen.learn.tree.cases import Cases
 from rulegen.rules.columns import Value
+from rulegen.rules.losses import SQUARED, Loss
 from rulegen.rules.record import Trend
 from rulegen.support.arrays import Floats, Ints
 
@@ -32,6 +33,11 @@ SHARE_TO_NAME = 0.5
 # fewer rows than `_TEXTBOOK_ROWS` is taken to be a teaching example, in which one row is enough.
 _FEWEST_ROWS_FOR_A_RULE = 2
 _TEXTBOOK_ROWS = 20
+# More rules always predict a smooth number a little better. So many terms fit on two pages.
+TERMS_FOR_A_NUMBER = 100
+# Predicting zero has an infinite deviance. So while a list is chosen, all amounts are raised until
+# the least is this share of their mean.
+_LEAST_SHARE_OF_THE_MEAN = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +50,7 @@ class Goal:
     trends: tuple[Trend, ...] = ()
     # By column, the numbers or dates that are codes and no amounts, from low to high.
     special: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)
+    loss: Loss = SQUARED
 
     @property
     def kind(self) -> int:
@@ -51,6 +58,17 @@ class Goal:
         if self.cases.is_regression:
             return SQUARES
         return LOG_LOSS if self.settings.objective == "score" else COST
+
+    @property
+    def is_kept_short(self) -> bool:
+        """Whether it is a list for a number, whose size the user has left open."""
+        settings = self.settings
+        is_open = settings.max_terms is None and settings.max_rules is None
+        return self.cases.is_regression and settings.searches and is_open
+
+    @property
+    def most_terms(self) -> int | None:
+        return TERMS_FOR_A_NUMBER if self.is_kept_short else self.settings.max_terms
 
     @property
     def matrix(self) -> Floats | None:
@@ -91,12 +109,22 @@ class Goal:
         """The fewest rows of a category that a rule may list."""
         return SHARE_TO_NAME * min(self.least_rows, ROWS_FOR_A_RULE)
 
+    def objective(self, weights: Floats) -> Objective:
+        """`weights` has each row's weight by class, as (rows, classes)."""
+        objective = Objective.of(self.kind, weights, self.matrix)
+        if not self.loss.power:
+            return objective
+        amounts = self.cases.training.outcomes
+        least = max(amounts.min(), _LEAST_SHARE_OF_THE_MEAN * amounts.mean())
+        offset = float(least / (np.ptp(amounts) or 1))
+        return objective._replace(power=float(self.loss.power), offset=offset)
+
     def problem(self, grid: Grid, weights: Floats) -> Problem:
         """The problem to solve on a grid, whose first rows are the cases and the rest synthetic.
 
         `weights` has each of its rows' weight by class, as (rows, classes).
         """
-        objective = Objective.of(self.kind, weights, self.matrix)
+        objective = self.objective(weights)
         label = self.trends[0].label if self.trends else None
         risk = 1 if label is None else self.cases.training.classes.index(label)
         return Problem(

@@ -225,7 +225,7 @@ def _measure(
         passing, label = walk.passing[pool.paths.depths[node]], pool.paths.labels[node]
         n_rows = list_both(passing, state.measured[label], walk.row_numbers)
         _add_by_rule(walk.row_numbers[:n_rows], objective.table[label], objective, state, sums)
-        saved, places[node] = _best_place(objective.kind, state, sums)
+        saved, places[node] = _best_place(objective, state, sums)
         gains[node] = saved - pool.penalties[node]
         if gains[node] >= enough:
             return index
@@ -261,7 +261,7 @@ def _add_by_rule(
 
 
 @part
-def _best_place(kind: int, state: _ListState, sums: Floats) -> tuple[float, int]:
+def _best_place(objective: Objective, state: _ListState, sums: Floats) -> tuple[float, int]:
     """The most loss that the candidate can save, and the place for that. It clears `sums`.
 
     Going from the end of the list to its start, `taken` accumulates the sums of the rules that
@@ -281,7 +281,11 @@ def _best_place(kind: int, state: _ListState, sums: Floats) -> tuple[float, int]
             total += taken[column] if column > 1 else 0.0
         # Take off the candidate's own loss, by the formulas of `Objective.best_outcomes`.
         saved = taken[1]
-        if kind == SQUARES:
+        if objective.kind == SQUARES and objective.power:
+            power, low = objective.power, objective.offset
+            ends = taken[2] * _convex(power, low) + taken[3] * _convex(power, low + 1)
+            saved -= ends - total * _convex(power, low + taken[3] / total)
+        elif objective.kind == SQUARES:
             saved -= taken[2] * taken[3] / total
         else:
             for column in range(2, len(taken)):
@@ -290,3 +294,11 @@ def _best_place(kind: int, state: _ListState, sums: Floats) -> tuple[float, int]
         if saved > best + ROUNDING and taken[0] >= state.least_rows:
             best, best_place = saved, place
     return best, best_place
+
+
+@part
+def _convex(power: float, amount: float) -> float:
+    """The f for which the deviance of n amounts from their mean is sum(f) - n * f(mean)."""
+    if power == 1:
+        return 2 * amount * math.log(amount)
+    return -2 * math.log(amount) if power == 2 else -8 * math.sqrt(amount)

@@ -2,7 +2,8 @@
 
 COST is the cost of mistakes, LOG_LOSS is in bits, and SQUARES is the squared error of a numeric
 target. That target is scaled to [0, 1] and counted as two classes: a row with the value 0.3 gives
-0.7 of its weight to class 0 and 0.3 to class 1.
+0.7 of its weight to class 0 and 0.3 to class 1. The other losses of a number, such as
+Poisson's, differ from it only in the loss that a prediction has on each of those two classes.
 """
 
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulegen.rules.losses import LOSSES
 from rulegen.support.arrays import Floats, Ints
 
 COST, LOG_LOSS, SQUARES = range(3)
@@ -26,11 +28,14 @@ class Objective(NamedTuple):
     """A loss on given rows. `table` has the shape (classes, rows).
 
     Under COST it holds the cost of predicting each class for each row. Otherwise it holds each
-    row's weight in each class.
+    row's weight in each class. Under SQUARES, `power` is that of the number's `Loss`, and the
+    scaled target plus the `offset` is in proportion to the amount.
     """
 
     kind: int
     table: Floats
+    power: float = 0.0
+    offset: float = 0.0
 
     @classmethod
     def of(cls, kind: int, weights: Floats, costs: Floats | None = None) -> "Objective":
@@ -59,9 +64,16 @@ class Objective(NamedTuple):
         sizes = totals.sum(axis=1, keepdims=True)
         if self.kind == LOG_LOSS:
             losses = -np.log2((totals + 2 / len(self.table)) / (sizes + 2))
+        elif self.power:
+            losses = self.deviances(np.arange(2.0), totals[:, 1:] / sizes.clip(1e-300))
         else:
             losses = (totals[:, ::-1] / sizes.clip(1e-300)) ** 2
         return list(losses), float((losses * totals).sum())
+
+    def deviances(self, targets: Floats, means: Floats) -> Floats:
+        """Of scaled targets, from predictions on the same scale."""
+        loss = next(one for one in LOSSES.values() if one.power == self.power)
+        return loss.deviances(targets + self.offset, means + self.offset)
 
     def losses(self, outcome: Outcome, rows: Ints | slice = slice(None)) -> Floats:
         """The loss of each of these rows, if it had this outcome."""

@@ -46,6 +46,13 @@ from rulegen.support.arrays import Ints
 # The loss per bit when a classic method's rules are cut to size. That method has already pruned
 # them, so the penalty is only large enough to break ties in favour of shorter rules.
 _CLASSIC_LOSS_PER_BIT = 0.01
+# In a list for a number that is kept short, each bit must save this share of the loss without
+# rules. Most lists then meet their limit on terms at the first try.
+_SHARE_PER_BIT = 2.5e-5
+# One that does not is pruned under penalties that rise by at least this factor at a time.
+_LEAST_RAISE = 1.15
+# Its trees need not be deeper than this, which saves much of the time.
+_DEPTH_FOR_A_SHORT_LIST = 8
 # Risk bands that stand in for a list should be broad, so their candidates have at most this many
 # tests.
 _BAND_DEPTH = 3
@@ -74,6 +81,8 @@ class Search:
         """Steps 1 to 4."""
         goal, binning, algorithm, _ = prepared = Prepared.of(goal)
         cases, kind = goal.cases, goal.kind
+        if goal.is_kept_short and algorithm.max_depth is None:
+            algorithm = replace(algorithm, max_depth=_DEPTH_FOR_A_SHORT_LIST)
         # Costs weight the classes while the trees grow, but not under `--objective score`, where
         # they only decide which class each risk band predicts.
         emphasis = goal.costs.emphasis if goal.costs and kind == COST else np.ones(cases.n_classes)
@@ -124,9 +133,12 @@ class Search:
 
     def drafts(self, most_rules: int | None) -> Drafts:
         """Steps 5 to 7: the best list within the limits."""
-        best, most_terms = self._best_list(most_rules), self.goal.settings.max_terms
+        best, most_terms = self._best_list(most_rules), self.goal.most_terms
         if most_terms is None or best.n_terms <= most_terms:
             return best.drafts
+
+        if self.goal.is_kept_short:
+            return self._pruned_to(best, most_terms).drafts
 
         def best_at(code_terms: Ints, surcharge: float) -> ExactList:
             penalties = self.penalties.surcharged(surcharge, code_terms)
@@ -138,6 +150,18 @@ class Search:
         )
         return min(fitting, key=lambda found: (found.loss, found.n_terms)).drafts
 
+    def _pruned_to(self, too_long: ExactList, most_terms: int) -> ExactList:
+        """Raise the penalties until the list fits. That is much quicker than searching again."""
+        per_bit = self.penalties.per_bit
+        while too_long.n_terms > most_terms:
+            per_bit *= max(too_long.n_terms / most_terms, _LEAST_RAISE)
+            rules = [
+                [too_long.exact.constraint(*t) for t in tests] for tests in too_long.rules.rules
+            ]
+            exact = ExactRules.of(self.goal, rules, self.penalties.scaled_to(per_bit))
+            too_long = ExactList.of(exact, exact.rules).pruned()
+        return too_long
+
     def _best_list(self, most_rules: int | None) -> ExactList:
         """Steps 5 and 6: select a list, and check it on the real rows."""
         rules = [self._constraints(tests) for tests in self.selection.best(most_rules).rules]
@@ -148,7 +172,7 @@ class Search:
 
     def runners_up(self, best: Drafts, most_rules: int | None) -> list[Draft]:
         """The candidates that came closest to being in the `best` list."""
-        if self.goal.settings.max_terms is not None:
+        if self.goal.most_terms is not None:
             # A runner-up could take the list past the limit.
             return []
         drafts, count = [], _RUNNERS_UP + len(best.rules) // _RUNNERS_UP
@@ -164,4 +188,19 @@ class Search:
 
 
 def _loss_per_bit(goal: Goal, soft: SoftLabels) -> float:
-    return loss_per_bit(goal.kind, goal.cases.by_class(), soft.out_of_bag, goal.matrix)
+    actual = goal.cases.by_class()
+    rate = loss_per_bit(goal.kind, actual, soft.out_of_bag, goal.matrix)
+    if not goal.cases.is_regression:
+        return rate
+    cases, objective, judged = goal.cases, goal.objective(actual), slice(len(soft.out_of_bag))
+    targets, weights, mean = (
+        cases.targets,
+        cases.weights,
+        cases.class_weights[1] / cases.total_weight,
+    )
+    # That rate is in proportion to the forest's squared error, and this one to its deviance.
+    pair = targets[judged], soft.out_of_bag[:, 1]
+    if objective.power and (squares := weights[judged] @ np.subtract(*pair) ** 2):
+        rate *= weights[judged] @ objective.deviances(*pair) / squares
+    whole = float(weights @ objective.deviances(targets, np.array(mean)))
+    return max(float(rate), _SHARE_PER_BIT * whole * goal.is_kept_short)

@@ -1,6 +1,6 @@
 """A table that stays in an engine, which draws the sample and does the counting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from rulegen.engines.counting import RemoteCounter
@@ -28,7 +28,9 @@ class EngineSource(TableSource):
         return RemoteCounter(self.remote)
 
     def _count(self, rule_set: RuleSet) -> Counted:
+        rule_set = replace(rule_set, exposure=self.training.exposure)
         return self._counter.count(rule_set, Question(self.weight))
 
     def patterns(self, rule_set: RuleSet, most: int) -> Patterns | None:
+        rule_set = replace(rule_set, exposure=self.training.exposure)
         return self._counter.patterns(rule_set, Question(self.weight), most)

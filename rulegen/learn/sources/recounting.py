@@ -7,6 +7,7 @@ import numpy as np
 
 from rulegen.learn.aims.costs import Costs
 from rulegen.learn.sources.source import TableSource
+from rulegen.learn.sources.steadying import with_steady_outcomes
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 
@@ -33,6 +34,8 @@ def recounted(
 ) -> RuleSet:
     """Drop the rules that are too small, and give each other one its best outcome on all rows."""
     rule_set = _with_best_outcomes(without_small_rules(rule_set, source, least_rows))
+    if rule_set.loss:
+        rule_set = with_steady_outcomes(rule_set, source)
     if costs:
         return costs.applied_to(rule_set)
     # In regression the statistics hold errors, which were summed against the old outcomes.

@@ -11,6 +11,7 @@ from rulegen.learn.tree.features import Feature, ScaleFeature, encode_column
 from rulegen.rules.columns import Column, Values
 from rulegen.support.arrays import Codes, Floats, Ints, sums_by
 from rulegen.support.threads import in_parallel
+from rulegen.table.extremes import capped
 from rulegen.table.training import TrainingSet
 
 # The significant digits of a predicted mean. Six is a judgement: it is more than data supports, and
@@ -136,6 +137,14 @@ class Cases:
 
     def weighted(self, weights: Floats) -> "Cases":
         return replace(self, weights=weights)
+
+    def capped(self) -> "Cases":
+        """The same rows of a number, with its few extreme amounts capped."""
+        amounts = capped(self.training.outcomes)
+        if np.array_equal(amounts, self.training.outcomes):
+            return self
+        targets = (amounts - amounts.min()) / np.ptp(amounts)
+        return replace(self, training=replace(self.training, outcomes=amounts), targets=targets)
 
     def as_evidence(self) -> "Cases":
         """The same rows, with relative weights rescaled for tests of significance.

@@ -14,6 +14,7 @@ from rulegen.rules.columns import Label
 from rulegen.rules.policies import POLICIES
 from rulegen.rules.rule import Statistics
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scale import MULTIPLYING
 from rulegen.rules.seals import seals
 
 _AMOUNT = r"[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?"
@@ -42,10 +43,10 @@ _QUOTED_OR_COMMENT = re.compile(
 )
 _COMMENTED = ("rule", "default", "let", "example", "characteristic", "cut_off")
 _ABOUT_BINS = re.compile(
-    r"Neutral bin, 0 points: (?:any other row|[a-z ]+? values)(?:, [0-9]+ rows?)?"
+    r"Neutral bin, (?:0 points|factor 1): (?:any other row|[a-z ]+? values)(?:, [0-9]+ rows?)?"
     r"""|ANY OTHER holds \((?:"(?:[^"\\]|\\.)*+"|[^")])*+\)(?: and [0-9]+ more)?"""
 )
-_POLICY_NOTES = {line for policy in POLICIES.values() for line in policy.notes}
+_POLICY_NOTES = {line for policy in POLICIES.values() for line in policy.notes} | {MULTIPLYING}
 
 
 def comments_by_rule(text: str, statements: list[Node]) -> dict[int | None, list[str]]:

@@ -15,6 +15,7 @@ from rulegen.rules.columns import Column, Kind, Notation, Value
 from rulegen.rules.conditions import Bound, Condition, Either, Membership, Missing, Range
 from rulegen.rules.derived import Derivations, Let
 from rulegen.rules.expressions import Call, Constant, Expression, Field
+from rulegen.rules.factors import points_of_factor
 from rulegen.rules.operators import OPERATORS
 from rulegen.rules.policies import policy_named
 from rulegen.rules.record import Example, Origin, Sought, Special, Trend
@@ -22,6 +23,7 @@ from rulegen.rules.rule import DEFAULT_ID, Assignment, Rule, Statistics
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scale import Link, Scale, Score, Tier
 from rulegen.rules.seals import seals
+from rulegen.rules.sloping import Slope
 from rulegen.rules.spelling import FORMAT_VERSION, inline
 from rulegen.rules.written import padding_with, written_as
 from rulegen.support.errors import SHAPE_ERRORS, Place, RuleError, shape_problem
@@ -70,6 +72,7 @@ def _rule_set(document: dict[str, Any], source: str) -> RuleSet:
         tuple(map(_example, document.get("examples", ()))),
         tuple(_heading(one, document["scale"]) for one in document.get("characteristics", ())),
         tuple(map(_special, document.get("special", ()))),
+        *(document.get(name) and _text(document[name]) for name in ("loss", "exposure")),
     )
     bare = upgraded(bare, version, Place(source))
     *rules, default = (
@@ -105,7 +108,7 @@ def _scale(fields: dict[str, Any]) -> Scale:
     scores = tuple(
         Score(
             None if s["class"] is None else _value(s["class"]),
-            index(s["base"]),
+            _points(s, "base"),
             float(s["even"]),
             float(s.get("odds", 1)),
         )
@@ -114,8 +117,9 @@ def _scale(fields: dict[str, Any]) -> Scale:
     cut_off = fields.get("cut_off")
     link = Link(fields.get("link", Link.USUAL.value))
     tiers = (Tier(index(one["from"]), _value(one["action"])) for one in fields.get("actions", ()))
+    is_floored = bool(fields.get("never_negative"))
     least = None if cut_off is None else index(cut_off)
-    return Scale(scores, float(fields["step"]), least, link, tuple(tiers))
+    return Scale(scores, float(fields["step"]), least, link, tuple(tiers), is_floored)
 
 
 def _heading(fields: dict[str, Any], scale: dict[str, Any]) -> Heading:
@@ -165,11 +169,21 @@ def _rule(fields: dict[str, Any], known: Derivations) -> Rule:
         fields["id"],
         tuple(_condition(test, known) for test in fields["conditions"]),
         None if fields["outcome"] is None else _value(fields["outcome"]),
-        fields.get("votes", 1),
+        _points(fields, "votes") if "factor" in fields else fields.get("votes", 1),
         name=None if fields.get("name") is None else _text(fields["name"]),
         comments=tuple(map(_text, fields.get("comments", ()))),
         outputs=tuple(map(_assignment, fields.get("outputs", ()))),
+        slope=_slope(fields["slope"]) if fields.get("slope") else None,
     )
+
+
+def _points(fields: dict[str, Any], name: str) -> int:
+    """A card that multiplies has a factor beside each number of points, and that is what counts."""
+    return points_of_factor(fields["factor"]) if "factor" in fields else index(fields[name])
+
+
+def _slope(fields: dict[str, Any]) -> Slope:
+    return Slope(_points(fields, "votes"), float(fields["each"]), float(fields["start"]))
 
 
 def _assignment(fields: dict[str, Any]) -> Assignment:

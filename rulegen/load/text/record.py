@@ -13,7 +13,7 @@ from rulegen.load.text.literals import (
     read_whole,
 )
 from rulegen.load.text.outcomes import find_class, listed_classes, read_class, read_outcome
-from rulegen.load.text.syntax import Node, TextError, branch, branches, named, tokens
+from rulegen.load.text.syntax import Node, TextError, branch, branches, named, only_one, tokens
 from rulegen.rules.columns import Label
 from rulegen.rules.record import Origin, Sought, Special, Trend
 from rulegen.rules.ruleset import RuleSet
@@ -53,6 +53,21 @@ def with_special(rule_set: RuleSet, statements: Sequence[Node]) -> RuleSet:
         except RuleError as error:
             place = name if error.code == "unknown-column" else statement
             raise TextError(error.code, place, str(error)) from None
+    return rule_set
+
+
+def with_loss(rule_set: RuleSet, statements: Sequence[Node]) -> RuleSet:
+    """Add the LOSS and EXPOSURE statements."""
+    for kind in ("loss", "exposure"):
+        if statement := only_one(statements, kind):
+            name = read_name(branches(statement)[0])
+            try:
+                if kind == "loss":
+                    rule_set = replace(rule_set, loss=name.lower())
+                else:
+                    rule_set = replace(rule_set, exposure=name)
+            except RuleError as error:
+                raise TextError(error.code, statement, str(error)) from None
     return rule_set
 
 

@@ -32,14 +32,17 @@ from rulegen.load.text.record import (
     read_origin,
     read_protected,
     read_sought,
+    with_loss,
     with_special,
     with_trends,
 )
 from rulegen.load.text.scale import (
     LINKS,
     SCALE_STATEMENTS,
+    read_factor,
     read_points,
     read_scale,
+    with_slope,
 )
 from rulegen.load.text.syntax import (
     Node,
@@ -54,7 +57,7 @@ from rulegen.load.text.syntax import (
 )
 from rulegen.logic.formulas import MOST_ADDED_CONDITIONS, TooManyAlternativesError, exclusive
 from rulegen.rules.columns import Label
-from rulegen.rules.policies import FIRST, POLICIES, Policy
+from rulegen.rules.policies import FIRST, POINTS, POLICIES, Policy
 from rulegen.rules.rule import DEFAULT_ID, Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.spelling import FORMAT_VERSION
@@ -63,6 +66,8 @@ from rulegen.support.errors import RuleError
 _VERSION_LINE = re.compile(
     r"^[^\S\n]*RULES\s+FORMAT\s+([0-9]{1,9})\b", re.IGNORECASE | re.MULTILINE
 )
+# By the grammar's name for each form of DECIDE BY. Factors are points that are written otherwise.
+_POLICIES = POLICIES | {"factors": POINTS}
 _IDS = range(DEFAULT_ID + 1, 10**9 + 1)
 _VOTES = range(-(10**12), 10**12 + 1)
 
@@ -106,9 +111,9 @@ def _refuse_newer_format(text: str) -> None:
 def _build(
     statements: list[Node], comments: dict[int | None, list[str]], version: int, strict: bool
 ) -> RuleSet:
-    predict, decide = only_one(statements, "predict"), only_one(statements, *POLICIES)
+    predict, decide = only_one(statements, "predict"), only_one(statements, *_POLICIES)
     default, nodes = only_one(statements, "default"), named(statements, "rule")
-    policy = POLICIES[decide.data] if decide else FIRST
+    policy = _POLICIES[decide.data] if decide else FIRST
     _check_statements(statements, policy)
 
     declarations, lets = named(statements, "column"), parse_lets(statements)
@@ -150,6 +155,11 @@ def _build(
         )
 
     def outcome_and_weight(node: Node, outcome: Literal | None) -> tuple[Label | None, int]:
+        if factor := branch(node, "factor"):
+            if not (scale and scale.multiplies):
+                message = "Factors count only if the text has the line DECIDE BY FACTORS."
+                raise TextError("conflict", factor, message)
+            return 0.0, read_factor(tokens(factor)[0])
         if outcome is None:
             if not policy.is_ordered:
                 raise TextError("conflict", node, "Only a first-match rule can give MISSING.")
@@ -179,6 +189,9 @@ def _build(
     }
     try:
         rules = list(_multiplied_out(drafts, nodes, conditions, policy))
+        if any(branch(node, "slope") or branch(node, "growth") for node in nodes):
+            written = dict(zip(ids, nodes, strict=True))
+            rules = [with_slope(r, written[r.id]) if r.id in written else r for r in rules]
         rule_set = RuleSet(
             with_other_bins(rules, others, known.columns, policy),
             Rule(
@@ -215,11 +228,11 @@ def _build(
         for node in named(statements, "example")
     )
     rule_set = replace(rule_set, examples=examples) if examples else rule_set
-    return with_trends(with_special(rule_set, statements), statements)
+    return with_loss(with_trends(with_special(rule_set, statements), statements), statements)
 
 
 def _outcome(node: Node) -> Literal | None:
-    return None if node.data == "undecided" else read_literal(node)
+    return None if node.data in ("undecided", "factor") else read_literal(node)
 
 
 def _check_statements(statements: list[Node], policy: Policy) -> None:
@@ -227,8 +240,11 @@ def _check_statements(statements: list[Node], policy: Policy) -> None:
     default, cut_off = only_one(statements, "default"), named(statements, "cut_off")
     if policy.adds_points and not named(statements, "predict"):
         message = 'Points need a line such as PREDICT status AS ONE OF ("bad", "good").'
-        raise TextError("missing-statement", only_one(statements, *POLICIES), message)
+        raise TextError("missing-statement", only_one(statements, *_POLICIES), message)
     for node in statements if not policy.adds_points else ():
+        if node.data == "base_amount" or branch(node, "factor"):
+            message = "Factors count only if the text has the line DECIDE BY FACTORS."
+            raise TextError("conflict", branch(node, "factor") or node, message)
         if node.data in SCALE_STATEMENTS or branch(node, "for_score"):
             message = "Points count only if the text has the line DECIDE BY POINTS."
             raise TextError("conflict", branch(node, "for_score") or node, message)

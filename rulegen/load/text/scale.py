@@ -1,19 +1,25 @@
-"""The statements of a scorecard: SCALE, BASE, the cut-off, and each rule's POINTS."""
+"""The statements of a scorecard: SCALE, BASE, the cut-off, and each rule's POINTS or FACTOR."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+
+from lark import Token
 
 from rulegen.load.text.literals import Literal, read_value, read_whole
 from rulegen.load.text.outcomes import read_class
 from rulegen.load.text.syntax import Node, TextError, branch, named, only_one, tokens
 from rulegen.rules.columns import Label
+from rulegen.rules.factors import FACTOR_STEP, LARGEST_FACTOR, points_of_factor
+from rulegen.rules.rule import Rule
 from rulegen.rules.scale import Link, Scale, Score, Tier
+from rulegen.rules.sloping import Slope, bounds_of, has_a_span, span_of
 from rulegen.rules.spelling import spell_value
 from rulegen.rules.validity import MOST_POINTS
 
 # The grammar's name for each form of SCALE, and the link function that it stands for.
 LINKS = {"odds": Link.USUAL, "worth": Link.USUAL, "shares": Link.SHARES, "doubling": Link.DOUBLING}
-SCALE_STATEMENTS = (*LINKS, "base", "cut_off", "characteristic")
+SCALE_STATEMENTS = (*LINKS, "base", "base_amount", "cut_off", "characteristic")
 _POINTS = range(-MOST_POINTS, MOST_POINTS + 1)
 
 
@@ -24,7 +30,9 @@ def read_scale(
 
     The points are for one of the `classes`. If the card gives `actions`, its cut-offs name those.
     """
-    step, bases = only_one(statements, *LINKS), named(statements, "base")
+    if decide.data == "factors":
+        return _of_factors(statements, decide, classes)
+    step, bases = only_one(statements, *LINKS), named(statements, "base", "base_amount")
     wanted = "SCALE 20 POINTS DOUBLE THE ODDS" if classes else "SCALE 0.1 PER POINT"
     if step is None or (step.data in ("odds", "shares")) != bool(classes):
         raise TextError(
@@ -72,7 +80,44 @@ def read_scale(
             bases[0],
             f"One score needs a cut-off, such as FROM 500 POINTS THEN {example}.",
         )
-    return Scale(tuple(scores.values()), size, least, link)
+    is_floored = bool(branch(step, "never_negative"))
+    return Scale(tuple(scores.values()), size, least, link, never_negative=is_floored)
+
+
+def _of_factors(statements: Sequence[Node], decide: Node, classes: tuple[Label, ...]) -> Scale:
+    if classes:
+        raise TextError("conflict", decide, "Factors are for a number. For classes, use POINTS.")
+    for statement in named(statements, *LINKS, "base", "cut_off"):
+        message = "A card of factors has no SCALE, points or cut-off, but a line such as BASE 250."
+        raise TextError("conflict", statement, message)
+    if (base := only_one(statements, "base_amount")) is None:
+        raise TextError("missing-statement", decide, "These factors need a line such as BASE 250.")
+    score = Score(None, read_factor(tokens(base)[1], "A base"))
+    return Scale((score,), FACTOR_STEP, link=Link.FACTORS)
+
+
+def read_factor(number: Token, what: str = "A factor") -> int:
+    """Return the points that stand for it."""
+    if not 1 / LARGEST_FACTOR <= (factor := float(read_value(number))) <= LARGEST_FACTOR:
+        message = (
+            f"{what} must be above 0, and between {1 / LARGEST_FACTOR:g} and {LARGEST_FACTOR:g}."
+        )
+        raise TextError("bad-value", number, message)
+    return points_of_factor(factor)
+
+
+def with_slope(rule: Rule, node: Node) -> Rule:
+    """Add any slope in the rule's text. Without ABOVE, it starts where its bin does."""
+    if (clause := branch(node, "slope") or branch(node, "growth")) is None:
+        return rule
+    word, size, each, *above = tokens(clause)
+    if clause.data == "growth":
+        votes = read_factor(size)
+    else:
+        votes = read_whole(size, "A slope's points", _POINTS) * (-1 if word.type == "FEWER" else 1)
+    low = bounds_of(span_of(rule.conditions))[0] if has_a_span(rule.conditions) else 0.0
+    start = float(read_value(above[0])) if above else low
+    return replace(rule, slope=Slope(votes, float(read_value(each)), start))
 
 
 def _least(cut_off: Node) -> int:
@@ -84,6 +129,8 @@ def read_points(
 ) -> tuple[Label, int]:
     """Return the rule's outcome, which names the score that it adds to, and its points."""
     points, labels = branch(rule, "for_score"), [score.label for score in scale.scores]
+    if scale.multiplies:
+        raise TextError("conflict", amount.place, "A rule here gives a factor, as in FACTOR 1.15.")
     if points is None or type(amount.value) is not int or amount.value not in _POINTS:
         raise TextError(
             "bad-value", amount.place, "A rule of a scorecard gives whole points, as in +35 POINTS."
@@ -99,7 +146,8 @@ def read_points(
 
 def _score(statement: Node, classes: tuple[Label, ...], has_odds: bool, step: float) -> Score:
     _, base, *even = tokens(statement)
-    if has_odds != bool(even) or bool(classes) != bool(branch(statement, "value")):
+    is_whole = has_odds == bool(even) and bool(classes) == bool(branch(statement, "value"))
+    if not is_whole or statement.data == "base_amount":
         raise TextError("conflict", statement, f"Write this as {_base_line(classes, has_odds)}.")
     points = read_whole(base, "A base", _POINTS)
     if not classes:

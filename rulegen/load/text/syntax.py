@@ -22,6 +22,9 @@ _PLAIN_WORDS = {
     "_CLOSE": "')'",
     "_COMMA": "','",
     "_COLON": "':'",
+    "MORE": "PLUS",
+    "FEWER": "MINUS",
+    "MULTIPLIED": "TIMES",
 }
 # A message does not list these terminals, because one of the phrases above covers each.
 _SAID_OTHERWISE = {"QUOTED_NAME", "GREATER", "EQUAL", "UNEQUAL", "MOMENT", "$END"}

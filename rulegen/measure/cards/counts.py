@@ -125,6 +125,12 @@ class ShownBin(NamedTuple):
     points: int
     rule: Rule | None = None
 
+    @property
+    def ends(self) -> list[int]:
+        """Its points or, on a slope, those of its lowest and its highest values."""
+        points = self.rule.possible_votes if self.rule else [self.points]
+        return list(dict.fromkeys([points[0], points[-1]]))
+
 
 @dataclass(frozen=True)
 class ShownBins:
@@ -147,7 +153,7 @@ def binnings_of(card: RuleSet) -> list[ShownBins]:
     sums = bins_of(card) if any(not one.heading for one in characteristics) else {}
     for one in characteristics:
         positions = list(one.positions)
-        if not (one.heading or one.columns[1:]):
+        if not (one.heading or one.columns[1:] or any(rule.slope for rule in one.rules)):
             steps = [
                 _bin(card, [(test,) for test in tests] or [()], points)
                 for tests, points in sums[one.label, one.columns[0].name]

@@ -150,7 +150,8 @@ def since_training(
         )
 
     shifts = bad_rate(*samples([]))
-    if len(saved) == len(card.rules) and whole[SIZE]:
+    # The statistics do not tell where on a slope its rows were.
+    if len(saved) == len(card.rules) and whole[SIZE] and not card.has_slopes:
         points = sum(rule.votes * saved[at][SIZE] for at, rule in enumerate(card.rules))
         mean = scale_of(card).scores[0].base + points / whole[SIZE]
         shifts = _mean_points(float(mean), whole[SIZE], counts) + shifts
@@ -162,7 +163,9 @@ def since_training(
             largest = sorted(steps, key=lambda shift: shift.now)[-1:]
             shifts += [replace(s, p_value=min(s.p_value * len(one.positions), 1)) for s in largest]
             continue
-        risks = sign * np.array([*(card.rules[at].votes for at in one.positions), 0])
+        risks = sign * np.array(
+            [*(np.mean(card.rules[at].possible_votes) for at in one.positions), 0]
+        )
         pair = samples(one.positions)
         shifts += stability(one.name, *pair) + fall_in_gini(one.name, *pair, risks)
     return shifts

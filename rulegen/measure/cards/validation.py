@@ -23,6 +23,7 @@ from rulegen.measure.ranking import Ranking
 from rulegen.rules.columns import Label
 from rulegen.rules.points import probabilities_at, scale_of
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.sloping import Slope
 from rulegen.support.arrays import Floats, Ints, sums_by
 from rulegen.support.rates import Rate
 
@@ -35,6 +36,7 @@ class BinResult:
     """`rule` is None for the neutral bin, and for a bin that is a sum of overlapping rules.
 
     `weight_of_evidence` is ln(share of the good / share of the bad), or None if it lacks either.
+    `ends` has its points or, if it has a `slope`, those of its lowest and its highest values.
     """
 
     bin: str
@@ -44,6 +46,8 @@ class BinResult:
     share: float
     bad_rate: float | None
     weight_of_evidence: float | None
+    ends: list[int]
+    slope: Slope | None
 
 
 @dataclass(frozen=True)
@@ -166,7 +170,7 @@ def since_baseline(
     shifts += bad_rate(old, new)
     for one, before, now in zip(binnings, baseline.by_bin, table.by_bin, strict=True):
         pair = old._replace(lines=before), new._replace(lines=now)
-        risks = sign * np.array([each.points for each in one.bins])
+        risks = sign * np.array([np.mean(each.ends) for each in one.bins])
         shifts += stability(one.name, *pair) + fall_in_gini(one.name, *pair, risks)
     return shifts
 
@@ -231,6 +235,8 @@ def _characteristic(
             ratio(line[SIZE], whole[SIZE]) or 0.0,
             _bad_rate(line),
             None if np.isnan(weight) else float(weight),
+            one.ends,
+            one.rule.slope if one.rule else None,
         )
         for one, line, weight in zip(binning.bins, lines, woe, strict=True)
     ]

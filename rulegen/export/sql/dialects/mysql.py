@@ -71,6 +71,7 @@ MYSQL = base.Dialect(
         ),
     ),
     functions=base.Functions(
+        whole_steps="CAST(FLOOR({a}) AS SIGNED)",
         weekday="(WEEKDAY({a}) + 1)",
         days="DATEDIFF({b}, {a})",
         overflow_fails=True,

@@ -49,6 +49,7 @@ ORACLE = base.Dialect(
         is_typed="REGEXP_LIKE(DUMP({x}), '^Typ=(12|13|180|181|187|188|231) ')",
     ),
     functions=base.Functions(
+        whole_steps="CAST(FLOOR({a}) AS INTEGER)",
         # The ISO week starts on Monday, whatever the session's territory is.
         weekday="({a} - TRUNC({a}, 'IW') + 1)",
         hour="EXTRACT(HOUR FROM CAST({a} AS TIMESTAMP))",

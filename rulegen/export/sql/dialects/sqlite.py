@@ -60,6 +60,7 @@ SQLITE = base.Dialect(
         date=f"date({_SECONDS})",
     ),
     functions=base.Functions(
+        whole_steps="CAST({a} AS INTEGER)",
         year="CAST(strftime('%Y', {a}) AS INTEGER)",
         month="CAST(strftime('%m', {a}) AS INTEGER)",
         day="CAST(strftime('%d', {a}) AS INTEGER)",

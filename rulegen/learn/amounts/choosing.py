@@ -1,0 +1,134 @@
+"""Choosing the loss for a number, from the target and from held-out rows.
+
+1. The target says which losses may compete with the squared one. For counts that is Poisson's, for
+   other amounts with zeros Tweedie's, and for amounts above zero both Poisson's and the gamma loss.
+2. Under each, a quick additive model of the strongest columns predicts each half of some rows from
+   the other half.
+3. Of the losses whose squared error is nearly the lowest, the one that best describes the spread of
+   the errors is taken. That is the one with the highest extended quasi-likelihood, which by row is
+
+       -(log(mean deviance) + power * mean(log(amount))) / 2
+"""
+
+import numpy as np
+
+from rulegen.learn.finding.additive import (
+    IDENTITY,
+    LOG,
+    Curve,
+    LinkFunction,
+    Prior,
+    refitted_together,
+)
+from rulegen.learn.search.canonical import canonical
+from rulegen.learn.tree.cases import Cases
+from rulegen.learn.tree.features import is_nominal
+from rulegen.rules.losses import GAMMA, POISSON, SQUARED, TWEEDIE, Loss
+from rulegen.support.arrays import Floats, Ints, sums_by
+from rulegen.table.training import TrainingSet
+
+# These are judgements. The first four bound the time.
+_MOST_ROWS, _MOST_COLUMNS, _N_BINS, _NEWTON_STEPS = 4_000, 8, 16, 4
+_PRIOR = Prior(variance=0.3, has_long_tails=True)
+# With fewer rows, two halves cannot tell the losses apart.
+_FEWEST_ROWS = 50
+# A loss is near enough to the best if its squared error is at most so many times as high.
+# Amounts with many zeros are so noisy that chance alone makes a larger difference.
+_NEAR_ENOUGH, _NEAR_ENOUGH_WITH_ZEROS = 1.005, 1.03
+# Points are the simpler card, so factors need a likelihood that is higher by so many nats in all.
+_CLEAR_LEAD = 4.0
+# A deviance needs a prediction above zero, and a logarithm such an amount. Both are raised to this
+# quantile of the amounts above zero.
+_LEAST_QUANTILE = 0.01
+
+
+def standardised(cases: Cases, loss: Loss) -> tuple[Floats, LinkFunction]:
+    """The amounts for a regression: in standard deviations, or as shares of their mean."""
+    if not loss.power:
+        return cases.targets / (cases.targets.std() or 1), IDENTITY
+    amounts = cases.training.outcomes
+    shares = (amounts.min() + np.ptp(amounts) * cases.targets) / amounts.mean()
+    return shares, LOG._replace(power=loss.power)
+
+
+def best_loss(cases: Cases, whole: TrainingSet) -> Loss:
+    """The `cases` may be a sample of the `whole` rows."""
+    if not (rivals := _rivals(whole)) or not np.ptp(cases.targets):
+        return SQUARED
+    # The canonical order of the rows is as good as a random one.
+    cases = canonical(cases.capped(), repeats=True).as_evidence()
+    shares, weights = standardised(cases, POISSON)[0][:_MOST_ROWS], cases.weights[:_MOST_ROWS]
+    if len(shares) < _FEWEST_ROWS or not (shares[::2].std() and shares[1::2].std()):
+        return SQUARED
+    slots = {at: _slots(cases, at, len(shares)) for at in range(len(cases.features))}
+    strongest = sorted(slots, key=lambda at: -_gain(slots[at], shares, weights))[:_MOST_COLUMNS]
+    columns = [(slots[at], is_nominal(cases.features[at])) for at in strongest]
+    least = np.quantile(shares[shares > 0], _LEAST_QUANTILE)
+    mean_log = np.average(np.log(np.maximum(shares, least)), weights=weights)
+    errors, likelihoods = {}, {}
+    for loss in (SQUARED, *rivals):
+        means = _held_out(loss, columns, shares, weights)
+        errors[loss] = np.average((shares - means) ** 2, weights=weights)
+        deviances = loss.deviances(shares, np.maximum(means, least) if loss.power else means)
+        deviance = max(np.average(deviances, weights=weights), 1e-300)
+        by_row = -(np.log(deviance) + loss.power * mean_log) / 2
+        likelihoods[loss] = weights.sum() * by_row - _CLEAR_LEAD * bool(loss.power)
+    most = min(errors.values()) * (_NEAR_ENOUGH if GAMMA in rivals else _NEAR_ENOUGH_WITH_ZEROS)
+    near = (loss for loss in errors if errors[loss] <= most)
+    return max(near, key=likelihoods.__getitem__)
+
+
+def _rivals(training: TrainingSet) -> tuple[Loss, ...]:
+    amounts = training.outcomes
+    if amounts.min() < 0:
+        return ()
+    if amounts.min() > 0:
+        return POISSON, GAMMA
+    return (POISSON,) if training.holds_counts else (TWEEDIE,)
+
+
+def _slots(cases: Cases, at: int, n_rows: int) -> Ints:
+    """The bins of the first rows, with 0 for a missing value. The rarer categories share one."""
+    codes = cases.codes[at, :n_rows] + np.int64(1)
+    sizes = np.bincount(codes)[1:]
+    if is_nominal(cases.features[at]):
+        bin_of = np.argsort(np.argsort(-sizes, kind="stable")).clip(max=_N_BINS)
+    else:
+        parts = (sizes.cumsum() - sizes / 2) * _N_BINS // (sizes.sum() or 1)
+        bin_of = np.unique(parts, return_inverse=True)[1]
+    slots: Ints = np.append(0, bin_of + 1)[codes]
+    return slots
+
+
+def _gain(slots: Ints, shares: Floats, weights: Floats) -> float:
+    """The squared error that one column explains by itself, less what chance would."""
+    residuals, sizes = (
+        weights * (shares - np.average(shares, weights=weights)),
+        sums_by(slots, weights),
+    )
+    return float((sums_by(slots, residuals) ** 2 / (sizes + 1)).sum() - len(sizes) * shares.var())
+
+
+def _held_out(
+    loss: Loss, columns: list[tuple[Ints, bool]], shares: Floats, weights: Floats
+) -> Floats:
+    """Each row's prediction from the other half. A column is its bins and whether it is nominal."""
+    link = LOG._replace(power=loss.power) if loss.power else IDENTITY
+    means, halves = np.empty(len(shares)), (slice(0, None, 2), slice(1, None, 2))
+    for learned, tested in halves, halves[::-1]:
+        values, own = shares[learned], weights[learned]
+        curves = [
+            Curve(
+                sums_by(one[learned], own, one.max() + 1),
+                slice(1, 0 if is_listed else None),
+                _PRIOR,
+            )
+            for one, is_listed in columns
+        ]
+        sums = link.forward(np.full(len(shares), np.average(values, weights=own)))
+        for _ in range(_NEWTON_STEPS if loss.power else 2):
+            precision = own / max(link.dispersion(values, own, sums[learned]), 1e-9)
+            derivatives = link.derivatives(values, precision, sums[learned])
+            sums += refitted_together(curves, [one for one, _ in columns], learned, *derivatives)
+        means[tested] = link.inverse(sums[tested])
+    return means
