@@ -66,6 +66,7 @@ if TYPE_CHECKING:
     from rulegen.logic.table_effect import Effect as Effect
     from rulegen.logic.table_effect import GroupEffect as GroupEffect
     from rulegen.logic.table_effect import Moved as Moved
+    from rulegen.logic.table_effect import NumberChanges as NumberChanges
     from rulegen.measure.cards.shifts import Shift as Shift
     from rulegen.measure.cards.validation import BinResult as BinResult
     from rulegen.measure.cards.validation import CardValidation as CardValidation
@@ -163,7 +164,14 @@ _NAMES = {
     "logic.card_changes": ("BinChange", "CardChanges", "CharacteristicChange"),
     "logic.checking": ("Check", "Finding"),
     "logic.differences": ("Difference", "Region"),
-    "logic.table_effect": ("ActionEffect", "Change", "Effect", "GroupEffect", "Moved"),
+    "logic.table_effect": (
+        "ActionEffect",
+        "Change",
+        "Effect",
+        "GroupEffect",
+        "Moved",
+        "NumberChanges",
+    ),
     "logic.readings": ("ReadingChange",),
     "logic.examples": ("Failure",),
     "logic.explaining": ("BinMatch", "Explanation", "Match"),

@@ -17,7 +17,10 @@ from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scale import Scale
 from rulegen.rules.scoring import Rows, Totals, decide, matches
-from rulegen.rules.spelling import spell_condition, spell_conditions
+from rulegen.rules.spelling import spell_condition, spell_conditions, spell_name
+
+# A longer list of all other categories would push the points off the screen.
+_LONGEST_LIST = 60
 
 
 @dataclass(frozen=True)
@@ -122,7 +125,9 @@ def _bin(
     """`given` has the points of each rule that the row matches, by its number."""
     met = [rule for rule in characteristic.rules if rule.id in given]
     points = sum(given[rule.id] for rule in met)
-    texts = (" AND ".join(spell_conditions(rule_set.shown(rule))) for rule in met)
+    texts = [" AND ".join(spell_conditions(rule_set.shown(rule))) for rule in met]
+    if met == [characteristic.other_bin] and len(texts[0]) > _LONGEST_LIST:
+        texts = [f"ANY OTHER {spell_name(characteristic.name)}"]
     return BinMatch(
         characteristic.name,
         characteristic.label if scale_of(rule_set).scores[1:] else None,

@@ -67,12 +67,23 @@ class GroupEffect:
 
 
 @dataclass(frozen=True)
+class NumberChanges:
+    """How predictions of a number move: their means, and the largest fall and rise of any row."""
+
+    old_mean: float
+    new_mean: float
+    largest_fall: float
+    largest_rise: float
+
+
+@dataclass(frozen=True)
 class Effect:
     """What a change of rules does to the rows of a table.
 
     If the table has the target, `old_figure` and `new_figure` are accuracies or, in regression,
     RMSEs. A row is flagged if it is predicted as `label`, the class of interest. `changed_outputs`
     has the number of rows for each further output that changes. Two scorecards also have an AUC.
+    Where a card predicts a number, hardly two rows change alike, so `numbers` sums the changes up.
 
     Rules that give `actions` have no accuracy, and flag a row by any action that their FIND names.
     """
@@ -91,3 +102,4 @@ class Effect:
     old_auc: float | None = None
     new_auc: float | None = None
     actions: list[ActionEffect] = field(default_factory=list)
+    numbers: NumberChanges | None = None

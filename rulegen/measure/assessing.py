@@ -15,8 +15,9 @@ from rulegen.measure.counters import (
     Segmenting,
 )
 from rulegen.measure.drift import drift, is_weighted, stability_index, why_untested
-from rulegen.measure.evaluation import Evaluation, with_outcomes
+from rulegen.measure.evaluation import Evaluation, with_classes, with_numbers
 from rulegen.measure.options import Measuring
+from rulegen.measure.pricing import with_parts_of_slopes
 from rulegen.measure.segments import Breakdown, Segment, class_segment, number_segment, proxies_for
 from rulegen.measure.tallies import SUMS, Counted, Tally, n_undecided, saved_class_weights
 from rulegen.rules.classes import class_named
@@ -94,9 +95,13 @@ class Assessor:
             ],
             n_undecided(rule_set, counts),
         )
-        if counts.n_labelled:
-            catches = self._catches() if rule_set.classes else None
-            evaluation = with_outcomes(evaluation, rule_set, counts, classes, catches)
+        if counts.n_labelled and rule_set.classes:
+            evaluation = with_classes(evaluation, rule_set, counts, classes, self._catches())
+        elif counts.n_labelled:
+            by_part = counts
+            if (parted := with_parts_of_slopes(rule_set)) is not rule_set:
+                by_part = self.counter.count(parted, Question(self.options.weight)).tally
+            evaluation = with_numbers(evaluation, rule_set, counts, by_part)
         return Assessment(evaluation, counts, self.label if rule_set.classes else None, rule_set)
 
     @cached_property

@@ -10,7 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.logic.differences import is_same_output
-from rulegen.logic.table_effect import ActionEffect, Change, Effect, GroupEffect, Moved
+from rulegen.logic.table_effect import (
+    ActionEffect,
+    Change,
+    Effect,
+    GroupEffect,
+    Moved,
+    NumberChanges,
+)
 from rulegen.measure.actions import for_table
 from rulegen.measure.assessing import Assessor
 from rulegen.measure.catches import ClassCounts
@@ -51,6 +58,13 @@ def effect_on_table(
     effect = Effect(
         counter.table.n_rows, moves.total(), changes, changed_outputs=_changed_outputs(*decisions)
     )
+    has_numbers = old.is_regression and new.is_regression and bool(old.scale or new.scale)
+    if has_numbers and not (old.may_not_decide or new.may_not_decide):
+        olds, news = (one.prediction for one in decisions)
+        extremes = max((olds - news).max(), 0), max((news - olds).max(), 0)
+        effect = replace(
+            effect, numbers=NumberChanges(*map(float, (olds.mean(), news.mean(), *extremes)))
+        )
     weighted = Measuring(weight=options.weight)
     if old.sought and new.sought and old.gives_actions and new.gives_actions:
         flags = np.isin(before, old.sought.actions), np.isin(after, new.sought.actions)

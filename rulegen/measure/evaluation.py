@@ -167,19 +167,25 @@ def beside_baseline(evaluation: Evaluation, baseline: Evaluation) -> list[tuple[
     return [(name, old.get(name, "-"), new.get(name, "-")) for name in old | new]
 
 
-def with_outcomes(
+def with_classes(
     common: Evaluation,
     rule_set: RuleSet,
     counts: Tally,
     classes: tuple[Label, ...],
-    catches: Catches | None,
-) -> Evaluation:
+    catches: Catches,
+) -> ClassEvaluation:
     """`classes` are those of the tally, which start with the rule set's own."""
-    if catches is None:
-        return NumberEvaluation(**vars(common), **_of_numbers(rule_set, counts))
     return ClassEvaluation(
         **vars(common), **_of_classes(rule_set, counts, classes), catches=catches
     )
+
+
+def with_numbers(
+    common: Evaluation, rule_set: RuleSet, counts: Tally, by_part: Tally
+) -> NumberEvaluation:
+    """`by_part` is as in `pricing_of`."""
+    errors = _of_numbers(rule_set, counts)
+    return NumberEvaluation(**vars(common), **errors, pricing=pricing_of(rule_set, counts, by_part))
 
 
 def _of_classes(rule_set: RuleSet, counts: Tally, classes: tuple[Label, ...]) -> dict[str, Any]:
@@ -233,5 +239,4 @@ def _of_numbers(rule_set: RuleSet, counts: Tally) -> dict[str, Any]:
         "mae": float(sums[:, ABSOLUTE].sum() / total),
         "r2": float(1 - squared / total_squares) if total_squares > 1e-12 * squared else None,
         "rules": results,
-        "pricing": pricing_of(rule_set, counts),
     }

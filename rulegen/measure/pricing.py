@@ -3,7 +3,7 @@
 Under an exposure, each mean is a rate: the sum of the target over the sum of the exposure.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -20,14 +20,18 @@ from rulegen.measure.tallies import (
     numeric_predictions,
 )
 from rulegen.rules.characteristics import Characteristic
+from rulegen.rules.conditions import Bound, Condition
+from rulegen.rules.factors import factor_of
 from rulegen.rules.losses import LOSSES, SQUARED
 from rulegen.rules.points import scale_of
+from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.spelling import spell_conditions, spell_name
+from rulegen.rules.sloping import span_of
+from rulegen.rules.spelling import as_typed, spell_condition, spell_conditions, spell_name
 from rulegen.support.arrays import Floats
 from rulegen.support.wording import rounded_amount
 
-_N_TENTHS = 10
+_N_TENTHS, _MOST_PARTS = 10, 4
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Amounts:
     """Some rows, with the mean of their `actual` values and of the predictions for them.
 
     `weight` is their exposure or their weight. A bin has what it `gives`, in words, and its `rule`.
+    A slope may hold most rows, so it also has the figures of its `parts`.
     """
 
     name: str
@@ -44,6 +49,7 @@ class Amounts:
     expected: float | None
     gives: str = ""
     rule: int | None = None
+    parts: list["Amounts"] = field(default_factory=list)
 
     @property
     def ratio(self) -> float | None:
@@ -75,7 +81,36 @@ class Pricing:
     characteristics: list[CharacteristicAmounts]
 
 
-def pricing_of(rule_set: RuleSet, counts: Tally) -> Pricing:
+def with_parts_of_slopes(card: RuleSet) -> RuleSet:
+    """The card with a rule for each part of a slope. Those give nothing, but get counted."""
+    parts = [tests for rule in card.rules for tests in _parts(rule)]
+    first = max((rule.id for rule in card.rules), default=0) + 1
+    added = (Rule(number, tests, 0.0, votes=0) for number, tests in enumerate(parts, first))
+    return replace(card, rules=(*card.rules, *added), headings=()) if parts else card
+
+
+def _parts(rule: Rule) -> list[tuple[Condition, ...]]:
+    """The conditions of some equally wide ranges of a slope, which meet at its steps."""
+    if (slope := rule.slope) is None:
+        return []
+    span = span_of(rule.conditions)
+    steps = slope.steps_within(span)
+    if (n_parts := min(len(steps) // 2, _MOST_PARTS)) < 2:
+        return []
+    cuts = [
+        as_typed(slope.threshold(steps[at * len(steps) // n_parts])) for at in range(1, n_parts)
+    ]
+    lows, highs = ([Bound(cut, is_low) for cut in cuts] for is_low in (True, False))
+    return [
+        tuple(
+            replace(span, low=low, high=high) if test is span else test for test in rule.conditions
+        )
+        for low, high in zip([span.low, *lows], [*highs, span.high], strict=True)
+    ]
+
+
+def pricing_of(rule_set: RuleSet, counts: Tally, by_part: Tally) -> Pricing:
+    """`by_part` are the counts of the rules `with_parts_of_slopes`."""
     predictions, lines = numeric_predictions(rule_set, counts)
     loss, whole = LOSSES[rule_set.loss or SQUARED.name], lines.sum(axis=0)
     all_rows, sums = _group("all rows", whole), whole[SUMS:]
@@ -98,7 +133,7 @@ def pricing_of(rule_set: RuleSet, counts: Tally) -> Pricing:
         explained,
         highest / lowest if lowest > 0 and tenths[1:] else None,
         tenths,
-        [CharacteristicAmounts(one.name, _bins(rule_set, one, counts)) for one in groups],
+        [CharacteristicAmounts(one.name, _bins(rule_set, one, by_part)) for one in groups],
     )
 
 
@@ -129,14 +164,27 @@ def _tenths(predictions: Floats, lines: Floats) -> list[Amounts]:
 
 def _bins(card: RuleSet, one: Characteristic, counts: Tally) -> list[Amounts]:
     """A bin predicts nothing by itself, so its line has the actual values in place of errors."""
-    scale, lines = scale_of(card), counts.described[[*one.positions, -1]]
+    scale, lines = scale_of(card), counts.described.copy()
     lines[:, SUMS + ERROR] -= lines[:, SUMS + EXPECTED]
+    starts = np.cumsum([len(card.rules), *(len(_parts(rule)) for rule in card.rules)])
+
+    def part(rule: Rule, line: Floats) -> Amounts:
+        first, *_, last = rule.possible_votes
+        ends = (
+            f"×{rounded_amount(factor_of(n))}" if scale.multiplies else f"{n:+d}"
+            for n in (first, last)
+        )
+        return _group(spell_condition(span_of(rule.conditions)), line, " to ".join(ends))
+
     bins = []
-    for rule, line in zip(one.rules, lines, strict=False):
+    for at, rule in zip(one.positions, one.rules, strict=True):
+        pairs = zip(_parts(rule), lines[starts[at] :], strict=False)
+        parts = [part(replace(rule, conditions=tests), line) for tests, line in pairs]
         text = " AND ".join(spell_conditions(card.shown(rule)))
         text = f"ANY OTHER {spell_name(one.name)}" if rule is one.other_bin else text
-        bins.append(_group(text, line, scale.shown(rule.votes, rule.slope), rule.id))
+        whole = _group(text, lines[at], scale.shown(rule.votes, rule.slope), rule.id)
+        bins.append(replace(whole, parts=parts))
     if one.has_few_bins and one.has_neutral_bin:
-        rest = lines[-1] - lines[:-1].sum(axis=0)
+        rest = lines[-1] - lines[list(one.positions)].sum(axis=0)
         bins.append(_group(one.neutral_in_words, rest, scale.shown(0)))
     return bins

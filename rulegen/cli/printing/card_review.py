@@ -35,7 +35,7 @@ def change_lines(card: "CardChanges") -> list[str]:
         rows += [("", "", ""), (f"{one.name}{_for(one.label)}{kind}", "old", "new")]
         for change in one.bins:
             # A long list of categories goes on in further lines, since any of them may have moved.
-            *start, last = textwrap.wrap(change.bin, _WIDEST_BIN, subsequent_indent="  ")
+            *start, last = textwrap.wrap(change.bin, _WIDEST_BIN)
             rows += [(line, "", "") for line in start]
             rows.append((last, change.old or "-", change.new or "-"))
     if rows:

@@ -1,6 +1,7 @@
 """The results of check, diff, explain and verify, as text."""
 
 from collections.abc import Mapping
+from dataclasses import astuple
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -96,7 +97,11 @@ def describe_difference(difference: "Difference") -> str:
 
 def _effect(effect: "Effect") -> list[str]:
     lines = ["", f"{effect.changed:,} of {counted(effect.rows, 'decision')} change on these rows."]
-    if changes := effect.changes[:_MOST_CHANGES_SHOWN]:
+    if (numbers := effect.numbers) and effect.changed:
+        was, now, fall, rise = (rounded_amount(one, 6) for one in astuple(numbers))
+        lines.append(f"The mean prediction goes from {was} to {now}.")
+        lines.append(f"The largest fall of a row is {fall}, and the largest rise {rise}.")
+    elif changes := effect.changes[:_MOST_CHANGES_SHOWN]:
         columns = {
             "from": [str(change.old_outcome) for change in changes],
             "to": [str(change.new_outcome) for change in changes],

@@ -1,5 +1,7 @@
 """Actual beside expected, as text."""
 
+from dataclasses import replace
+
 from rulegen.cli.output import figure, table
 from rulegen.cli.printing.cards import shortened
 from rulegen.measure.pricing import Amounts, Pricing
@@ -39,13 +41,26 @@ def describe_tenths(pricing: Pricing) -> str:
 
 def describe_characteristics(pricing: Pricing, unit: str) -> str:
     """`unit` is the title of what each bin gives."""
-    bins = [one for each in pricing.characteristics for one in each.bins]
+    shown_bins = [
+        [
+            line
+            for one in each.bins
+            if one.rows or one.rule
+            for line in (one, *map(_as_part, one.parts))
+        ]
+        for each in pricing.characteristics
+    ]
+    bins = [one for some in shown_bins for one in some]
     columns = {"bin": [shortened(one.name) for one in bins], unit: [one.gives for one in bins]}
     header, *rest = table(columns | _sums(pricing, bins), 2).splitlines()
     lines, left = [f"  {header}"], iter(rest)
-    for each in pricing.characteristics:
-        lines += [f"{shown(each.name)}:", *(f"  {next(left)}" for _ in each.bins)]
+    for each, some in zip(pricing.characteristics, shown_bins, strict=True):
+        lines += [f"{shown(each.name)}:", *(f"  {next(left)}" for _ in some)]
     return "\n".join(lines)
+
+
+def _as_part(part: Amounts) -> Amounts:
+    return replace(part, name=f"- {part.name}")
 
 
 def _sums(pricing: Pricing, groups: list[Amounts]) -> dict[str, list[str]]:

@@ -101,6 +101,8 @@ class ScorecardFitter:
         self._goal, self._labels = replace(goal, cases=cases), labels
         self._scaling, self._adverse = Scaling.of(cases, step, goal.loss), adverse
         self._least_rows = least_rows_for_a_bin(goal.settings, len(cases.weights))
+        if not goal.settings.min_rows:
+            self._least_rows = max(self._least_rows, math.ceil(self._goal.credible_rows))
         # What the kept rules add to each score, in weights and without the bases: (scores, rows).
         kept_sums = np.zeros((len(labels), len(cases.weights)))
         if kept:

@@ -13,6 +13,7 @@ import numpy as np
 from rulegen.learn.tree.features import ScaleFeature
 from rulegen.rules.conditions import Bound
 from rulegen.rules.sloping import MOST_STEPS
+from rulegen.rules.spelling import as_typed
 from rulegen.support.arrays import Floats, Ints, sums_by
 
 # Beside the two outermost cuts that leave enough rows, a ramp may end at the roundest cut between
@@ -56,9 +57,9 @@ class NumberLine(NamedTuple):
         code, feature = int(self.firsts[edge]), self.feature
         below, above = feature.highs[code - 1].item(), feature.lows[code].item()
         if code == 1 and below % 1 == 0:
-            return Bound(below, inclusive=True)
+            return Bound(as_typed(below), inclusive=True)
         if code == feature.n_codes - 1 and above % 1 == 0:
-            return Bound(above, inclusive=False)
+            return Bound(as_typed(above), inclusive=False)
         return feature.threshold(code - 1)
 
     @property

@@ -76,7 +76,7 @@ class PointRounding(NamedTuple):
         return points_of_factor(float(rounded) or 1 + growth) if abs(growth) >= _LEAST_GROWTH else 0
 
     def bins(self, fitted: Sequence[Fitted]) -> list[Rule]:
-        """Steps lie below the line that they follow, so the bins are then moved to keep their mean."""
+        """Steps lie below the line that they follow, so the bins are moved to keep their mean."""
         rules, total = self._in_turn(fitted, 0.0), sum(one.weight for one in fitted)
         if not (total and any(rule.slope for rule in rules)):
             return rules
@@ -85,7 +85,7 @@ class PointRounding(NamedTuple):
         return self._in_turn(fitted, shift if self.multiplies else round(shift))
 
     def _in_turn(self, fitted: Sequence[Fitted], shift: float) -> list[Rule]:
-        """Each slope aims at its fitted end from where it really starts, so errors do not add up."""
+        """Each slope aims at its fitted end from its rounded start, so errors do not add up."""
         rules, reached, way = [], 0, 0
         for one in fitted:
             start, end = (points + shift * bool(one.weight) for points in (one.start, one.end))

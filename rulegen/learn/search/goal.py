@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -33,6 +34,9 @@ SHARE_TO_NAME = 0.5
 # fewer rows than `_TEXTBOOK_ROWS` is taken to be a teaching example, in which one row is enough.
 _FEWEST_ROWS_FOR_A_RULE = 2
 _TEXTBOOK_ROWS = 20
+# An amount is very skewed from this variance over its squared mean. A rule or a bin then needs the
+# rows that give its mean this relative standard error, but at most this share of all rows.
+_VERY_SKEWED, _CREDIBLE_ERROR, _MOST_FOR_CREDIBILITY = 4, 0.3, 0.05
 # More rules always predict a smooth number a little better. So many terms fit on two pages.
 TERMS_FOR_A_NUMBER = 100
 # Predicting zero has an infinite deviance. So while a list is chosen, all amounts are raised until
@@ -91,7 +95,8 @@ class Goal:
             usual = min(10, share * rows) * 2 / k, but at most half of the rarest class's rows
             default = max(usual, 2) / max(round(mean weight), 1), rounded up
 
-        The share is 1/40, or 1/80 for a number. Below 20 rows the default is 1.
+        The share is 1/40, or 1/80 for a number. Below 20 rows the default is 1. A very skewed
+        amount needs its `credible_rows`.
         """
         cases, n_rows = self.cases, len(self.cases.weights)
         if self.settings.min_rows or n_rows < _TEXTBOOK_ROWS:
@@ -102,7 +107,22 @@ class Goal:
         usual = min(ROWS_FOR_A_RULE, share * n_rows) * 2 / max(len(sizes), 2)
         usual = min(usual, sizes.min() / 2)
         # A row with a weight stands for several.
+        usual = max(usual, self.credible_rows)
         return math.ceil(max(usual, _FEWEST_ROWS_FOR_A_RULE) / max(cases.weights.mean().round(), 1))
+
+    @cached_property
+    def credible_rows(self) -> float:
+        """For a very skewed amount, the rows whose mean does not hang on one or two of them.
+
+        That mean has the relative standard error sqrt(relative variance / rows).
+        """
+        amounts, weights = self.cases.training.outcomes, self.cases.training.weights
+        if not self.cases.is_regression or amounts.min() < 0 or not amounts.any():
+            return 0.0
+        shares = amounts / np.average(amounts, weights=weights)
+        if (variance := float(np.average((shares - 1) ** 2, weights=weights))) < _VERY_SKEWED:
+            return 0.0
+        return min(variance / _CREDIBLE_ERROR**2, _MOST_FOR_CREDIBILITY * len(self.cases.weights))
 
     @property
     def rows_to_name(self) -> float:
