@@ -97,6 +97,15 @@ def test_the_credit_policy_goes_to_sql_and_python_as_written(tmp_path):
 
 
 @pytest.mark.slow
+def test_the_rating_table_is_made_as_written(tmp_path):
+    page, printed = walk_through("amounts.md", tmp_path)
+    assert_shows(page, printed)
+    assert "No mismatches." in printed
+    driver = {"age": 22, "area": "country", "mileage": 6500}
+    assert f"= {rulegen.load(tmp_path / 'rates.rules').predict([driver])[0]:.3f} claims" in page
+
+
+@pytest.mark.slow
 def test_the_scorecard_is_made_as_written(tmp_path):
     page, printed = walk_through("scorecards.md", tmp_path)
     assert_shows(page, printed)

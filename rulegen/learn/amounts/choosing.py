@@ -8,6 +8,8 @@
    the errors is taken. That is the one with the highest extended quasi-likelihood, which by row is
 
        -(log(mean deviance) + power * mean(log(amount))) / 2
+
+   A zero has no logarithm, so with zeros the squared loss is taken only if it is clearly better.
 """
 
 import numpy as np
@@ -33,13 +35,12 @@ _PRIOR = Prior(variance=0.3, has_long_tails=True)
 # With fewer rows, two halves cannot tell the losses apart.
 _FEWEST_ROWS = 50
 # A loss is near enough to the best if its squared error is at most so many times as high.
-# Amounts with many zeros are so noisy that chance alone makes a larger difference.
+# Amounts with zeros are so noisy that chance alone makes a larger difference.
 _NEAR_ENOUGH, _NEAR_ENOUGH_WITH_ZEROS = 1.005, 1.03
 # Points are the simpler card, so factors need a likelihood that is higher by so many nats in all.
 _CLEAR_LEAD = 4.0
-# A deviance needs a prediction above zero, and a logarithm such an amount. Both are raised to this
-# quantile of the amounts above zero.
-_LEAST_QUANTILE = 0.01
+# A perfect fit has no deviance, and must still have a logarithm.
+_TINY = 1e-300
 
 
 def standardised(cases: Cases, loss: Loss) -> tuple[Floats, LinkFunction]:
@@ -63,19 +64,21 @@ def best_loss(cases: Cases, whole: TrainingSet) -> Loss:
     slots = {at: _slots(cases, at, len(shares)) for at in range(len(cases.features))}
     strongest = sorted(slots, key=lambda at: -_gain(slots[at], shares, weights))[:_MOST_COLUMNS]
     columns = [(slots[at], is_nominal(cases.features[at])) for at in strongest]
-    least = np.quantile(shares[shares > 0], _LEAST_QUANTILE)
-    mean_log = np.average(np.log(np.maximum(shares, least)), weights=weights)
-    errors, likelihoods = {}, {}
-    for loss in (SQUARED, *rivals):
-        means = _held_out(loss, columns, shares, weights)
-        errors[loss] = np.average((shares - means) ** 2, weights=weights)
-        deviances = loss.deviances(shares, np.maximum(means, least) if loss.power else means)
-        deviance = max(np.average(deviances, weights=weights), 1e-300)
-        by_row = -(np.log(deviance) + loss.power * mean_log) / 2
-        likelihoods[loss] = weights.sum() * by_row - _CLEAR_LEAD * bool(loss.power)
-    most = min(errors.values()) * (_NEAR_ENOUGH if GAMMA in rivals else _NEAR_ENOUGH_WITH_ZEROS)
-    near = (loss for loss in errors if errors[loss] <= most)
-    return max(near, key=likelihoods.__getitem__)
+    means = {loss: _held_out(loss, columns, shares, weights) for loss in (SQUARED, *rivals)}
+    errors = {loss: np.average((shares - means[loss]) ** 2, weights=weights) for loss in means}
+    if GAMMA not in rivals:
+        is_near = errors[rivals[0]] <= errors[SQUARED] * _NEAR_ENOUGH_WITH_ZEROS
+        return rivals[0] if is_near else SQUARED
+    near = (loss for loss in errors if errors[loss] <= min(errors.values()) * _NEAR_ENOUGH)
+    return max(near, key=lambda loss: _likelihood(loss, shares, means[loss], weights))
+
+
+def _likelihood(loss: Loss, shares: Floats, means: Floats, weights: Floats) -> float:
+    """The extended quasi-likelihood of step 3, less the lead that factors need."""
+    shares = np.maximum(shares, _TINY)
+    deviance = max(np.average(loss.deviances(shares, means), weights=weights), _TINY)
+    by_row = -(np.log(deviance) + loss.power * np.average(np.log(shares), weights=weights)) / 2
+    return float(weights.sum() * by_row - _CLEAR_LEAD * bool(loss.power))
 
 
 def _rivals(training: TrainingSet) -> tuple[Loss, ...]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulegen.learn.finding.additive import LOGIT
 from rulegen.learn.points.classing import N_CELLS
 from rulegen.learn.points.ramps import Ramps
 from rulegen.learn.points.regression import Outcomes, Predictor
@@ -17,6 +18,8 @@ from rulegen.support.arrays import Flags, Floats, Ints, sums_by
 # were chosen with its constants. A cut that is not round pays more, for each of its bits.
 PER_SPLIT, PER_TERM, PER_DIGIT_BIT = 0.1, 0.03, 0.06
 # A slope is harder to read than a cut, and each further one bends a line that may well be straight.
+# In a card for a number, a cut pays this too where the column could have a slope. Otherwise a
+# staircase of small bins would be cheaper than the one slope that it follows.
 PER_SLOPE = 1.0
 # A committee expects the bin with the worse bad rate to have the worse points. A cut that breaks
 # this, because the other characteristics explain the difference, must gain so many nats more.
@@ -104,6 +107,8 @@ class ColumnSplits:
         if has_slopes and bins.line:
             below, signs = self._rows[: n + 1], self.signs[: n - 1]
             self.ramps = Ramps.of(bins.line, below, bins.digit_bits, signs, least_rows)
+            if outcomes.link is not LOGIT and len(self.ramps.lows):
+                self.penalties[: n - 1] += PER_SLOPE
         self._add_ramps(weights[:n])
         self.size, self.options = cache(self._size), cache(self._options)
 
