@@ -19,13 +19,15 @@ _TIMES_AS_FAR = 3
 
 
 def capped(amounts: Floats) -> Floats:
-    """
+    """An extreme amount counts as the nearest one that is not.
+
     >>> capped(np.array([*range(1, 100), 2e6]))[-2:].tolist()
-    [99.0, 196.0]
+    [99.0, 99.0]
     """
     middle = float(np.median(amounts))
     distances = np.abs(amounts - middle)
     if (n_few := int(math.sqrt(np.count_nonzero(distances)) / _ROOT_OVER)) < 1:
         return amounts
     reach = _TIMES_AS_FAR * np.partition(distances, -n_few - 1)[-n_few - 1]
-    return amounts.clip(middle - reach, middle + reach)
+    usual = amounts[distances <= reach]
+    return amounts.clip(usual.min(), usual.max())
