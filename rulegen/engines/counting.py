@@ -26,7 +26,9 @@ from rulegen.rules.columns import Column, Label
 from rulegen.rules.losses import Loss
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.arrays import Floats, Ints
+from rulegen.support.errors import DataError
 from rulegen.support.forks import uses_polars
+from rulegen.table.exposure import LACKS_EXPOSURE
 from rulegen.table.options import FileOptions
 from rulegen.table.segments import segments_of
 from rulegen.table.source import open_table
@@ -146,6 +148,8 @@ class RemoteCounter:
         name, target = rule_set.exposure, rule_set.target
         if not (name and target and self.has(target)):
             return None
+        if not self.has(name):
+            raise DataError(LACKS_EXPOSURE.format(name=name))
         if name not in self._exposures:
             amount = as_number(self.remote, target, rule_set.target_markers)
             self._exposures[name] = exposure_of(self.remote, name, target, amount)

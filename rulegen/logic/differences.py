@@ -73,7 +73,8 @@ class Difference:
     """The result of `diff`, with one region for each pair of rules that disagree.
 
     `complete` says that no region is left out. `readings` are the columns whose cells the two rule
-    sets read differently. For two scorecards, `card` says which bins and points differ.
+    sets read differently. For two scorecards, `card` says which bins and points differ. `exposures`
+    are the old and the new one, if they differ. The same number then means another amount.
     """
 
     verdict: Literal["equal", "different", "undecided"]
@@ -82,6 +83,7 @@ class Difference:
     effect: Effect | None = None
     readings: list[ReadingChange] = field(default_factory=list)
     card: CardChanges | None = None
+    exposures: tuple[str | None, str | None] | None = None
 
     @property
     def equal(self) -> bool:
@@ -103,6 +105,8 @@ def difference(old: RuleSet, new: RuleSet, budget: int = BUDGET) -> Difference:
     operands = old.operands | new.operands
     before, after = (_with_all_spellings(without_slopes(one), operands) for one in (old, new))
     found = replace(_compare_values(before, after, budget), card=card_changes(old, new))
+    if old.exposure != new.exposure:
+        found = replace(found, verdict="different", exposures=(old.exposure, new.exposure))
     if not (readings := reading_changes(old, new)):
         return found
     verdict: Final = "undecided" if found.equal else found.verdict

@@ -1,5 +1,6 @@
 """Evaluating rules on a table: which counts to ask for, and how they become an `Evaluation`."""
 
+import logging
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from rulegen.measure.segments import Breakdown, Segment, class_segment, number_s
 from rulegen.measure.tallies import SUMS, Counted, Tally, n_undecided, saved_class_weights
 from rulegen.rules.classes import class_named
 from rulegen.rules.columns import Label
+from rulegen.rules.losses import LOSSES, Loss
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.withholding import FEWEST_ROWS_TO_LIST
 from rulegen.support.arrays import Floats
@@ -102,7 +104,16 @@ class Assessor:
             if (parted := with_parts_of_slopes(rule_set)) is not rule_set:
                 by_part = self.counter.count(parted, Question(self.options.weight)).tally
             evaluation = with_numbers(evaluation, rule_set, counts, by_part)
+            if evaluation.pricing.deviance is None:
+                self._note_untaken(LOSSES[evaluation.pricing.loss])
         return Assessment(evaluation, counts, self.label if rule_set.classes else None, rule_set)
+
+    def _note_untaken(self, loss: Loss) -> None:
+        """Such a value leaves every figure but the deviance whole, so it does not stop them."""
+        try:
+            self.counter.require_taken(self.rule_set, loss)
+        except DataError as error:
+            logging.getLogger("rulegen").warning("Note: There is no deviance. %s", error)
 
     @cached_property
     def counted(self) -> Counted:

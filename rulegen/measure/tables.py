@@ -143,10 +143,11 @@ class TableCounter:
 
     def _rates(self, rule_set: RuleSet) -> tuple[Floats, Floats]:
         """The rates and the exposures of the rows that have an outcome."""
-        from rulegen.table.exposure import rates_in
+        from rulegen.table.exposure import LACKS_EXPOSURE, rates_in
 
         (amounts, known, _), target = self._as_written(rule_set), str(rule_set.target)
-        self.require(name := self.table.spelled(str(rule_set.exposure)))
+        if not self.has(name := self.table.spelled(str(rule_set.exposure))):
+            raise DataError(LACKS_EXPOSURE.format(name=name))
         return self._once(
             (target, name), lambda: rates_in(self.table.keep(known), name, target, amounts[known])
         )

@@ -260,7 +260,8 @@ class Characteristic:
                 value = spell_cell(axis.atom(ordinary[nearest + (1 if end else -1)]).example)
                 raise RuleError(
                     f"No bin holds {spell_name(axis.column.name)} = {value}, which lies beyond "
-                    f"rule {rule}. Widen that rule, or add a bin, which may have 0 points.",
+                    f"rule {rule}. Widen that rule, or add a bin, which may have 0 points or the "
+                    "factor 1.",
                     "conflict",
                     rule,
                 )

@@ -29,7 +29,8 @@ class Loss:
     @property
     def refusal(self) -> str:
         """What an error says of a value that it cannot take."""
-        return f"cannot be learned with the {self.title} loss, whose values must be {self.takes}."
+        other = " For amounts with zeros, there is --loss tweedie." * (self == GAMMA)
+        return f"does not suit the {self.title} loss, whose values must be {self.takes}.{other}"
 
     def deviances(self, actual: Any, means: Any) -> Floats:
         """By row, for values that it can take and, unless it is squared, means above 0.

@@ -14,6 +14,7 @@ from rulegen.support.errors import DataError
 from rulegen.table.source import Table
 
 NO_EXPOSURE = "cannot be an exposure, which is a finite number, zero or more."
+LACKS_EXPOSURE = "The rules predict a rate, so measuring them needs the exposure column {name!r}."
 NEEDS_EXPOSURE = "is no exposure at all, but the row's {target!r} is not zero."
 
 

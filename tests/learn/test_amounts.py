@@ -70,6 +70,26 @@ def test_for_given_bins_the_factors_are_those_of_scikit_learn(loss, jumps):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("rows", ["size > 20", "size < 80", "size <= 20 OR size >= 80"])
+def test_a_refit_centres_a_slope_beside_an_empty_bin(rows):
+    table = policies("gamma").sql(f"SELECT * FROM self WHERE {rows}")
+    noise = table.with_columns(pl.col("size").shuffle(0))
+    card = rulegen.parse(BINS.replace("80 THEN FACTOR 1\n", "80 THEN FACTOR 1.771561\n"))
+    card = card.refresh(noise, refit=True)
+    blanks = card.predict(noise.with_columns(size=None))
+    assert card.predict(noise) == pytest.approx(blanks, rel=0.15)
+
+
+@pytest.mark.slow
+def test_evaluate_names_what_it_cannot_use(caplog):
+    table, card = policies("poisson", 60), rulegen.parse(f"{BINS} LOSS POISSON EXPOSURE years")
+    assert card.evaluate(changed(table, "y", 7, -1)).pricing.deviance is None
+    assert "no deviance. Column 'y', row 7" in caplog.text
+    with pytest.raises(rulegen.DataError, match="needs the exposure column 'years'"):
+        card.evaluate(table.drop("years"))
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("kind", ["squared", *POWERS])
 def test_the_loss_that_made_the_table_is_chosen(kind, seed):

@@ -24,6 +24,7 @@ def test_only_whole_steps_count():
     ("old", "new", "message"),
     [
         ("THEN +30 POINTS", "THEN +30 POINTS PLUS 1 FOR EACH 5", "between two bounds"),
+        ("EACH 100", "EACH 100 metres", "A bin ends as in"),
         ("EACH 100", "EACH 0", "a step above 0"),
         ("EACH 100", "EACH 1", "more than 1,000 steps"),
         ("EACH 100", "EACH 100 ABOVE 700", "starts inside its bin"),
@@ -49,3 +50,15 @@ def test_diff_proves_a_slope_equal_to_its_steps():
     card = rulegen.parse(CARD)
     assert card.diff(rulegen.parse(start + steps)).verdict == "equal"
     assert card.diff(rulegen.parse(start + steps.replace("1700", "1701"))).verdict == "different"
+
+
+def test_another_exposure_is_a_difference():
+    found = rulegen.parse(CARD).diff(rulegen.parse(f"{CARD} EXPOSURE years"))
+    assert (found.verdict, found.exposures) == ("different", (None, "years"))
+
+
+@pytest.mark.slow
+def test_a_slope_that_a_refit_rounds_away_leaves_an_average_row():
+    rows = [{"area": area, "price": 1000 + area / 40} for area in range(500, 3001)]
+    card = rulegen.parse(CARD).refresh(rows, refit=True)
+    assert [(rule.votes, rule.slope) for rule in card.rules] == [(0, None)] * 3

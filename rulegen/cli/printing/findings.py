@@ -63,6 +63,12 @@ def describe_difference(difference: "Difference") -> str:
         }[difference.verdict]
     ]
     lines += _effect(difference.effect) if difference.effect else []
+    if difference.exposures:
+        old, new = (
+            f"a rate for one unit of {spell_name(name)}" if name else "the whole amount"
+            for name in difference.exposures
+        )
+        lines += ["", f"A prediction was {old}, and is now {new}."]
     for change in difference.readings:
         lines += ["", f"Column {spell_name(change.column)} is read differently."]
         lines += [f"  old: {change.old}", f"  new: {change.new}"]

@@ -15,7 +15,7 @@ def amount(value: float | None, digits: int = 4) -> str:
 
 def pricing_headline(pricing: Pricing) -> list[tuple[str, str]]:
     whole, loss = pricing.all_rows, LOSSES[pricing.loss]
-    mean = f"per {shown(pricing.exposure)}" if pricing.exposure else "mean"
+    mean = "rate" if pricing.exposure else "mean"
     figures = [
         (f"Mean {loss.title} deviance", amount(pricing.deviance) if loss.power else ""),
         ("Deviance explained", "" if pricing.explained is None else f"{pricing.explained:.1%}"),

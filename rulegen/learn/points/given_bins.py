@@ -31,25 +31,30 @@ class GivenBins:
     then measured against it. A rule that no row meets takes no part in the regression.
 
     Each step of a slope is a further rule here, and the slope has one more weight, which its steps
-    share. A bin that goes on from a slope without a jump keeps doing so, and has no weight of its
-    own.
+    share. A bin that goes on from a slope without a jump keeps doing so, even without rows, and has
+    no weight of its own.
     """
 
     def __init__(
         self, card: RuleSet, characteristic: Characteristic, patterns: Patterns, weights: Floats
     ) -> None:
         self.label, self._given = characteristic.label, characteristic.rules
-        self._rounding, self._continued = (
-            PointRounding(scale_of(card).multiplies),
-            _continued(characteristic),
-        )
+        self._rounding = PointRounding(scale_of(card).multiplies)
         steps = as_steps(card.rules)
         positions = [at for at, own in enumerate(steps.owners) if own in characteristic.positions]
         self._rules = tuple(steps.rules[at] for at in positions)
         self._owners = [characteristic.positions.index(steps.owners[at]) for at in positions]
         self._met = list(map(patterns.matching, positions))
         sizes = self._sizes = np.array([weights[matched].sum() for matched in self._met])
-        self._is_empty, self._is_binned = sizes[self._owners] == 0, characteristic.has_few_bins
+        # A slope without rows keeps its old points, so no bin can be made to follow it.
+        self._continued = {
+            at: before
+            for at, before in _continued(characteristic).items()
+            if all(sizes[one] or not self._given[one].slope for one in (at, before))
+        }
+        joined = [*self._continued, *self._continued.values()]
+        self._is_empty = (sizes[self._owners] == 0) & ~np.isin(self._owners, joined)
+        self._is_binned = characteristic.has_few_bins
         self._basis, bins = self._tied(), slice(len(self._given))
         self._old_points = np.array([rule.votes for rule in self._rules], dtype=np.float64)
         self._order = _monotone_order(card, replace(characteristic, rules=self._rules))

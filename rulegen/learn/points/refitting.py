@@ -92,7 +92,7 @@ def refit_notes(old: RuleSet, new: RuleSet) -> list[str]:
     if empty := [at for at, rows in sizes.items() if not rows]:
         notes.append(
             f"No row falls in {_named(empty)}. Such a bin keeps its points against an average row, "
-            "as far as MONOTONE allows."
+            "as far as MONOTONE allows, unless it meets a slope without a jump."
         )
     if small := [at for at, rows in sizes.items() if 0 < rows < fewest]:
         notes.append(

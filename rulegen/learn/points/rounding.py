@@ -76,9 +76,12 @@ class PointRounding(NamedTuple):
         return points_of_factor(float(rounded) or 1 + growth) if abs(growth) >= _LEAST_GROWTH else 0
 
     def bins(self, fitted: Sequence[Fitted]) -> list[Rule]:
-        """Steps lie below the line that they follow, so the bins are moved to keep their mean."""
+        """Steps lie below the line that they follow, and a gentle slope may be rounded away.
+
+        So the bins of a slope are moved to keep their mean.
+        """
         rules, total = self._in_turn(fitted, 0.0), sum(one.weight for one in fitted)
-        if not (total and any(rule.slope for rule in rules)):
+        if not total:
             return rules
         pairs = zip(fitted, rules, strict=True)
         shift = -sum(one.weight * one.mean_error(rule) for one, rule in pairs) / total

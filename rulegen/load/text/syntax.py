@@ -155,6 +155,7 @@ def _stray(text: str) -> str:
         advice = "Join conditions with AND or OR."
     elif re.match(r"[$€£/][0-9]|%\s", text):
         advice = "Write a number without a unit, as in 0.25, and a date as in 2024-01-31."
+        advice += " A factor that adds 2% is 1.02." * (character == "%")
     return f"{character!r} has no meaning here. {advice}"
 
 
@@ -201,6 +202,8 @@ def _misplaced(text: str, token: Token, accepted: set[str]) -> TextError:
         hint = _CONSTANT_OUTCOME
     elif token.upper() == "AND" and re.search(r"(?is)\bSET\b((?!\bIF\b).)*$", before):
         hint = " After SET, a comma parts the outputs."
+    elif "RULE" in accepted and (like := _bin_like(before)):
+        expected, hint = "the end of the rule", f" A bin ends as in {like}."
     elif token.upper() == "ILIKE":
         hint = ' To ignore case, write LOWER(name) LIKE "a%".'
     elif re.search(r"(?i)\b(TODAY|NOW|GETDATE|CURRENT_DATE)\s*\($", before):
@@ -214,6 +217,16 @@ def _misplaced(text: str, token: Token, accepted: set[str]) -> TextError:
         elif not hint and "LESS" in accepted and not is_reserved(token):
             hint = " A column name with spaces goes in `backticks`."
     return TextError("syntax", token, f"Expected {expected}, but found {token[:40]!r}.{hint}")
+
+
+def _bin_like(before: str) -> str | None:
+    """An example of a slope, if the text has just given a bin its points or its factor."""
+    outcome = re.split(r"(?i)\bTHEN\b", before)[-1].upper()
+    if re.fullmatch(r"\s*FACTOR\b.*", outcome):
+        return "THEN FACTOR 0.8, or THEN FACTOR 0.8 TIMES 1.02 FOR EACH 100 ABOVE 500"
+    if re.fullmatch(r"\s*\S+ POINTS?\b.*", outcome):
+        return "THEN -20 POINTS, or THEN -20 POINTS PLUS 2 FOR EACH 100 ABOVE 500"
+    return None
 
 
 def _within_nesting(stream: Iterable[Token]) -> Iterator[Token]:
