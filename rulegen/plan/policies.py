@@ -75,12 +75,12 @@ def plan_of(
     [(1, 'refer'), (0, 'approve')]
     """
     reasons = reasons_for(rule_set, n_reasons)
-    multiplies = can_multiply and not reasons and has_plain_factors(rule_set)
+    multiplies = can_multiply and not reasons and _has_plain_factors(rule_set)
     lowering = _Lowering(rule_set, most_depth, most_left_flat, reasons, multiplies)
     return replace(_BY_POLICY[rule_set.policy](lowering), n_reasons=n_reasons or 0)
 
 
-def has_plain_factors(rule_set: RuleSet) -> bool:
+def _has_plain_factors(rule_set: RuleSet) -> bool:
     """Whether it is a card that multiplies, in which each characteristic gives a row one factor."""
     return (
         bool(rule_set.scale and rule_set.scale.multiplies)

@@ -59,6 +59,6 @@ def test_another_exposure_is_a_difference():
 
 @pytest.mark.slow
 def test_a_slope_that_a_refit_rounds_away_leaves_an_average_row():
-    rows = [{"area": area, "price": 1000 + area / 40} for area in range(500, 3001)]
+    rows = [{"area": area, "price": 1000 + area / 40} for area in range(501, 3001)]
     card = rulegen.parse(CARD).refresh(rows, refit=True)
     assert [(rule.votes, rule.slope) for rule in card.rules] == [(0, None)] * 3

@@ -25,7 +25,7 @@ from rulegen.export.sql.typed import KnownTypeColumn
 from rulegen.export.templating import fill
 from rulegen.plan.comments import credit, harmless
 from rulegen.plan.plan import Plan
-from rulegen.plan.policies import has_plain_factors, plan_of
+from rulegen.plan.policies import plan_of
 from rulegen.rules.columns import Kind, Value
 from rulegen.rules.expressions import MISSING, Constant
 from rulegen.rules.record import Example
@@ -88,7 +88,7 @@ def render_dbt_schema(rule_set: RuleSet, **given: Any) -> str:
     }
     if dialect.texts.empty_is_null:
         rule_set = rule_set.with_empty_missing()
-    tests = _UnitTests(rule_set, dialect, stored, options, names)
+    tests = _UnitTests(plan, rule_set, dialect, stored, options, names)
     return fill(
         "sql/dbt_schema.yml.j2",
         model=options.name,
@@ -182,6 +182,7 @@ class _UnitTest(NamedTuple):
 class _UnitTests:
     """`names` has each output's column."""
 
+    plan: Plan
     rule_set: RuleSet
     dialect: Dialect
     stored: Mapping[str, StoredColumn]
@@ -263,13 +264,13 @@ class _UnitTests:
         So a card that multiplies is tested only on the rows that take no step on a slope.
         """
         rule_set = self.rule_set
-        if not (rule_set.scale and rule_set.scale.multiplies):
+        if self.plan.basis != "factor":
             return self._probes
         records = [self._full_row, *self._probes]
         decisions = decide(rule_set, Rows.of(rule_set.used_columns, records))
         assert isinstance(decisions, Totals)
         first, *others = sum(decisions.steps.values(), np.zeros(len(records))).tolist()
-        if first or self.options.reasons or not has_plain_factors(rule_set):
+        if first or not any(total.multiplies for total in self.plan.totals):
             return []
         return [probe for probe, steps in zip(self._probes, others, strict=True) if not steps]
 
@@ -298,7 +299,7 @@ class _UnitTests:
     def _can_state(self, output: str, value: Any) -> bool:
         if output == "prediction" and self.rule_set.classes:
             return _can_be_expected(self.rule_set)
-        if output == "prediction" and self.rule_set.scale and self.rule_set.scale.multiplies:
+        if output == "prediction" and self.plan.basis == "factor":
             return False
         if isinstance(value, str):
             return value.isprintable() and not _UNSAFE_IN_A_TEXT.search(value)

@@ -1,5 +1,6 @@
 """One characteristic of an existing card, as the regression of `refresh --refit` sees it."""
 
+import math
 from dataclasses import replace
 from decimal import Decimal
 from itertools import pairwise
@@ -125,8 +126,11 @@ class GivenBins:
 
     def _fitted(self, at: int, start: float, step: float) -> Fitted:
         rule, size = _from_its_bound(self._given[at]), float(self._sizes[at])
-        is_tied = rule.slope or at in (*self._continued, *self._continued.values())
-        one = Fitted(rule, start, start, at in self._continued, size * bool(is_tied))
+        weight = size if rule.slope else 0.0
+        if at in (*self._continued, *self._continued.values()):
+            # Even without rows, it must be moved along with the slope that it meets.
+            weight = max(size, math.ulp(0))
+        one = Fitted(rule, start, start, at in self._continued, weight)
         if not (rule.slope and size):
             return one._replace(end=start + step * n_steps(rule))
         # The rows of all its steps, over its own, are the mean steps that a row takes.
