@@ -7,6 +7,9 @@ from rulegen.rules.columns import Column, Kind
 from rulegen.rules.conditions import Bound, Condition, Membership, Missing, Range, simple_conditions
 from rulegen.rules.rule import Rule
 
+# A column, a value, and whether the cut lies above it. `x <= 5` and `x > 5` both cut above 5.
+Cut = tuple[str, Any, bool]
+
 
 def count_terms(condition: Condition, column: Column) -> int:
     """A term is a bound, a test for a missing value, or one value in a list."""
@@ -28,33 +31,52 @@ def terms_in_bins(bins: Sequence[Rule], columns: Mapping[str, Column]) -> int:
         if isinstance(test, Missing) or test.or_missing:
             terms.add((name, "missing"))
         if isinstance(test, Range):
-            # `x <= 5` and `x > 5` both cut above 5, and `x < 5` and `x >= 5` below it.
-            terms |= {
-                (name, b.value, b.inclusive == (b is test.high)) for b in (test.low, test.high) if b
-            }
+            terms.update(filter(None, _ends_of(test)))
         elif isinstance(test, Membership):
             cuts = _cuts_around(test, column)
             terms |= {(name, "cut", at) for at in cuts} or {(name, one) for one in test.values}
-    terms -= {(*cut, side) for cut in ends_of_slopes(bins) for side in (False, True)}
-    terms |= {("slope", rule.id) for rule in bins if rule.slope}
     # Between `x < 5` and `x > 5`, the bin `x = 5` adds no cut.
-    return sum(not {(*term, False), (*term, True)} <= terms for term in terms)
+    terms = {term for term in terms if not {(*term, False), (*term, True)} <= terms}
+    return len(terms - joins_of_slopes(bins).keys()) + sum(bool(rule.slope) for rule in bins)
 
 
-def ends_of_slopes(bins: Sequence[Rule]) -> set[tuple[str, Any]]:
-    """The cuts beside a slope at which both bins have the same points, to within half a step."""
-    sides: dict[tuple[str, Any], list[tuple[int, int]]] = {}
-    for rule in bins if any(rule.slope for rule in bins) else ():
-        slope, spans = rule.slope, (test for test in rule.conditions if isinstance(test, Range))
-        for name, bound in ((t.column, b) for t in spans for b in (t.low, t.high) if b):
-            rise = slope.votes if slope else 0
-            points = rule.votes + (rise * int(slope.steps(bound.value)) if slope else 0)
-            sides.setdefault((name, bound.value), []).append((points, abs(rise)))
+def joins_of_slopes(bins: Sequence[Rule]) -> dict[Cut, tuple[int, int]]:
+    """The cuts beside a slope at which both bins have the same points, to within half a step.
+
+    Each has the positions of the bin below it and of the bin above it.
+    """
+    starting: dict[Cut | None, int] = {}
+    ending: dict[Cut | None, int] = {}
+    for at, rule in enumerate(bins if any(rule.slope for rule in bins) else ()):
+        for low, high in map(_ends_of, rule.conditions):
+            starting[low] = ending[high] = at
+
+    def joins(value: Any, below: Rule, above: Rule) -> bool:
+        first, second = (
+            one.votes + (one.slope.votes * int(one.slope.steps(value)) if one.slope else 0)
+            for one in (below, above)
+        )
+        steps = (abs(one.slope.votes) for one in (below, above) if one.slope)
+        return 2 * abs(first - second) < max(steps, default=0)
+
     return {
-        cut
-        for cut, ((first, step), *others) in sides.items()
-        if others and 2 * abs(first - others[-1][0]) < max(step, others[-1][1])
+        cut: (below, starting[cut])
+        for cut, below in ending.items()
+        if cut and cut in starting and joins(cut[1], bins[below], bins[starting[cut]])
     }
+
+
+def _ends_of(test: Condition) -> tuple[Cut | None, Cut | None]:
+    """The cuts below and above a range, or a single value."""
+    if isinstance(test, Range):
+        low, high = test.low, test.high
+        return (
+            (test.column, low.value, not low.inclusive) if low else None,
+            (test.column, high.value, high.inclusive) if high else None,
+        )
+    if isinstance(test, Membership) and len(test.values) == 1 and not test.negated:
+        return (test.column, test.values[0], False), (test.column, test.values[0], True)
+    return None, None
 
 
 def _cuts_around(test: Membership, column: Column) -> set[int]:

@@ -62,3 +62,12 @@ def test_a_slope_that_a_refit_rounds_away_leaves_an_average_row():
     rows = [{"area": area, "price": 1000 + area / 40} for area in range(501, 3001)]
     card = rulegen.parse(CARD).refresh(rows, refit=True)
     assert [(rule.votes, rule.slope) for rule in card.rules] == [(0, None)] * 3
+
+
+def test_a_slope_is_one_term_and_each_jump_one_more():
+    assert rulegen.parse(CARD).n_terms == 1
+    assert rulegen.parse(CARD.replace("+30", "+35")).n_terms == 2
+    apart = CARD.replace(
+        ">= 3000 THEN +30 POINTS", "= 3000 THEN +30 POINTS IF area > 3000 THEN +35 POINTS"
+    )
+    assert rulegen.parse(apart).n_terms == 2

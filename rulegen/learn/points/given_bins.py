@@ -13,14 +13,14 @@ from rulegen.learn.promises.monotone import implied_direction
 from rulegen.measure.patterns import Patterns
 from rulegen.rules.axes import MISSING, bits_of
 from rulegen.rules.characteristics import Characteristic
-from rulegen.rules.conditions import Missing, Range
+from rulegen.rules.conditions import Missing
 from rulegen.rules.points import scale_of
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.sloping import bounds_of, span_of
 from rulegen.rules.spelling import as_kind
 from rulegen.rules.steps import as_steps
-from rulegen.rules.terms import ends_of_slopes
+from rulegen.rules.terms import joins_of_slopes
 from rulegen.support.arrays import Floats
 
 
@@ -144,13 +144,8 @@ def _continued(characteristic: Characteristic) -> dict[int, int]:
 
     They are in the order of their values.
     """
-    joins, ending, starting = ends_of_slopes(characteristic.rules), {}, {}
-    for at, rule in enumerate(characteristic.rules if characteristic.has_few_bins else ()):
-        for span in (test for test in rule.conditions if isinstance(test, Range)):
-            ending[span.column, span.high and span.high.value] = at
-            starting[span.column, span.low and span.low.value] = at
-    both = sorted(joins & ending.keys() & starting.keys())
-    return {starting[cut]: ending[cut] for cut in both if starting[cut] != ending[cut]}
+    joins = joins_of_slopes(characteristic.rules if characteristic.has_few_bins else ())
+    return {above: below for _, (below, above) in sorted(joins.items())}
 
 
 def _from_its_bound(rule: Rule) -> Rule:

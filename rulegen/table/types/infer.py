@@ -169,7 +169,8 @@ def _mostly(test: Callable[[pl.Series], pl.Series], series: pl.Series, distinct:
     spread = tidied(series.gather_every(len(series) // _SAMPLE_SIZE + 1)).drop_nulls()
     if len(distinct) <= _SAMPLE_SIZE or len(spread) < 10:
         spread = distinct
-    return 2 * test(spread).sum() >= len(spread) or test(spread.unique()).sum() >= 10
+    passing = spread.filter(test(spread))
+    return 2 * len(passing) >= len(spread) or passing.n_unique() >= 10
 
 
 def _is_all(
