@@ -99,5 +99,7 @@ def check_slope(slope: Slope, conditions: Sequence[Condition], rule_id: int) -> 
         refuse(f"starts inside its bin. Write ABOVE {low:.15g}, and after THEN what it gives there")
     if (high - slope.start) / slope.each > MOST_STEPS:
         refuse(f"has more than {MOST_STEPS:,} steps, which is the limit. Take a larger step")
+    if slope.steps(high) < 1:
+        refuse("takes no step within its bin. Take a smaller step")
     if abs(slope.start) / slope.each > _FURTHEST_START:
         refuse("starts too far from 0 for so small a step. Take a larger step")

@@ -26,6 +26,7 @@ def test_only_whole_steps_count():
         ("THEN +30 POINTS", "THEN +30 POINTS PLUS 1 FOR EACH 5", "between two bounds"),
         ("EACH 100", "EACH 100 metres", "A bin ends as in"),
         ("EACH 100", "EACH 0", "a step above 0"),
+        ("EACH 100", "EACH 5000", "takes no step"),
         ("EACH 100", "EACH 1", "more than 1,000 steps"),
         ("EACH 100", "EACH 100 ABOVE 700", "starts inside its bin"),
     ],
