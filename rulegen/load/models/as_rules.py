@@ -34,7 +34,8 @@ def as_list(estimator: Any, model: Model, leaves: Leaves, target: str | None) ->
         # Counts lose their rounding error, and other weights keep every digit.
         is_count = np.allclose(weights, weights.round(), rtol=1e-12, atol=0)
         statistics = Statistics(rows, tuple((weights.round() if is_count else weights).tolist()))
-        return Rule(number, tests, classes[value.argmax()], statistics=statistics)
+        at = int(model.cut_off.is_met(value[1] / value.sum()) if model.cut_off else value.argmax())
+        return Rule(number, tests, classes[at], statistics=statistics)
 
     *others, last = leaves.of(model.trees[0])
     rules = tuple(rule(number, *leaf) for number, leaf in enumerate(others, start=1))
@@ -88,10 +89,6 @@ def as_points(model: Model, leaves: Leaves, target: str | None) -> RuleSet:
     scores = tuple(
         Score(label, points(base) + least) for label, base in zip(labels, model.bases, strict=True)
     )
-    # A forest gives a tie to the first class.
-    cut_off = (
-        int(step) // 2 + 1 if link is Link.SHARES else math.ceil(model.least_log_odds * for_one)
-    )
     return RuleSet(
         tuple(rules),
         Rule(DEFAULT_ID, (), (*classes, 0.0)[0]),
@@ -99,8 +96,22 @@ def as_points(model: Model, leaves: Leaves, target: str | None) -> RuleSet:
         classes,
         target,
         POINTS,
-        scale=Scale(scores, step, cut_off if len(classes) == 2 else None, link),
+        scale=Scale(scores, step, _cut_off(model, for_one) if len(classes) == 2 else None, link),
     )
+
+
+def _cut_off(model: Model, for_one: float) -> int:
+    """The least total of the second class. `for_one` is the points for a sum of 1."""
+    is_share = model.output is RawScore.PROBABILITY
+    if model.cut_off is None:
+        # A forest gives a tie to the first class.
+        return int(for_one) // 2 + 1 if is_share else math.ceil(model.least_log_odds * for_one)
+    share, inclusive = model.cut_off
+    # A tuned threshold is often some row's own probability. Each leaf is rounded by up to half a
+    # point, so this margin keeps such a row on the side that the wrapper gives a tie.
+    margin = (len(model.trees) + 1) / 2
+    total = for_one * (share if is_share else math.log(share / (1 - share)))
+    return math.ceil(total - margin if inclusive else total + margin)
 
 
 def _units(model: Model) -> tuple[float, float, Link]:

@@ -116,7 +116,7 @@ def _differing(model: Model, found: Predicted, expected: Predicted) -> Any:
         size = np.abs(expected.predictions) if model.output is RawScore.LOG_OF_NUMBER else 1
         return np.logical_not(np.abs(found.predictions - expected.predictions) <= tolerance * size)
     is_near = (np.abs(found.probabilities - expected.probabilities) <= tolerance).all(axis=1)
-    theirs, ours = (_lead(answers.probabilities) for answers in (expected, found))
+    theirs, ours = (_lead(model, answers.probabilities) for answers in (expected, found))
     # Rounding may decide between classes that are nearly level. An exact tie must go the same way.
     is_close_call = (theirs <= tolerance) & ((theirs > 0) | (ours > 0))
     is_same = found.predictions.astype(object) == expected.predictions.astype(object)
@@ -132,8 +132,10 @@ def _tolerance(model: Model) -> float:
     return model.rounding * size * (math.sqrt(len(model.trees)) + 4)
 
 
-def _lead(probabilities: Any) -> Any:
-    """How far each row's likeliest class is ahead of the next."""
+def _lead(model: Model, probabilities: Any) -> Any:
+    """How far each row's likeliest class is ahead of the next, or from a wrapper's cut-off."""
+    if model.cut_off:
+        return np.abs(probabilities[:, 1] - model.cut_off.probability)
     ranked = np.sort(probabilities, axis=1)
     return ranked[:, -1] - ranked[:, -2] if ranked.shape[1] > 1 else ranked[:, -1]
 

@@ -18,15 +18,24 @@ Step = Callable[[Floats], Floats]
 # The raw values that a split sends one way, and whether that is to the left.
 Branch = tuple[Span, bool]
 _SIGN_BIT = np.int64(-(2**63))
+# So many values on each side of a threshold are tried for a curve that goes back and forth.
+_JITTER = 16
+ALL_NUMBERS = -math.inf, math.inf
+# To tell which way a step goes, it is tried on the tenths up to 100, on 20 values for each power of
+# ten, and on their negatives. Its results may go back by rounding, but by no larger a share.
+_SIZES = np.concatenate([np.arange(1000) / 10, np.logspace(-30, 30, 1201), [math.inf]])
+_SURVEYED, _ROUNDING = np.unique([-_SIZES, _SIZES]), 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class Feature:
     """One input of a model, as a function of one raw `column`.
 
-    A number goes through `steps`, such as a scaler, none of which changes the order of values. A
-    category has its result in `table`, or else gets `unseen`. A missing cell gets `missing`, which
-    may be a text or None until the column is encoded.
+    A number goes through `steps`, such as a scaler, which together keep the order of values or, if
+    the feature `falls`, reverse it. It `is_curved` if any is not linear. If they end in the number
+    of a bin, `by_bin` has each one's result. A category has its result in `table`, or else gets
+    `unseen`. So does a number outside the `domain`, as -1 is for a logarithm. A missing cell gets
+    `missing`, which may be a text or None until the column is encoded.
 
     `recorded` is the raw column's type as the steps remember it, and `scalings` has each scaler's
     id with the type that it computes in. `total` is the sum of the training values that its first
@@ -42,22 +51,85 @@ class Feature:
     scalings: tuple[tuple[int, Any], ...] = ()
     total: float | None = None
     is_imputed: bool = False
+    by_bin: tuple[float, ...] | None = None
+    domain: tuple[float, float] = ALL_NUMBERS
+    falls: bool = False
+    is_curved: bool = False
 
     def results(self, values: Floats) -> Floats:
-        """What the steps make of these amounts."""
-        with np.errstate(over="ignore", invalid="ignore"):
+        """What the feature is for these amounts."""
+        found = self._stepped(values)
+        if self.by_bin is not None:
+            found = np.take(self.by_bin, np.nan_to_num(found).astype(np.intp))
+        return np.where(self._is_outside(values), self.unseen, found)
+
+    def _is_outside(self, values: Floats) -> Any:
+        return (values < self.domain[0]) | (values > self.domain[1])
+
+    def _stepped(self, values: Floats) -> Floats:
+        with np.errstate(all="ignore"):
             for step in self.steps:
                 values = step(values)
         return values
 
     def then(self, step: Step) -> "Feature":
         """Return the feature with one more step applied to its results."""
-        known = [self.missing, self.unseen, *(self.table or {}).values()]
+        known = [self.missing, self.unseen, *(self.by_bin or (self.table or {}).values())]
         missing, unseen, *results = step(np.array(known, dtype=np.float64)).tolist()
-        if self.table is None:
-            return replace(self, missing=missing, steps=(*self.steps, step))
-        table = dict(zip(self.table, results, strict=True))
-        return replace(self, missing=missing, table=table, unseen=unseen)
+        new = replace(self, missing=missing, unseen=unseen)
+        if self.table is not None:
+            return replace(new, table=dict(zip(self.table, results, strict=True)))
+        if self.by_bin is not None:
+            return replace(new, by_bin=tuple(results))
+        return replace(new, steps=(*self.steps, step))
+
+    def changed(self, change: Callable[[Any], Any]) -> "Feature":
+        """Return the feature with a change to each result that is known in advance."""
+        return replace(
+            self,
+            missing=change(self.missing),
+            unseen=change(self.unseen),
+            table=self.table and {value: change(one) for value, one in self.table.items()},
+            by_bin=self.by_bin and tuple(map(change, self.by_bin)),
+        )
+
+    def surveyed(self) -> "Feature | None":
+        """Return the feature with the domain and the direction of its steps, if they have one."""
+        if self.table is not None or self.by_bin is not None:
+            return self
+
+        def within(values: Floats) -> Floats:
+            return np.where(self._is_outside(values), np.nan, self._stepped(values))
+
+        results = within(_SURVEYED)
+        (known,) = np.nonzero(~np.isnan(results))
+        if not len(known):
+            return None
+        results = results[known[0] : known[-1] + 1]
+        falls = bool(results[-1] < results[0])
+        before, after = (results[1:], results[:-1]) if falls else (results[:-1], results[1:])
+        if not ((before <= after) | np.isclose(before, after, _ROUNDING, _ROUNDING)).all():
+            return None
+        inside = _SURVEYED[known[len(known) // 2]]
+
+        def is_before_the_ends(values: Floats) -> Any:
+            is_known = ~np.isnan(within(values))
+            return [values[0] < inside and not is_known[0], values[1] <= inside or is_known[1]]
+
+        below, last = _last_passing(is_before_the_ends, 2)
+        # No engine is asked about infinity, so a step that fails only there has no gap.
+        first = math.nextafter(below, math.inf) if known[0] > 1 else -math.inf
+        last = last if known[-1] < len(_SURVEYED) - 2 else math.inf
+        # The values of an earlier gap may have been filled, and a new gap's would not be.
+        if self.domain not in (ALL_NUMBERS, (first, last)) and not math.isnan(self.unseen):
+            return None
+        unseen = self.unseen if self.domain == (first, last) else math.nan
+        return replace(self, domain=(first, last), falls=falls, unseen=unseen, is_curved=True)
+
+    def in_bins(self, count: int) -> "Feature":
+        """Return the feature, whose last step gave the number of a bin."""
+        is_listed = self.table is not None or self.by_bin is not None
+        return self if is_listed else replace(self, by_bin=tuple(map(float, range(count))))
 
     def encoded(self, codes: Mapping[Any, float], unseen: float, missing: float) -> "Feature":
         """Return the feature after an encoder that gives these results for its values."""
@@ -65,10 +137,9 @@ class Feature:
         def of(value: Any) -> float:
             return missing if is_missing(value) else codes.get(value, unseen)
 
-        if self.table is None:
+        if self.table is None and self.by_bin is None:
             return replace(self, missing=of(self.missing), table=codes, unseen=unseen)
-        table = {value: of(result) for value, result in self.table.items()}
-        return replace(self, missing=of(self.missing), table=table, unseen=of(self.unseen))
+        return self.changed(of)
 
     def of_boolean(self) -> "Feature":
         """The same feature of a column of booleans, which the libraries take for 0 and 1."""
@@ -76,18 +147,16 @@ class Feature:
             false, true = self.results(np.array([0.0, 1.0])).tolist()
         else:
             false, true = (self.table.get(value, self.unseen) for value in (False, True))
-        return replace(self, steps=(), table={False: false, True: true}, unseen=false)
+        return replace(self, steps=(), by_bin=None, table={False: false, True: true}, unseen=false)
 
     def branches(self, splits: Iterable[NodeSplit]) -> dict[NodeSplit, list[Branch]]:
         """For each split, list the spans of raw values, each with the side that it goes to."""
         distinct = list(dict.fromkeys(splits))
         if self.table is not None:
             return {split: self._by_category(split, self.table) for split in distinct}
-        edges = sorted({edge for split in distinct for edge in _edges(split)})
-        last_below = dict(
-            zip(edges, map(_without_denormals, self.last_at_most(edges)), strict=True)
-        )
-        return {split: self._by_amount(split, last_below) for split in distinct}
+        edges = sorted({edge for split in distinct for edge in self._edges(split)})
+        crossings = dict(zip(edges, self._crossings(edges), strict=True))
+        return {split: self._by_amount(split, crossings) for split in distinct}
 
     def _by_category(self, split: NodeSplit, table: Mapping[Any, float]) -> list[Branch]:
         usual, missing = split.goes_left(self.unseen), split.goes_left(self.missing)
@@ -97,11 +166,10 @@ class Feature:
             (Span(None, None, others, True, missing == usual), usual),
         ]
 
-    def _by_amount(self, split: NodeSplit, last_below: Mapping[float, float]) -> list[Branch]:
-        # Each piece ends at an edge, and the last one at infinity.
+    def _by_amount(self, split: NodeSplit, crossings: Mapping[float, list[float]]) -> list[Branch]:
         sides: list[tuple[float, bool]] = []
-        for edge in [*_edges(split), math.inf]:
-            end, goes_left = last_below.get(edge, math.inf), split.goes_left(edge)
+        for end, result in self._pieces(self._edges(split), crossings):
+            goes_left = split.goes_left(result)
             if sides and sides[-1][1] == goes_left:
                 sides.pop()
             if end > (sides[-1][0] if sides else -math.inf):
@@ -117,38 +185,92 @@ class Feature:
                 return branches
         return [*branches, (Span(negated=False), missing)]
 
-    def last_at_most(self, limits: Sequence[float]) -> list[float]:
-        """For each limit, find the largest double whose result is at most that.
+    def _edges(self, split: NodeSplit) -> list[float]:
+        """List the results of the steps just after which the split may change sides."""
+        if self.by_bin is not None:
+            return list(map(float, range(len(self.by_bin) - 1)))
+        sentinel = split.sentinel
+        around = (math.nextafter(sentinel[0], -math.inf), sentinel[1]) if sentinel else ()
+        if split.codes is None:
+            return sorted({split.threshold, *around})
+        ends = (math.nextafter(end, -math.inf) for code in split.codes for end in (code, code + 1))
+        return sorted({*ends, *around})
 
-        Inverting the steps by algebra would round differently from the library. So this bisects the
-        doubles themselves, which takes 64 steps and is exact.
+    def _pieces(
+        self, edges: list[float], crossings: Mapping[float, list[float]]
+    ) -> list[tuple[float, float]]:
+        """Divide the raw values at the edges. Each piece has its last value, and a result in it."""
+        way = -1 if self.falls else 1
+        results = (self.by_bin or [*edges, math.inf])[::way]
+        pieces = [
+            (_without_denormals(end), results[at + turn % 2])
+            for at, edge in enumerate(edges[::way])
+            for turn, end in enumerate(crossings[edge])
+        ]
+        pieces.append((math.inf, results[-1]))
+        if self.domain == ALL_NUMBERS:
+            return pieces
+        below = _without_denormals(math.nextafter(self.domain[0], -math.inf))
+        last = _without_denormals(self.domain[1])
+        inside = ((min(max(end, below), last), result) for end, result in pieces)
+        return [(below, self.unseen), *inside, (math.inf, self.unseen)]
+
+    def _crossings(self, edges: list[float]) -> list[list[float]]:
+        """For each edge, the raw values just after which the steps' result passes it.
+
+        That is one value, unless rounding makes a curve go back and forth in its last digit.
+        """
+        lasts = self.last_at_most(edges)
+        if not (self.is_curved and edges):
+            return [[last] for last in lasts]
+        near = np.array(lasts).astype(self.scalings[0][1])[:, np.newaxis]
+        for _ in range(_JITTER):
+            lower, higher = np.nextafter(near[:, :1], -np.inf), np.nextafter(near[:, -1:], np.inf)
+            near = np.hstack([lower, near, higher])
+        values = near.astype(np.float64)
+        results = self._stepped(values.clip(*self.domain).ravel()).reshape(values.shape)
+        passes = (results <= np.array(edges)[:, np.newaxis]) != self.falls
+        # These are the last doubles that round to each value, in the type of the first step.
+        ends = values[:, :-1] / 2 + values[:, 1:] / 2
+        ends = np.where(ends.astype(near.dtype) == near[:, :-1], ends, np.nextafter(ends, -np.inf))
+        turns = (own[np.diff(line)].tolist() for own, line in zip(ends, passes, strict=True))
+        return [
+            found if line[0] and not line[-1] and found[1:] else [last]
+            for found, line, last in zip(turns, passes, lasts, strict=True)
+        ]
+
+    def last_at_most(self, limits: Sequence[float]) -> list[float]:
+        """For each limit, find the largest double whose steps give at most that.
+
+        If the feature falls, it is the largest that gives more. Inverting the steps by algebra
+        would round differently from the library, so this searches the doubles themselves.
 
         >>> Feature("x", steps=(lambda x: (x - 10) / 2,)).last_at_most([1.5])
         [13.0]
         """
 
-        def holds(places: Ints) -> Any:
-            return self.results(_doubles(places)) <= np.array(limits)
+        def holds(values: Floats) -> Any:
+            finite = np.nan_to_num(values) if self.is_curved else values
+            return (self._stepped(finite.clip(*self.domain)) <= np.array(limits)) != self.falls
 
-        last = np.full(len(limits), np.inf).view(np.int64)
-        low, high = -last, last.copy()
-        is_never, is_always = ~holds(low), holds(high)
-        for _ in range(64):
-            middle = (low >> 1) + (high >> 1) + (low & high & 1)
-            passed = holds(middle)
-            low, high = np.where(passed, middle, low), np.where(passed, high, middle)
-        found = np.where(is_never, -np.inf, np.where(is_always, np.inf, _doubles(low)))
-        return [float(value) for value in found]
+        return _last_passing(holds, len(limits)) if limits else []
 
 
-def _edges(split: NodeSplit) -> list[float]:
-    """List the values just after which a split may send rows to the other side."""
-    sentinel = split.sentinel
-    around = (math.nextafter(sentinel[0], -math.inf), sentinel[1]) if sentinel else ()
-    if split.codes is None:
-        return sorted({split.threshold, *around})
-    ends = (math.nextafter(end, -math.inf) for code in split.codes for end in (code, code + 1))
-    return sorted({*ends, *around})
+def _last_passing(test: Callable[[Floats], Any], count: int) -> list[float]:
+    """Find the largest double that passes each of `count` tests, by 64 steps of bisection."""
+
+    def holds(places: Ints) -> Any:
+        return np.asarray(test(_doubles(places)))
+
+    last = np.full(count, np.inf).view(np.int64)
+    low, high = -last, last.copy()
+    is_never, is_always = ~holds(low), holds(high)
+    for _ in range(64):
+        middle = (low >> 1) + (high >> 1) + (low & high & 1)
+        passed = holds(middle)
+        low, high = np.where(passed, middle, low), np.where(passed, high, middle)
+    found = np.where(is_never, -np.inf, np.where(is_always, np.inf, _doubles(low)))
+    return [float(value) for value in found]
 
 
 def _without_denormals(last: float) -> float:

@@ -57,6 +57,11 @@ def _imported(
             rule_set = as_points(model, leaves, target)
         if fitted.score and inputs.sample:
             check_import(rule_set, leaves.tested, model, fitted.score, inputs.sample)
+    if model.is_raw:
+        logging.getLogger("rulegen").warning(
+            "Note: The objective is %s, so the rules give the raw score: the sum of the leaves.",
+            model.raw_objective,
+        )
     return without_private_values(rule_set)
 
 

@@ -138,7 +138,7 @@ class Leaves:
         if sentinel is None or feature.table is not None or not math.isnan(feature.missing):
             return None
         marker = sum(sentinel) / 2
-        if not (marker.is_integer() and abs(marker) < LARGEST_EXACT_FLOAT):
+        if feature.is_curved or not (marker.is_integer() and abs(marker) < LARGEST_EXACT_FLOAT):
             return None
         results = feature.results(np.array(stored.around(marker), dtype=np.float64))
         itself, *beside = (sentinel[0] <= results) & (results <= sentinel[1])

@@ -37,7 +37,7 @@ _WHOLE_NUMBERS = (
 _IS_CATEGORICAL, _DEFAULT_LEFT = 1, 2
 _MISSING_TYPES = ("None", "Zero", "NaN")
 _OUTPUTS = {
-    **dict.fromkeys(["binary", "multiclass"], RawScore.LOG_ODDS),
+    **dict.fromkeys(["binary", "multiclass", "cross_entropy"], RawScore.LOG_ODDS),
     **dict.fromkeys(["poisson", "gamma", "tweedie"], RawScore.LOG_OF_NUMBER),
     **dict.fromkeys(
         ["regression", "regression_l1", "huber", "fair", "quantile", "mape"], RawScore.NUMBER
@@ -100,12 +100,14 @@ def _model(
 ) -> Model:
     objective, *details = header.get("objective", "custom").split(" ")
     settings = dict(part.partition(":")[::2] for part in details)
-    if objective not in _OUTPUTS or settings.keys() - {"sigmoid", "num_class"}:
+    n_scores, is_known = int(header["num_tree_per_iteration"]), objective in _OUTPUTS
+    # A raw score is one number, so rules cannot give several.
+    if settings.keys() - {"sigmoid", "num_class"} if is_known else n_scores > 1:
         others = "".join(f" with {name}" for name in settings.keys() - {"sigmoid", "num_class"})
         raise refusal(f"LightGBM's objective {objective}{others.replace('sqrt', 'reg_sqrt')}")
-    n_scores, output = int(header["num_tree_per_iteration"]), _OUTPUTS[objective]
-    factor = float(settings.get("sigmoid", 1))
-    if header["average_output"]:
+    output = _OUTPUTS.get(objective, RawScore.NUMBER)
+    factor = float(settings.get("sigmoid", 1)) if is_known else 1.0
+    if header["average_output"] and is_known:
         factor /= len(trees) // n_scores
     thresholds: list[set[float]] = [set() for _ in names]
     for split in (split for tree in trees for split in tree.splits.values()):
@@ -129,6 +131,7 @@ def _model(
         # by whether it is missing.
         booleans=frozenset(at for at in flags if thresholds[at] - {math.inf} == {_ZERO}),
         least_log_odds=_LEAST_LOG_ODDS,
+        raw_objective=None if is_known else objective,
     )
 
 

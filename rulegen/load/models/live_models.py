@@ -13,8 +13,9 @@ from rulegen.load.models import sklearn_models
 from rulegen.load.models.checking import Predicted, Scorer
 from rulegen.load.models.lightgbm_models import read_lightgbm_text
 from rulegen.load.models.model import Model, RawScore, classes_of, refusal
+from rulegen.load.models.wrappers import kinds_of, not_fitted, unwrapped
 from rulegen.load.models.xgboost_models import marker_of, read_xgboost
-from rulegen.support.errors import OptionError, RulegenError
+from rulegen.support.errors import OptionError
 
 _SINGLE_TREE = "BaseDecisionTree"
 _READERS = {
@@ -26,7 +27,7 @@ _READERS = {
 }
 _TAKEN = (
     "from_sklearn takes decision trees, random forests, extra trees, gradient boosting, LightGBM "
-    "and XGBoost. distill imitates any model."
+    "and XGBoost, also in a pipeline or a search. distill imitates any model."
 )
 ONLY_XGBOOST_HAS_A_MARKER = "--missing is for XGBoost. LightGBM saves what it takes for missing."
 
@@ -41,18 +42,15 @@ class FittedModel(NamedTuple):
 
     @property
     def is_single_tree(self) -> bool:
-        return _SINGLE_TREE in _kinds(self.estimator)
+        return _SINGLE_TREE in kinds_of(self.estimator)
 
 
 def read_estimator(given: Any) -> FittedModel:
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
-    estimator, steps = given, []
-    while type(estimator).__name__ == "Pipeline":
-        steps += [step for _, step in estimator.steps[:-1]]
-        estimator = estimator.steps[-1][1]
-    kinds = _kinds(estimator)
+    estimator, steps, threshold = unwrapped(given)
+    kinds = kinds_of(estimator)
     if "Booster" in kinds and not steps:
         return read_booster(estimator, None)
     if not kinds & {*_READERS, "LGBMModel", "XGBModel"}:
@@ -60,9 +58,12 @@ def read_estimator(given: Any) -> FittedModel:
     try:
         check_is_fitted(estimator)
     except NotFittedError:
-        raise RulegenError(f"This {type(estimator).__name__} is not fitted yet.") from None
+        raise not_fitted(estimator) from None
     model = _read(estimator, kinds)
-    return FittedModel(model, partial(_estimator_answers, given, model), tuple(steps), estimator)
+    score = partial(_estimator_answers, given, model)
+    if model.is_raw:
+        score = partial(_raw_answers, steps, estimator)
+    return FittedModel(threshold.on(model) if threshold else model, score, steps, estimator)
 
 
 def read_booster(booster: Any, missing: float | None) -> FittedModel:
@@ -70,7 +71,9 @@ def read_booster(booster: Any, missing: float | None) -> FittedModel:
         if missing is not None:
             raise OptionError(ONLY_XGBOOST_HAS_A_MARKER)
         model = read_lightgbm_text(booster.model_to_string())
-        return FittedModel(model, lambda rows: _answers(model, booster.predict(rows)))
+        return FittedModel(
+            model, lambda rows: _answers(model, booster.predict(rows, raw_score=model.is_raw))
+        )
     if not hasattr(booster, "save_raw"):
         raise refusal(
             f"A {type(booster).__name__}",
@@ -87,14 +90,12 @@ def read_booster(booster: Any, missing: float | None) -> FittedModel:
         matrix = DMatrix(rows, missing=marker, enable_categorical=True)
         # This objective predicts only the class.
         is_softmax = document["learner"]["objective"]["name"] == "multi:softmax"
-        found = booster.predict(matrix, output_margin=is_softmax, validate_features=False)
+        found = booster.predict(
+            matrix, output_margin=is_softmax or model.is_raw, validate_features=False
+        )
         return _answers(model, softmax(found, axis=1) if is_softmax else found)
 
     return FittedModel(model, score)
-
-
-def _kinds(estimator: Any) -> set[str]:
-    return {kind.__name__ for kind in type(estimator).__mro__}
 
 
 def _read(estimator: Any, kinds: set[str]) -> Model:
@@ -103,11 +104,11 @@ def _read(estimator: Any, kinds: set[str]) -> Model:
     if "LGBMModel" in kinds:
         model = read_lightgbm_text(estimator.booster_.model_to_string(), estimator.get_params())
     else:
-        if callable(estimator.objective):
-            raise refusal("A custom objective")
         missing = math.nan if estimator.missing is None else float(estimator.missing)
         model = read_xgboost(json.loads(estimator.get_booster().save_raw("json")), True, missing)
     classes = classes_of(estimator)
+    if model.is_raw or not classes:
+        return model
     if len(classes) != len(model.classes):
         raise refusal(f"A {type(estimator).__name__} with the objective {estimator.objective}")
     return replace(model, classes=classes)
@@ -116,11 +117,18 @@ def _read(estimator: Any, kinds: set[str]) -> Model:
 def _estimator_answers(estimator: Any, model: Model, rows: Any) -> Predicted:
     # A step with copy=False would write into the rows.
     predictions = np.asarray(estimator.predict(deepcopy(rows)))
-    if not model.classes:
-        return Predicted(predictions.astype(np.float64))
+    if not (model.classes and hasattr(estimator, "predict_proba")):
+        return _answers(model, predictions)
     # With a softmax of two classes, XGBoost marks each row's class in a matrix.
     predictions = predictions.argmax(axis=1) if predictions.ndim == 2 else predictions
     return Predicted(predictions, np.asarray(estimator.predict_proba(deepcopy(rows)), np.float64))
+
+
+def _raw_answers(steps: tuple[Any, ...], estimator: Any, rows: Any) -> Predicted:
+    for step in (step for step in steps if not (step is None or isinstance(step, str))):
+        rows = step.transform(deepcopy(rows))
+    option = "raw_score" if "LGBMModel" in kinds_of(estimator) else "output_margin"
+    return Predicted(np.asarray(estimator.predict(rows, **{option: True}), np.float64))
 
 
 def _answers(model: Model, predicted: Any) -> Predicted:

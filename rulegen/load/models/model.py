@@ -60,6 +60,18 @@ class FittedTree(NamedTuple):
         return FittedTree(self.splits, {at: factor * x for at, x in self.leaves.items()}, score)
 
 
+class CutOff(NamedTuple):
+    """The second class is predicted above this probability of it or, if `inclusive`, at it too."""
+
+    probability: float
+    inclusive: bool
+
+    def is_met(self, probability: float) -> bool:
+        return probability > self.probability or (
+            self.inclusive and probability == self.probability
+        )
+
+
 def codes_in(words: Any) -> frozenset[int]:
     """List the bits that are set in these 32-bit words. A split saves its categories so."""
     bits = np.unpackbits(np.array(words, dtype="<u4").view(np.uint8), bitorder="little")
@@ -100,10 +112,18 @@ class Model:
     booleans: frozenset[int] = frozenset()
     # From these log odds up, the library predicts the second of two classes.
     least_log_odds: float = math.ulp(0)
+    # If a wrapper moves that cut-off, this is it.
+    cut_off: CutOff | None = None
+    # The name of an objective whose last step rules cannot take. They then give the raw score.
+    raw_objective: str | None = None
     # The relative error of one addition, in the library or in whole points if that is larger.
     rounding: float = 1e-8
     # Whether a split lies on a value of the training rows, and not halfway between two.
     splits_on_values: bool = False
+
+    @property
+    def is_raw(self) -> bool:
+        return self.raw_objective is not None
 
     def with_one_score(self) -> "Model":
         """A softmax of two scores is the logistic function of their difference."""

@@ -1,4 +1,4 @@
-"""Folding scikit-learn's encoders, imputers and scalers into the features that they make.
+"""Folding scikit-learn's encoders, imputers and other steps into the features that they make.
 
 Rows go through the real steps beside the features. They show what no step's settings tell:
 whether a scaler is given 4-byte floats or doubles, and a dense matrix or a sparse one.
@@ -6,23 +6,23 @@ whether a scaler is given 4-byte floats or doubles, and a dense matrix or a spar
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy, deepcopy
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from rulegen.load.models.features import Feature
+from rulegen.load.models import column_steps
+from rulegen.load.models.column_steps import dense, dtype_of, output_of, recording
+from rulegen.load.models.features import ALL_NUMBERS, Feature
 from rulegen.load.models.model import refusal
 from rulegen.load.models.samples import StoredType, unseen_beside
+from rulegen.load.models.wrappers import kinds_of
 from rulegen.rules.spelling import native
 from rulegen.support.arrays import Floats, is_missing
 
-_ADVICE = "A pipeline may have one-hot and ordinal encoders, SimpleImputer and linear scalers."
-# These attributes of a fitted scaler have the type of its training rows. StandardScaler has none.
-_TYPED_LIKE_THE_ROWS = ("data_min_", "max_abs_", "center_")
+_ADVICE = "A pipeline may have steps that encode, impute, scale, bin or select single columns."
 
 
 def through(steps: Sequence[Any], features: list[Feature], rows: Any) -> tuple[list[Feature], Any]:
@@ -30,7 +30,7 @@ def through(steps: Sequence[Any], features: list[Feature], rows: Any) -> tuple[l
     for step in steps:
         features = _transformed(step, features, rows)
         if not (rows is None or step is None or isinstance(step, str)):
-            rows = _output(step, rows)
+            rows = output_of(step, rows)
     return features, rows
 
 
@@ -49,19 +49,10 @@ def _transformed(step: Any, features: list[Feature], rows: Any) -> list[Feature]
     if step is None or isinstance(step, str):
         return [] if step == "drop" else features
     kind = type(step)
-    if not kind.__module__.startswith("sklearn.") or kind.__name__ not in _STEPS:
+    name = "selector" if "SelectorMixin" in kinds_of(step) else kind.__name__
+    if not kind.__module__.startswith("sklearn.") or name not in _STEPS:
         raise refusal(f"The step {kind.__name__}", _ADVICE)
-    return list(_STEPS[kind.__name__](step, features, rows))
-
-
-def _output(step: Any, rows: Any) -> Any:
-    """A step with copy=False would write into the rows that it is given."""
-    return step.transform(deepcopy(rows))
-
-
-def _recording(feature: Feature, dtype: Any) -> Feature:
-    """Only the first step that works on a column saw its raw type."""
-    return feature if feature.recorded else replace(feature, recorded=StoredType(dtype))
+    return list(_STEPS[name](step, features, rows))
 
 
 def _with_nulls(feature: Feature, nulls: tuple[Any, ...]) -> Feature:
@@ -83,11 +74,8 @@ def _by_column(step: Any, features: list[Feature], rows: Any) -> Iterator[Featur
             yield from _transformed(part, [features[at] for at in positions], chosen)
 
 
-def _function(step: Any, features: list[Feature], _: Any) -> list[Feature]:
-    """A fitted ColumnTransformer holds one without a function in the place of "passthrough"."""
-    if step.func is not None:
-        raise refusal("The step FunctionTransformer", _ADVICE)
-    return features
+def _selector(step: Any, features: list[Feature], _: Any) -> list[Feature]:
+    return [features[at] for at in step.get_support(indices=True)]
 
 
 def _imputer(step: Any, features: list[Feature], rows: Any) -> Iterator[Feature]:
@@ -104,88 +92,45 @@ def _imputer(step: Any, features: list[Feature], rows: Any) -> Iterator[Feature]
     def filled(value: Any, fill: Any) -> Any:
         return fill if is_filled(value) else value
 
-    features = [_recording(feature, step._fit_dtype) for feature in features]
+    features = [recording(feature, step._fit_dtype) for feature in features]
     if marker is None:
         features = [_with_nulls(feature, (None,)) for feature in features]
     fills = step.statistics_
     # A fill is rounded to the type of the training rows, and then to that of the scored ones.
-    dtypes = (getattr(step, "_fill_dtype", None), rows is not None and _dtype(_output(step, rows)))
+    dtypes = (
+        getattr(step, "_fill_dtype", None),
+        rows is not None and dtype_of(output_of(step, rows)),
+    )
     for dtype in (dtype for dtype in dtypes if isinstance(dtype, np.dtype) and dtype.kind == "f"):
         fills = fills.astype(dtype)
     for feature, fill in zip(features, map(native, fills), strict=True):
         # A column that had no values is dropped.
         if step.keep_empty_features or fill == fill:
             yield replace(
-                _changed(feature, partial(filled, fill=fill)), is_imputed=not is_missing(fill)
+                feature.changed(partial(filled, fill=fill)), is_imputed=not is_missing(fill)
             )
     for at in step.indicator_.features_ if step.add_indicator else ():
         feature = features[at]
+        if feature.domain != ALL_NUMBERS:
+            raise refusal(f"An indicator of the gaps that a step makes in {feature.column!r}")
         if feature.table is None:
-            feature = replace(feature, table={}, unseen=0.0, steps=())
-        yield _changed(feature, lambda value: float(is_filled(value)))
-
-
-def _changed(feature: Feature, change: Callable[[Any], Any]) -> Feature:
-    """With a change to each result that is known in advance."""
-    if feature.table is None:
-        return replace(feature, missing=change(feature.missing))
-    table = {value: change(result) for value, result in feature.table.items()}
-    return replace(
-        feature, missing=change(feature.missing), table=table, unseen=change(feature.unseen)
-    )
-
-
-def _scaler(step: Any, features: list[Feature], rows: Any) -> Iterator[Feature]:
-    """The scaler itself does the arithmetic, whose rounding depends on the type and the version."""
-    from sklearn import config_context
-
-    dtype = np.dtype(np.float64) if rows is None else _dtype(_output(step, rows))
-
-    def scaled(values: Floats, scaler: Any) -> Floats:
-        with np.errstate(all="ignore"), config_context(assume_finite=True):
-            column = values.astype(dtype)[:, np.newaxis]
-            found = scaler.transform(sparse.csr_matrix(column) if sparse.issparse(rows) else column)
-        return _dense(found)[:, 0]
-
-    typed = (getattr(step, name, None) for name in _TYPED_LIKE_THE_ROWS)
-    trained_on = next((array.dtype for array in typed if array is not None), None)
-    for at, feature in enumerate(features):
-        if getattr(step, "mean_", None) is not None and not feature.scalings:
-            n_rows = np.broadcast_to(step.n_samples_seen_, len(features))[at]
-            feature = replace(feature, total=float(step.mean_[at] * n_rows))
-        feature = _recording(feature, trained_on).then(partial(scaled, scaler=_of_one(step, at)))
-        yield replace(feature, scalings=(*feature.scalings, (id(step), dtype)))
-
-
-def _of_one(scaler: Any, at: int) -> Any:
-    """A copy of the scaler for one of its columns, which takes and gives plain arrays."""
-    single = copy(scaler)
-    arrays = {name: x for name, x in vars(scaler).items() if isinstance(x, np.ndarray) and x.ndim}
-    vars(single).update({name: x[at : at + 1] for name, x in arrays.items() if name.endswith("_")})
-    vars(single).pop("feature_names_in_", None)
-    single.n_features_in_, single._sklearn_output_config = 1, {"transform": "default"}
-    return single
-
-
-def _dtype(rows: Any) -> Any:
-    return rows.dtype if sparse.issparse(rows) else np.asarray(rows).dtype
-
-
-def _dense(rows: Any) -> Floats:
-    return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, dtype=np.float64)
+            feature = replace(feature, table={}, unseen=0.0, steps=(), by_bin=None)
+        yield feature.changed(lambda value: float(is_filled(value)))
 
 
 def _encoder(step: Any, features: list[Feature], _: Any) -> Iterator[Feature]:
     """The encoder itself is asked about each value, which covers dropped and rare categories."""
     is_one_hot = hasattr(step, "drop_idx_")
-    widths = step._n_features_outs if is_one_hot else [1] * len(features)
+    # For three or more classes, TargetEncoder gives a column for each.
+    width = len(step.classes_) if getattr(step, "target_type_", None) == "multiclass" else 1
+    widths = step._n_features_outs if is_one_hot else [width] * len(features)
     for at, feature in enumerate(features):
-        if feature.table is None and feature.scalings:
+        if feature.table is None and feature.by_bin is None and feature.scalings:
             raise refusal(f"An encoder after a scaler, as on {feature.column!r},")
         listed = list(step.categories_[at])
         known = [value for value in listed if not is_missing(value)]
         nulls = [value for value in listed if is_missing(value)]
-        feature = _recording(feature, step.categories_[at].dtype)
+        feature = recording(feature, step.categories_[at].dtype)
         # Training rows had None if the encoder knows it. So they did if a missing value got past an
         # imputer, after which pandas may have made NaN of it.
         had_none = feature.table is None and (feature.is_imputed or None in nulls)
@@ -204,9 +149,10 @@ def _encoded(encoder: Any, at: int, values: list[Any]) -> Floats:
     """Its outputs for these values of one input, and then for a value that it has never seen."""
     encoder = copy(encoder)
     # Where the encoder would raise an error, the rules go on as if it ignored the value.
-    if encoder.handle_unknown == "error" and hasattr(encoder, "drop_idx_"):
+    is_strict = getattr(encoder, "handle_unknown", None) == "error"
+    if is_strict and hasattr(encoder, "drop_idx_"):
         encoder.handle_unknown = "ignore"
-    elif encoder.handle_unknown == "error":
+    elif is_strict:
         encoder.handle_unknown, encoder.unknown_value = "use_encoded_value", math.nan
         encoder.dtype = np.float64
     known = [value for value in values if not is_missing(value)]
@@ -218,14 +164,20 @@ def _encoded(encoder: Any, at: int, values: list[Any]) -> Floats:
     rows[:, at] = [*values, unseen]
     if all(categories.dtype.kind in "fiub" for categories in encoder.categories_):
         rows = rows.astype(np.float64)
-    return _dense(encoder.transform(rows))
+    return dense(encoder.transform(rows))
 
 
 _STEPS: dict[str, Callable[[Any, list[Feature], Any], Any]] = {
     "Pipeline": _pipeline,
     "ColumnTransformer": _by_column,
-    "FunctionTransformer": _function,
+    "FrozenEstimator": lambda step, features, rows: _transformed(step.estimator, features, rows),
+    "selector": _selector,
+    "FunctionTransformer": column_steps.by_function,
     "SimpleImputer": _imputer,
-    **dict.fromkeys(["OneHotEncoder", "OrdinalEncoder"], _encoder),
-    **dict.fromkeys(["StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler"], _scaler),
+    **dict.fromkeys(["OneHotEncoder", "OrdinalEncoder", "TargetEncoder"], _encoder),
+    **dict.fromkeys(
+        ["StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler"], column_steps.scaled
+    ),
+    **dict.fromkeys(["PowerTransformer", "QuantileTransformer"], column_steps.curved),
+    **dict.fromkeys(["KBinsDiscretizer", "Binarizer"], column_steps.binned),
 }

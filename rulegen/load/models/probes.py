@@ -24,6 +24,8 @@ _LEAST_ROWS, _MOST_ROWS = 500, 5_000
 _SHARE_MISSING = 0.15
 # What rounds to a marker: within the precision of 4 bytes or, in LightGBM, within 1e-35 of zero.
 _FLOAT_ROUNDING, _TINY = 2**-23, 2e-35
+# A threshold is tried itself, and on each side.
+_AROUND = 3
 # A library may refuse a missing or unseen value. These are the columns and values to try.
 TrialCells = list[tuple[str, Any]]
 
@@ -49,6 +51,9 @@ def probe_cells(
     nulls: dict[str, list[Any]] = {name: [] for name in values}
     for name, value in accepted(trials):
         (nulls if is_missing(value) else values)[name].append(value)
+    for column in columns:
+        if column.kind is Kind.NUMBER:
+            values[column.name].sort()
 
     random = Random(0)
     count = min(max(len(rule_set.rules), _LEAST_ROWS), _MOST_ROWS)
@@ -69,7 +74,7 @@ def probe_cells(
 
 
 def _values(column: Column, stored: StoredType, edges: set[float]) -> tuple[list[Any], list[Any]]:
-    """Values that the column's type holds: those that the library knows, and then unseen ones."""
+    """Values that the column's type holds: those that the library takes, and those it may not."""
     if stored.categories is not None:
         return sorted(stored.categories), []
     if column.kind is Kind.BOOLEAN:
@@ -89,7 +94,11 @@ def _values(column: Column, stored: StoredType, edges: set[float]) -> tuple[list
             for x in near
             if x == marker or not math.isclose(x, marker, rel_tol=_FLOAT_ROUNDING, abs_tol=_TINY)
         ]
-    return near, []
+    # A library may refuse a value at which one of its steps has no result, such as 0 for a
+    # logarithm. Those lie at zero, or around the outermost thresholds.
+    outermost = {*near[:_AROUND], *near[-_AROUND:]}
+    unusual = [x for x in near if x in outermost or abs(x) < _TINY]
+    return sorted(set(near) - set(unusual)), unusual
 
 
 def _held(numbers: Iterable[Any], stored: StoredType) -> list[Any]:

@@ -25,9 +25,14 @@ from rulegen.support.arrays import Floats
 from rulegen.support.errors import OptionError
 
 _NUMBERS = ("squarederror", "squaredlogerror", "pseudohubererror", "absoluteerror", "quantileerror")
+_LOGISTIC = ("binary:logistic", "reg:logistic")
+_LOGARITHMIC = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft")
+_RAW = ("binary:logitraw", "binary:hinge", "rank:ndcg", "rank:map", "rank:pairwise")
+# Any other is refused, since the objective also decides what the saved base score means.
 _OUTPUTS = {
-    **dict.fromkeys(["binary:logistic", "multi:softprob", "multi:softmax"], RawScore.LOG_ODDS),
-    **dict.fromkeys(["count:poisson", "reg:gamma", "reg:tweedie"], RawScore.LOG_OF_NUMBER),
+    **dict.fromkeys([*_LOGISTIC, "multi:softprob", "multi:softmax"], RawScore.LOG_ODDS),
+    **dict.fromkeys(_LOGARITHMIC, RawScore.LOG_OF_NUMBER),
+    **dict.fromkeys(_RAW, RawScore.NUMBER),
     **{f"reg:{loss}": RawScore.NUMBER for loss in _NUMBERS},
 }
 # The precision of the 4-byte floats that it adds in.
@@ -79,7 +84,7 @@ def read_xgboost(
     bases = np.array(shape["base_score"].strip("[]").split(","), np.float32).astype(np.float64)
     if output is RawScore.LOG_OF_NUMBER:
         bases = np.log(bases)
-    elif objective == "binary:logistic":
+    elif objective in _LOGISTIC:
         bases = np.log(bases / (1 - bases))
     types = learner.get("feature_types", ())
     members = zip(forest["trees"][:n_trees], forest["tree_info"], weights, strict=False)
@@ -97,6 +102,7 @@ def read_xgboost(
         least_log_odds=_LEAST_LOG_ODDS,
         rounding=_ROUNDING,
         splits_on_values=True,
+        raw_objective=objective if objective in _RAW else None,
     )
 
 

@@ -4,8 +4,15 @@ import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble, preprocessing, tree
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.feature_selection import SelectFromModel, VarianceThreshold
 from sklearn.impute import SimpleImputer
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    TunedThresholdClassifierCV,
+)
 from sklearn.pipeline import make_pipeline
 from xgboost import XGBClassifier, XGBRegressor
 
@@ -186,3 +193,61 @@ def plain(random):
     frame, target = table(random, [dtype] * random.randint(1, 4), has_gaps=last is not boosting)
     steps = [scaler(random)] * (random.random() < 0.7)
     return make_pipeline(*steps, last(random, target)), frame.to_numpy(copy=True), target, {}
+
+
+def halved(rows):
+    return rows / 2 - 1
+
+
+def column_step(random, is_dense, takes_gaps):
+    """Some steps that map each column by itself. They may have no result for some values."""
+    encode = random.choice(["ordinal", "onehot-dense" if is_dense else "onehot"])
+    strategy = random.choice(["uniform", "quantile", "kmeans"])
+    bins = preprocessing.KBinsDiscretizer(random.randint(2, 7), encode="ordinal", strategy=strategy)
+    shape = random.choice(["uniform", "normal"])
+    functions = [np.tanh, np.negative, np.floor, np.cbrt, halved]
+    fills = [SimpleImputer(keep_empty_features=True)]
+    return random.choice(
+        [
+            [preprocessing.PowerTransformer(standardize=random.random() < 0.7)],
+            [preprocessing.QuantileTransformer(n_quantiles=50, output_distribution=shape)],
+            [preprocessing.FunctionTransformer(random.choice(functions))],
+            [preprocessing.FunctionTransformer(np.sqrt), *fills * (not takes_gaps)],
+            [preprocessing.FunctionTransformer(np.sqrt), *fills, bins],
+            [*fills, preprocessing.Binarizer(threshold=random.choice([0, 0.7]))],
+            [*fills, clone(bins).set_params(encode=encode)],
+            [*fills, preprocessing.FunctionTransformer(np.negative), bins],
+            [*fills, bins, random.choice([encoder(random, is_dense), target_encoder()])],
+        ]
+    )
+
+
+def target_encoder():
+    return preprocessing.TargetEncoder(cv=2)
+
+
+def stepped(random):
+    """A pipeline of steps that bend, bin and select columns, perhaps inside a wrapper."""
+    amounts = random.choices(["float64", "float32", "int64"], k=random.randint(2, 4))
+    codes = random.choices(["nan", "str", "code"], k=random.randint(0, 2))
+    frame, target = table(random, amounts + codes)
+    last = random.choice([lightgbm, xgboost, histogram, forest, boosting])
+    is_dense = last is not xgboost or random.random() < 0.5
+    takes_gaps, names = last is not boosting, list(frame)
+    parts = []
+    for some in names[:1], names[1 : len(amounts)]:
+        first = [SimpleImputer()] * (not takes_gaps) + [scaler(random)] * (random.random() < 0.3)
+        parts.append((make_pipeline(*first, *column_step(random, is_dense, takes_gaps)), some))
+    parts += [(target_encoder(), names[len(amounts) :])] * bool(codes)
+    steps = [make_column_transformer(*parts, sparse_threshold=0 if is_dense else 1)]
+    if random.random() < 0.4:
+        chooser = tree.DecisionTreeRegressor(max_depth=4, random_state=0)
+        selectors = [VarianceThreshold(), SelectFromModel(chooser, threshold="median")]
+        steps.append(random.choice(selectors[: 1 + is_dense]))
+    model = make_pipeline(*steps, last(random, target))
+    wrappers = [model, GridSearchCV(model, {}, cv=2)]
+    if target.dtype.kind != "f" and target.max() == 1:
+        threshold, label = random.choice([0.2, 0.35, 0.7]), random.choice([0, 1])
+        wrappers.append(FixedThresholdClassifier(model, threshold=threshold, pos_label=label))
+        wrappers.append(TunedThresholdClassifierCV(model, cv=2, thresholds=20))
+    return random.choice(wrappers), frame, target, {}

@@ -16,6 +16,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier
@@ -134,6 +135,29 @@ MODELS = {
             ensemble.HistGradientBoostingRegressor(**HIST),
         ),
     ),
+    "piped_bins": (
+        "two",
+        "raw",
+        FixedThresholdClassifier(
+            encoded(
+                imputed(preprocessing.KBinsDiscretizer(encode="onehot-dense")),
+                preprocessing.TargetEncoder(),
+                ensemble.RandomForestClassifier(**FEW, max_depth=4),
+            ),
+            threshold=0.7,
+        ),
+    ),
+    "piped_curves": (
+        "number",
+        "raw",
+        encoded(
+            make_pipeline(
+                preprocessing.FunctionTransformer(np.sqrt), preprocessing.PowerTransformer()
+            ),
+            ORDINAL,
+            LGBMRegressor(**LIGHT),
+        ),
+    ),
     "piped_sparse": (
         "two",
         "raw",
@@ -164,6 +188,7 @@ def case(name):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         data = unless_saved(inputs) if name == "xgboost" else None
+        data = inputs if name in ("piped_bins", "piped_curves") else data
         rules = rulegen.from_sklearn(model.fit(inputs, labels), list(inputs), data=data)
         rows = on_thresholds(rules, inputs)
         rows = rows.dropna() if form == "filled" else rows
@@ -326,12 +351,10 @@ def test_a_file_that_is_no_model_is_named(tmp_path):
         (ensemble.AdaBoostClassifier(n_estimators=2), "AdaBoostClassifier"),
         (make_pipeline(PCA(2), LGBMClassifier(**LIGHT)), "The step PCA"),
         (make_pipeline(KNNImputer(), DecisionTreeClassifier()), "The step KNNImputer"),
-        (make_pipeline(preprocessing.FunctionTransformer(np.abs), XGBClassifier(**X)), "Function"),
         (LGBMClassifier(**LIGHT, objective="multiclassova"), "multiclassova"),
         (LGBMRegressor(**LIGHT, linear_tree=True), "linear_tree"),
         (LGBMRegressor(**LIGHT, reg_sqrt=True), "reg_sqrt"),
         (XGBRegressor(n_estimators=2, booster="gblinear"), "gblinear"),
-        (XGBRegressor(**X, objective="survival:cox"), "survival:cox"),
         (ensemble.GradientBoostingClassifier(**FEW, init=LogisticRegression()), "starts from"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -43,6 +43,8 @@ def assert_same_answers(rules, model, rows):
     np.testing.assert_allclose(rules.predict_proba(rows), expected, rtol=0, atol=1e-5)
     # Rounding decides between classes that are level to the last digits.
     is_clear = np.diff(np.sort(expected)[:, -2:])[:, 0] > 1e-6
+    if threshold := getattr(model, "best_threshold_", None) or getattr(model, "threshold", None):
+        is_clear = np.abs(expected - threshold).min(axis=1) > 1e-6
     return np.testing.assert_array_equal(
         rules.predict(rows)[is_clear], model.predict(rows)[is_clear]
     )
@@ -63,7 +65,7 @@ def sources(model, folder):
 
 
 @pytest.mark.slow(quick="0-.*")
-@pytest.mark.parametrize("family", ["pipeline", "native", "plain"])
+@pytest.mark.parametrize("family", ["pipeline", "native", "plain", "stepped"])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_model(seed, family, tmp_path):
     random = Random(f"{family} {seed}")
