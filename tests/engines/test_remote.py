@@ -54,7 +54,9 @@ def test_fit_evaluate_and_refresh_count_every_row(engine, goal):
     rules = rulegen.fit(**there(engine), **GOALS[goal])
     assert len(rules.rules) > 3
     assert rules == rules.refresh(ROWS)
-    assert re.search(r"a sample of [23],\d{3} rows.* from all 1[12],\d{3}", rules.summary.notes[-1])
+    assert re.search(
+        r"a sample of [23],\d{3} rows.* from all 1[12],\d{3}", "\n".join(rules.summary.notes)
+    )
     assert rules.refresh(**there(engine), weight="w") == rules.refresh(ROWS, weight="w")
     remote, local = rules.evaluate(**there(engine)), rules.evaluate(ROWS)
     if goal == "numbers":

@@ -226,7 +226,9 @@ def test_held_out_loss_is_below_a_trees_on_tables_outside_the_benchmark(load):
 def test_a_large_table_is_searched_on_a_sample_and_counted_whole(goal, monkeypatch):
     monkeypatch.setattr(sampling, "SEARCH_ROWS", 600)
     rules = rulegen.fit(TABLE, **goal, min_rows=100)
-    assert re.search(r"a sample of (5\d\d|6\d\d) rows.* choice and order", rules.summary.notes[-1])
+    assert re.search(
+        r"a sample of (5\d\d|6\d\d) rows.* choice and order", "\n".join(rules.summary.notes)
+    )
     assert rules == rules.refresh(TABLE)
     assert min(rule.statistics.rows for rule in rules.rules) >= 100
 

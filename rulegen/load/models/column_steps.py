@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rulegen.load.models.features import Feature, Step
+from rulegen.load.models.bisection import Step
+from rulegen.load.models.features import Feature
 from rulegen.load.models.model import needing_data, refusal
 from rulegen.load.models.samples import InputRows, StoredType
 from rulegen.support.arrays import Floats

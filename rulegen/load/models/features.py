@@ -3,28 +3,27 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from rulegen.load.models.bisection import (
+    ALL_NUMBERS,
+    Step,
+    as_monotone,
+    crossings_near,
+    last_passing,
+)
 from rulegen.load.models.model import NodeSplit
 from rulegen.load.models.samples import NEARLY_ZERO, StoredType
 from rulegen.rules.conditions import Bound
 from rulegen.rules.spans import Span
-from rulegen.support.arrays import Floats, Ints, is_missing
+from rulegen.support.arrays import Floats, is_missing
 
-Step = Callable[[Floats], Floats]
 # The raw values that a split sends one way, and whether that is to the left.
 Branch = tuple[Span, bool]
-_SIGN_BIT = np.int64(-(2**63))
-# So many values on each side of a threshold are tried for a curve that goes back and forth.
-_JITTER = 16
-ALL_NUMBERS = -math.inf, math.inf
-# To tell which way a step goes, it is tried on the tenths up to 100, on 20 values for each power of
-# ten, and on their negatives. Its results may go back by rounding, but by no larger a share.
-_SIZES = np.concatenate([np.arange(1000) / 10, np.logspace(-30, 30, 1201), [math.inf]])
-_SURVEYED, _ROUNDING = np.unique([-_SIZES, _SIZES]), 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,34 +96,15 @@ class Feature:
         """Return the feature with the domain and the direction of its steps, if they have one."""
         if self.table is not None or self.by_bin is not None:
             return self
-
-        def within(values: Floats) -> Floats:
-            return np.where(self._is_outside(values), np.nan, self._stepped(values))
-
-        results = within(_SURVEYED)
-        (known,) = np.nonzero(~np.isnan(results))
-        if not len(known):
+        course = as_monotone(lambda x: np.where(self._is_outside(x), np.nan, self._stepped(x)))
+        if course is None:
             return None
-        results = results[known[0] : known[-1] + 1]
-        falls = bool(results[-1] < results[0])
-        before, after = (results[1:], results[:-1]) if falls else (results[:-1], results[1:])
-        if not ((before <= after) | np.isclose(before, after, _ROUNDING, _ROUNDING)).all():
-            return None
-        inside = _SURVEYED[known[len(known) // 2]]
-
-        def is_before_the_ends(values: Floats) -> Any:
-            is_known = ~np.isnan(within(values))
-            return [values[0] < inside and not is_known[0], values[1] <= inside or is_known[1]]
-
-        below, last = _last_passing(is_before_the_ends, 2)
-        # No engine is asked about infinity, so a step that fails only there has no gap.
-        first = math.nextafter(below, math.inf) if known[0] > 1 else -math.inf
-        last = last if known[-1] < len(_SURVEYED) - 2 else math.inf
+        if course.domain == self.domain:
+            return replace(self, falls=course.falls, is_curved=True)
         # The values of an earlier gap may have been filled, and a new gap's would not be.
-        if self.domain not in (ALL_NUMBERS, (first, last)) and not math.isnan(self.unseen):
+        if self.domain != ALL_NUMBERS and not math.isnan(self.unseen):
             return None
-        unseen = self.unseen if self.domain == (first, last) else math.nan
-        return replace(self, domain=(first, last), falls=falls, unseen=unseen, is_curved=True)
+        return replace(self, **course._asdict(), unseen=math.nan, is_curved=True)
 
     def in_bins(self, count: int) -> "Feature":
         """Return the feature, whose last step gave the number of a bin."""
@@ -216,61 +196,26 @@ class Feature:
         return [(below, self.unseen), *inside, (math.inf, self.unseen)]
 
     def _crossings(self, edges: list[float]) -> list[list[float]]:
-        """For each edge, the raw values just after which the steps' result passes it.
-
-        That is one value, unless rounding makes a curve go back and forth in its last digit.
-        """
+        """For each edge, list the raw values just after which the steps' result passes it."""
         lasts = self.last_at_most(edges)
         if not (self.is_curved and edges):
             return [[last] for last in lasts]
-        near = np.array(lasts).astype(self.scalings[0][1])[:, np.newaxis]
-        for _ in range(_JITTER):
-            lower, higher = np.nextafter(near[:, :1], -np.inf), np.nextafter(near[:, -1:], np.inf)
-            near = np.hstack([lower, near, higher])
-        values = near.astype(np.float64)
-        results = self._stepped(values.clip(*self.domain).ravel()).reshape(values.shape)
-        passes = (results <= np.array(edges)[:, np.newaxis]) != self.falls
-        # These are the last doubles that round to each value, in the type of the first step.
-        ends = values[:, :-1] / 2 + values[:, 1:] / 2
-        ends = np.where(ends.astype(near.dtype) == near[:, :-1], ends, np.nextafter(ends, -np.inf))
-        turns = (own[np.diff(line)].tolist() for own, line in zip(ends, passes, strict=True))
-        return [
-            found if line[0] and not line[-1] and found[1:] else [last]
-            for found, line, last in zip(turns, passes, lasts, strict=True)
-        ]
+        return crossings_near(lasts, partial(self._is_before, edges), self.scalings[0][1])
 
     def last_at_most(self, limits: Sequence[float]) -> list[float]:
         """For each limit, find the largest double whose steps give at most that.
 
-        If the feature falls, it is the largest that gives more. Inverting the steps by algebra
-        would round differently from the library, so this searches the doubles themselves.
+        If the feature falls, it is the largest that gives more.
 
         >>> Feature("x", steps=(lambda x: (x - 10) / 2,)).last_at_most([1.5])
         [13.0]
         """
+        return last_passing(partial(self._is_before, limits), len(limits)) if limits else []
 
-        def holds(values: Floats) -> Any:
-            finite = np.nan_to_num(values) if self.is_curved else values
-            return (self._stepped(finite.clip(*self.domain)) <= np.array(limits)) != self.falls
-
-        return _last_passing(holds, len(limits)) if limits else []
-
-
-def _last_passing(test: Callable[[Floats], Any], count: int) -> list[float]:
-    """Find the largest double that passes each of `count` tests, by 64 steps of bisection."""
-
-    def holds(places: Ints) -> Any:
-        return np.asarray(test(_doubles(places)))
-
-    last = np.full(count, np.inf).view(np.int64)
-    low, high = -last, last.copy()
-    is_never, is_always = ~holds(low), holds(high)
-    for _ in range(64):
-        middle = (low >> 1) + (high >> 1) + (low & high & 1)
-        passed = holds(middle)
-        low, high = np.where(passed, middle, low), np.where(passed, high, middle)
-    found = np.where(is_never, -np.inf, np.where(is_always, np.inf, _doubles(low)))
-    return [float(value) for value in found]
+    def _is_before(self, limits: Sequence[float], values: Floats) -> Any:
+        held = np.nan_to_num(values).clip(*self.domain) if self.is_curved else values
+        results = self._stepped(held.ravel()).reshape(values.shape)
+        return (results <= np.array(limits)) != self.falls
 
 
 def _without_denormals(last: float) -> float:
@@ -282,8 +227,3 @@ def _without_denormals(last: float) -> float:
 
 def _bound(value: float, inclusive: bool) -> Bound | None:
     return Bound(value, inclusive) if math.isfinite(value) else None
-
-
-def _doubles(places: Ints) -> Floats:
-    """The doubles at these places in their order, counted from zero."""
-    return np.where(places < 0, -places | _SIGN_BIT, places).view(np.float64)

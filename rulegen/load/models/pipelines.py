@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 
 from rulegen.load.models import column_steps
+from rulegen.load.models.bisection import ALL_NUMBERS
 from rulegen.load.models.column_steps import dense, dtype_of, output_of, recording
-from rulegen.load.models.features import ALL_NUMBERS, Feature
+from rulegen.load.models.features import Feature
 from rulegen.load.models.model import refusal
 from rulegen.load.models.samples import StoredType, unseen_beside
 from rulegen.load.models.wrappers import kinds_of
