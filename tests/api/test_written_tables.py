@@ -71,6 +71,7 @@ def test_every_output_reads_what_fit_read(tmp_path, name):
     assert rules.verify(path).ok
 
 
+@pytest.mark.slow(quick="sqlite|duckdb")
 @pytest.mark.parametrize("engine", ["sqlite", "duckdb", "postgres", "mysql", "trino", "spark"])
 def test_codes_that_a_loader_made_numbers(tmp_path, engine):
     rules, _ = learned(tmp_path, "codes")

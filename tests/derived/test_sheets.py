@@ -175,6 +175,7 @@ def test_verify_compares_further_outputs():
     assert [mismatch.row["s"] for mismatch in result.mismatches] == ["Привет"]
 
 
+@pytest.mark.slow
 def test_the_workbook_shows_the_lets_the_sets_and_each_derived_value():
     book = openpyxl.load_workbook(io.BytesIO(POLICY.export("excel")))
     texts = {cell for row in book["Rules"].values for cell in row}

@@ -241,7 +241,7 @@ def test_every_figure_of_a_risk_team_is_as_in_memory(name):
         assert _flat(remote) == pytest.approx(_flat(rule_set.evaluate(table, **options).to_dict()))
 
 
-@pytest.mark.slow(quick="sqlite-numbers|duckdb-classes")
+@pytest.mark.slow(quick="duckdb-classes")
 @pytest.mark.parametrize("goal", ["classes", "numbers", "find"])
 def test_a_scorecard_is_learned_counted_and_verified_inside_an_engine(engine, goal):
     options = GOALS.get(goal, GOALS["classes"] | {"find": "low", "max_share": 0.1})

@@ -60,7 +60,7 @@ class FittedTree(NamedTuple):
         return FittedTree(self.splits, {at: factor * x for at, x in self.leaves.items()}, score)
 
 
-class CutOff(NamedTuple):
+class ProbabilityCutOff(NamedTuple):
     """The second class is predicted above this probability of it or, if `inclusive`, at it too."""
 
     probability: float
@@ -113,7 +113,7 @@ class Model:
     # From these log odds up, the library predicts the second of two classes.
     least_log_odds: float = math.ulp(0)
     # If a wrapper moves that cut-off, this is it.
-    cut_off: CutOff | None = None
+    cut_off: ProbabilityCutOff | None = None
     # The name of an objective whose last step rules cannot take. They then give the raw score.
     raw_objective: str | None = None
     # The relative error of one addition, in the library or in whole points if that is larger.

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from rulegen.load.models.model import CutOff, Model, refusal
+from rulegen.load.models.model import Model, ProbabilityCutOff, refusal
 from rulegen.support.errors import RulegenError
 
 # The attribute in which each kind of wrapper keeps its fitted estimator.
@@ -35,7 +35,9 @@ class Threshold(NamedTuple):
         if not 0 < value < 1:
             raise refusal(f"A {name} whose threshold of {value:g} is not between 0 and 1")
         is_second = label is None or label == model.classes[1]
-        return replace(model, cut_off=CutOff(value if is_second else 1 - value, is_second))
+        return replace(
+            model, cut_off=ProbabilityCutOff(value if is_second else 1 - value, is_second)
+        )
 
 
 class Unwrapped(NamedTuple):
