@@ -39,6 +39,7 @@ def test_bad_options_are_named(options, message):
         rulegen.fit(LOANS, "status", **options)
 
 
+@pytest.mark.slow
 def test_parsing_and_exporting_load_no_learning_code():
     script = """
 import sys, rulegen, rulegen.cli.main

@@ -94,6 +94,7 @@ def test_rules_as_a_data_frame():
     assert rules.to_frame("pandas")["rule"].tolist() == [1, 2, 0]
 
 
+@pytest.mark.slow
 def test_a_notebook_shows_rules_as_a_table_with_user_text_escaped():
     tags, texts, parser = [], [], HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.append(tag), texts.append

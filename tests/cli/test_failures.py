@@ -115,6 +115,7 @@ def test_a_late_bad_cell_stops_predict_before_any_row_is_written(run, tmp_path, 
     assert (ending.status, ending.out) == (2, "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("number", "output"), [(signal.SIGTERM, "out.csv"), (signal.SIGHUP, "out.parquet")]
 )

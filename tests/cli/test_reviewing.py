@@ -154,6 +154,7 @@ def in_chromium(page):
     return json.loads(re.search(r"<body>(.*)</body>", done.stdout.decode(), re.DOTALL)[1])
 
 
+@pytest.mark.slow
 def test_the_report_in_a_browser(run):
     attack = "</pre><img src=x>"
     Path("old.rules").write_text(
@@ -186,6 +187,7 @@ def months(run):
         pl.DataFrame(repeated("x", (n_low, 1), (100 - n_low, 9))).write_csv(name)
 
 
+@pytest.mark.slow
 def test_the_report_of_a_card_in_a_browser(run, months):
     assert run("report", "card.rules", "train.csv", "-o", "report.html").status == 0
     text = Path("report.html").read_text(encoding="utf-8")

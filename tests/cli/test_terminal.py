@@ -43,6 +43,7 @@ def test_quiet_goes_before_or_after_the_command(run):
     assert "Learned" in run(*fit).err
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_ends_quietly_and_output_is_utf8_in_any_locale(scoring):
     locale = {"LC_ALL": "C", "PYTHONIOENCODING": "ascii", "PYTHONUTF8": "0"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -65,6 +66,7 @@ def test_an_input_that_is_not_named_is_not_overwritten(run, tmp_path, monkeypatc
     assert "is an input of this command" in ending.err
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_quietly_and_leaves_no_file(scoring, tmp_path):
     with subprocess.Popen(
         [*scoring, "-o", tmp_path / "out.csv"], stderr=subprocess.PIPE

@@ -52,6 +52,7 @@ def test_scores_has_a_row_for_each_column(run):
     assert all(len(row.split()) == 9 for row in rows)
 
 
+@pytest.mark.slow
 def test_compare_prints_every_method(run):
     ending = run("compare", PENGUINS, "--target", "species", "--folds", 3, "--json")
     comparison = json.loads(ending.out)

@@ -26,6 +26,7 @@ def exported(text, model, **options):
     return YAML(typ="safe").load(model.with_name("schema.yml"))
 
 
+@pytest.mark.slow
 def test_an_example_compares_only_what_it_states_and_goes_when_it_does(tmp_path):
     schema = exported(POLICY, tmp_path / "m.sql", prefix="x_")
     expected = {test["name"]: test["expect"]["rows"] for test in schema["unit_tests"]}

@@ -230,6 +230,7 @@ def test_the_decision_table_has_a_column_for_each_tested_value_and_output():
     assert list(rows[5].values())[:2] == ["where", "LET dti = debt / income"]
 
 
+@pytest.mark.slow
 def test_a_users_text_in_an_expression_or_an_output_stays_text():
     rules = rulegen.parse(
         'LET `=[a](b)|*c*` = -x IF `=[a](b)|*c*` > 1 AND -y > 2 OR s CONTAINS "<b>;=1" THEN 1 '

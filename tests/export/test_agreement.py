@@ -28,6 +28,7 @@ N_EXAMPLES = {"spark": 25, "trino": 15, "python": 50, "duckdb": 50, "clickhouse"
 N_EXAMPLES |= {"javascript": 100, "java": 20, "excel": 20}
 
 
+@pytest.mark.slow(quick="sqlite|duckdb|numpy|json")
 @pytest.mark.parametrize("engine", [*ENGINES, "trino"])
 def test_generated_rule_sets(engine):
     if engine in (*SQL_ENGINES, "trino"):

@@ -73,6 +73,7 @@ def test_an_absent_column_and_rows_past_the_formulas_are_in_plain_sight():
     assert (first[1], first[header.index("problem")]) == (NO_ANSWER, "Cannot read x")
 
 
+@pytest.mark.slow
 def test_a_users_text_is_no_formula_and_the_bytes_do_not_vary():
     content = RULES.export("excel")
     cells = [cell for row in openpyxl.load_workbook(io.BytesIO(content))["Rules"] for cell in row]

@@ -166,6 +166,7 @@ def test_the_order_of_rows_and_the_threads_change_nothing():
     assert fit(**options, jobs=1) == fit(ROWS.sample(fraction=1, shuffle=True, seed=0), **options)
 
 
+@pytest.mark.slow
 def test_the_estimate_of_the_catch_covers_that_on_new_rows():
     rules = fit(max_share=0.05, max_rules=3, estimate=True)
     catch = rules.summary.estimate.catch

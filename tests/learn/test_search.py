@@ -245,6 +245,7 @@ def test_weights_and_copies_of_single_cases_are_not_taken_for_evidence():
     ]
 
 
+@pytest.mark.slow
 def test_large_rules_may_leave_the_rare_class_to_the_default():
     fits = [rulegen.fit(LOANS, "status", min_rows=300, seed=seed) for seed in range(6)]
     assert all(rules.rules for rules in fits)

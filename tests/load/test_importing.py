@@ -194,6 +194,7 @@ def test_a_statement_that_sqlglot_does_not_know_is_passed_over_without_its_warni
     assert not caplog.records
 
 
+@pytest.mark.slow
 def test_sqlglot_is_loaded_only_to_read_sql():
     program = (
         "import sys, rulegen, rulegen.cli.main\n"

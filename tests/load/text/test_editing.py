@@ -66,6 +66,7 @@ def any_formula(random, depth):
     )
 
 
+@pytest.mark.slow
 def test_and_or_and_not_mean_what_they_mean_in_sql_and_vote_once():
     rows = list(product([None, 0, 1, 2, 3], repeat=3))
     table = dict(zip("xyz", map(list, zip(*rows, strict=True)), strict=True))
