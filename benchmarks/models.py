@@ -24,7 +24,7 @@ from rulegen.rules.columns import Kind
 from rulegen.rules.conditions import values_of
 
 # Enough for every way of splitting, and few enough for every engine's limits.
-_N_TREES, _DEPTH, _ROWS = 10, 4, 3_000
+_N_TREES, _DEPTH, _ROWS, _REAL_ROWS = 10, 4, 3_000, 500
 # A category of more values than this is an id or a date.
 _MOST_CATEGORIES = 100
 _TOP = 0.1
@@ -41,41 +41,82 @@ def _table(name: str) -> tuple[Any, Any]:
 
 
 def _models(frame: Any, is_number: bool) -> Iterator[tuple[str, Any]]:
+    import catboost
     import lightgbm
     import xgboost
-    from sklearn import ensemble
+    from interpret import glassbox
+    from sklearn import ensemble, linear_model, model_selection, preprocessing
+    from sklearn.calibration import CalibratedClassifierCV
     from sklearn.compose import make_column_transformer
+    from sklearn.feature_selection import SelectFromModel
     from sklearn.impute import SimpleImputer
     from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-    task, size = (
-        "Regressor" if is_number else "Classifier",
-        {"max_depth": _DEPTH, "random_state": 0},
-    )
+    task = "Regressor" if is_number else "Classifier"
+    size = {"max_depth": _DEPTH, "random_state": 0}
+    texts = [*frame.select_dtypes("category")]
+
+    def piped(last: Any, *steps: Any, encoder: Any = None) -> Any:
+        encoder = encoder or preprocessing.OneHotEncoder(handle_unknown="ignore")
+        numbers = make_pipeline(SimpleImputer(), *steps or [preprocessing.StandardScaler()])
+        columns = (numbers, [*frame.select_dtypes("number")]), (encoder, texts)
+        return make_pipeline(make_column_transformer(*columns, sparse_threshold=0), last)
+
+    def light(**options: Any) -> Any:
+        kind = getattr(lightgbm, f"LGBM{task}")
+        return kind(n_estimators=_N_TREES, verbose=-1, **size, **options)
+
+    def trees(kind: str) -> Any:
+        return getattr(ensemble, kind + task)(n_estimators=_N_TREES, **size)
+
+    def linear() -> Any:
+        return linear_model.Ridge() if is_number else linear_model.LogisticRegression()
+
+    def boosted() -> Any:
+        kind = getattr(xgboost, f"XGB{task}")
+        return kind(n_estimators=_N_TREES, enable_categorical=True, **size)
+
     for kind in ("RandomForest", "ExtraTrees", "GradientBoosting"):
-        steps = make_column_transformer(
-            (make_pipeline(SimpleImputer(), StandardScaler()), [*frame.select_dtypes("number")]),
-            (OneHotEncoder(handle_unknown="ignore"), [*frame.select_dtypes("category")]),
-        )
+        yield kind, piped(trees(kind))
+    histogram = getattr(ensemble, f"HistGradientBoosting{task}")
+    yield "HistGradientBoosting", histogram(max_iter=_N_TREES, **size)
+    yield "LightGBM", light()
+    yield "XGBoost", boosted()
+    cat = getattr(catboost, f"CatBoost{task}")
+    yield "CatBoost", cat(_N_TREES, cat_features=texts, verbose=0, allow_writing_files=False)
+    machine = getattr(glassbox, f"ExplainableBoosting{task}")
+    few_bins = {"max_bins": 32, "max_interaction_bins": 8, "max_rounds": 50, "outer_bags": 1}
+    yield "Explainable boosting", machine(interactions=2, smoothing_rounds=0, n_jobs=1, **few_bins)
+    yield "Linear", piped(linear())
+    yield "Linear, on bins", piped(linear(), preprocessing.KBinsDiscretizer())
+    for step in (
+        preprocessing.PowerTransformer(),
+        preprocessing.QuantileTransformer(),
+        preprocessing.Binarizer(),
+        preprocessing.FunctionTransformer(np.arcsinh),
+    ):
+        target_means = preprocessing.TargetEncoder(target_type="continuous")
+        yield "Steps on columns", piped(light(), step, encoder=target_means)
+    selecting = make_pipeline(SelectFromModel(trees("RandomForest")), light())
+    yield "A selector in a search", model_selection.GridSearchCV(piped(selecting), {}, cv=2)
+    if is_number:
+        yield "Generalised linear", piped(linear_model.PoissonRegressor())
+        return
+    yield "Other objectives", light(objective="cross_entropy")
+    yield "Thresholds", model_selection.TunedThresholdClassifierCV(light(), cv=2)
+    for method in ("sigmoid", "isotonic", "temperature"):
+        for inner in light(), piped(linear()):
+            yield f"Calibrated, {method}", CalibratedClassifierCV(inner, method=method, cv=3)
+    for method in ("sigmoid", "isotonic"):
         yield (
-            kind,
-            make_pipeline(steps, getattr(ensemble, kind + task)(n_estimators=_N_TREES, **size)),
+            f"Calibrated XGBoost, {method}",
+            CalibratedClassifierCV(boosted(), method=method, cv=3),
         )
-    yield (
-        "HistGradientBoosting",
-        getattr(ensemble, f"HistGradientBoosting{task}")(max_iter=_N_TREES, **size),
-    )
-    yield "LightGBM", getattr(lightgbm, f"LGBM{task}")(n_estimators=_N_TREES, verbose=-1, **size)
-    yield (
-        "XGBoost",
-        getattr(xgboost, f"XGB{task}")(n_estimators=_N_TREES, enable_categorical=True, **size),
-    )
 
 
-def _on_thresholds(rules: rulegen.Rules, frame: Any) -> Any:
-    """Real rows, rows with a gap in each column, and rows on and above every threshold."""
-    rows, changes = [frame.head(100)], [(name, np.nan, frame.head(3)) for name in frame]
+def _on_thresholds(rules: rulegen.Rules, frame: Any, with_gaps: list[str]) -> Any:
+    """Real rows, rows with a gap in these columns, and rows on and above every threshold."""
+    rows, changes = [frame.head(_REAL_ROWS)], [(name, np.nan, frame.head(3)) for name in with_gaps]
     read, seen = read_rows(rules, frame), set()
     for rule in rules.rules:
         # The row that meets most of the leaf's conditions is the likeliest to reach the threshold.
@@ -117,9 +158,16 @@ def agreement(_: ProcessPoolExecutor) -> None:
             is_number = name in suite.names("regression")
             frame, labels = frame.loc[chosen], labels.loc[chosen]
             for kind, model in _models(frame, is_number):
-                model.fit(frame, labels if is_number else pd.factorize(labels)[0])
-                rules = rulegen.from_sklearn(model)
-                figures = _differences(model, rules, _on_thresholds(rules, frame), databases)
+                rows, with_gaps = frame, [*frame]
+                if kind == "CatBoost":
+                    # It takes no missing category.
+                    with_gaps = [*frame.select_dtypes("number")]
+                    texts = frame.drop(columns=with_gaps).astype(object).fillna("none")
+                    rows = frame.assign(**texts.astype("category"))
+                model.fit(rows, labels if is_number else pd.factorize(labels)[0])
+                rules = rulegen.from_sklearn(model, data=rows)
+                rows = _on_thresholds(rules, rows, with_gaps)
+                figures = _differences(model, rules, rows, databases)
                 n_rows, n_wrong, gap = worst.get(kind, (0, 0, 0.0))
                 worst[kind] = n_rows + figures[0], n_wrong + figures[1], max(gap, figures[2])
     suite.print_header("Model", "Rows", "Other classes", "Largest gap")

@@ -22,6 +22,7 @@ ExportFormat = Literal[
     "excel",
     "sql",
     "dbt",
+    "dbt_models",
     "dbt_schema",
     "pmml",
     "dmn",

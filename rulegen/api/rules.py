@@ -376,6 +376,9 @@ class Rules(RuleSet):
         plain: Annotated[
             bool, About("Run the SQL of --plain, and require the types that it assumes.")
         ] = False,
+        scored: Annotated[
+            bool, About("That table or view has the outputs already. Check those, and run no SQL.")
+        ] = False,
         **options: Unpack[VerifyOptions],
     ) -> "Verification":
         """Run the exports, and compare their answers with the rules' own.
@@ -389,6 +392,8 @@ class Rules(RuleSet):
 
         if table and db is None:
             raise OptionError("--table needs --db, the database that holds it.")
+        if scored and (not table or plain or sql is not None or data is not None):
+            raise OptionError("--scored needs --table, and takes no data, --sql or --plain.")
         at_least(1).check("limit", limit)
         if plain and sql is not None:
             raise OptionError("--plain is for a fresh export. A given file states its own types.")
@@ -400,13 +405,17 @@ class Rules(RuleSet):
             if given:
                 verifier.check_rows(given)
             if table:
-                verifier.check_table(table, limit)
+                verifier.check_table(table, limit, scored)
             else:
                 verifier.check_probes()
         return verifier.result
 
     @overload
     def export(self, format: Literal["excel"], *, reasons: int | None = None) -> bytes: ...  # type: ignore[overload-overlap]
+    @overload
+    def export(  # type: ignore[overload-overlap]
+        self, format: Literal["dbt_models"], **options: Unpack[ExportOptions]
+    ) -> dict[str, str]: ...
     @overload
     def export(
         self, format: ExportFormat | None = None, **options: Unpack[ExportOptions]
@@ -418,10 +427,11 @@ class Rules(RuleSet):
             ExportFormat | None, About("By default text, unless an option implies another.")
         ] = None,
         **options: Unpack[ExportOptions],
-    ) -> str | bytes:
+    ) -> str | bytes | dict[str, str]:
         """The rules as SQL, a program, editable text, a rule engine's format or a workbook's bytes.
 
-        `dialect`, `db` and `plain` imply SQL.
+        `dialect`, `db` and `plain` imply SQL. `dbt_models` gives each dbt model by its name, and is
+        for an ensemble that is too large for one.
 
             >>> import rulegen
             >>> rules = rulegen.parse('IF debt > 5 THEN "bad" ELSE "good"')

@@ -19,7 +19,9 @@ def write_export(
         content = rules.export("excel", **options)
         with replacing(output) as stream:
             stream.write(content)
-    elif format == "dbt" and output and output.suffix == ".sql":
+    elif format == "dbt_models" and not (output and output.suffix == ".sql"):
+        raise OptionError("dbt's models need files. Name the last with -o, as in -o scored.sql.")
+    elif format in ("dbt", "dbt_models") and output and output.suffix == ".sql":
         _write_dbt(rules, _named_after(output, options), output)
     elif format == "dbt_schema" and output:
         _write_together({output: _schema_in(output, rules, options)})
@@ -39,14 +41,17 @@ def _named_after(output: Path, options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _write_dbt(rules: rulegen.Rules, options: dict[str, Any], output: Path) -> None:
-    """Both files are merged with what is there, and neither is written unless both can be."""
+    """Each file is merged with what is there, and none is written unless all can be."""
     from rulegen.export.sql.dbt_model_file import has_unsealed_query, merged_model
 
     old, schema_path = _text_of(output), _schema_path(output)
+    *parts, last = rules.export("dbt_models", **options).values()
+    paths = [output.with_stem(f"{output.stem}_part_{n}") for n in range(1, len(parts) + 2)]
     texts = {
-        output: merged_model(old, rules.export("dbt", **options), str(output)),
-        schema_path: _schema_in(schema_path, rules, options),
+        path: merged_model(_text_of(path), model, str(path))
+        for path, model in [*zip(paths, parts, strict=False), (output, last)]
     }
+    texts[schema_path] = _schema_in(schema_path, rules, options)
     copy = output.with_name(f"{output.name}.bak")
     if has_unsealed_query(old):
         if _text_of(copy) not in ("", old):
@@ -54,6 +59,10 @@ def _write_dbt(rules: rulegen.Rules, options: dict[str, Any], output: Path) -> N
         texts[copy] = old
     _write_together(texts)
     note(f"Wrote the model to {output}, and its tests to {schema_path}.")
+    if parts:
+        note(f"It is too large for one view, so it reads {paths[0].name} to {paths[-2].name}.")
+    if paths[-1].exists():
+        note(f"Note: The model no longer reads {paths[-1]} or any later part. Delete those.")
     if copy in texts:
         note(f"Note: The old query had no checksum to show any edits, so it is kept in {copy}.")
 

@@ -71,11 +71,11 @@ _LOOSER = {Storage.TEXT: Storage.COLLATED, Storage.LABEL: Storage.ANY_TEXT}
 
 def export_for_table(
     rule_set: RuleSet, format: str, settings: ExportSettings, table: AbstractContextManager[Remote]
-) -> str | bytes:
+) -> str | bytes | dict[str, str]:
     """The export of `--db`, for the table's real names and types. Entering `table` connects."""
     if not settings.table:
         raise OptionError("--db needs the name of its --table, whose types it reads.")
-    if format not in ("sql", "dbt", "dbt_schema") or settings.plain:
+    if format not in ("sql", "dbt", "dbt_models", "dbt_schema") or settings.plain:
         raise OptionError(
             "--db writes SQL or a dbt model for the real types of its --table. For another format, "
             "or for the usual types with --plain, leave it out."

@@ -5,9 +5,9 @@ from typing import Any
 
 from rulegen.engines.readable import require_readable
 from rulegen.engines.remote_table import Remote
+from rulegen.export.sql.chain import render_sql
 from rulegen.export.sql.expressions import ExpressionWriter
 from rulegen.export.sql.inputs import Inputs, stored_columns
-from rulegen.export.sql.query import render_sql
 from rulegen.export.sql.readings import StoredColumn
 from rulegen.export.sql.text_functions import needs_of
 from rulegen.plan.policies import plan_of

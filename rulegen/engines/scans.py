@@ -11,7 +11,7 @@ from rulegen.export.sql.names import quoted
 from rulegen.measure.tallies import LABELLED, N_NUMBER_SUMS, POINTS_IN_A_LINE, ROWS, SUMS
 from rulegen.plan.policies import plan_of
 from rulegen.rules.columns import Label
-from rulegen.rules.losses import GAMMA, LOSSES, POISSON, SQUARED, TWEEDIE
+from rulegen.rules.losses import GAMMA, POISSON, SQUARED, TWEEDIE
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.arrays import Floats, Ints
 from rulegen.support.errors import DataError
@@ -214,7 +214,7 @@ class Scan:
 def _of_numbers(rule_set: RuleSet, error: str) -> list[str]:
     """What a row adds to each column of a regression's tally."""
     actual, predicted = "rulegen_actual", "rulegen_predicted"
-    loss, is_taken = LOSSES[rule_set.loss or SQUARED.name], "1 = 1"
+    loss, is_taken = rule_set.measured_loss, "1 = 1"
     if loss.power:
         is_taken = f"{actual} {'>' if loss == GAMMA else '>='} 0 AND {predicted} > 0"
     deviances = (_DEVIANCES[loss].format(y=actual, m=mean) for mean in (predicted, "1"))

@@ -1,5 +1,6 @@
 """Telling SQL that only reads from any other. This imports sqlglot, which is slow."""
 
+import re
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -10,17 +11,26 @@ from rulegen.engines.traits import TRAITS
 from rulegen.support.errors import OptionError
 
 _WRITING = (exp.DML, exp.DDL, exp.Drop, exp.Command, exp.Into, exp.Lock, exp.NextValueFor)
+# Each link of a chain starts with our header. Each piece is then checked like any other statement.
+_NEXT_LINK = re.compile(r"(?:;|\nGO)\s*\n(?=-- Rules\b)")
 
 
 class Reading(NamedTuple):
     """`text` is the user's own, without the CREATE VIEW, comments and semicolon around it.
 
-    `tables` holds each name in parts, such as ("bank", "loans").
+    `tables` holds each name in parts, such as ("bank", "loans"). A view has its `name` as written.
     """
 
     text: str
     is_expression: bool
     tables: tuple[tuple[str, ...], ...]
+    name: str = ""
+
+
+def readings_of(sql: str, dialect_name: str) -> list[Reading]:
+    """One statement, or the views of a chain that `export` has written."""
+    statements = _NEXT_LINK.split(sql)
+    return [reading_of(statement, dialect_name) for statement in statements]
 
 
 def reading_of(sql: str, dialect_name: str) -> Reading:
@@ -28,8 +38,10 @@ def reading_of(sql: str, dialect_name: str) -> Reading:
     try:
         tokens = single_statement(sql, dialect_name)
         is_view = tokens[0].token_type is TokenType.CREATE
+        name = ""
         if is_view:
-            tokens = _query_of_view(tokens, sql, dialect_name)
+            query = _query_of_view(tokens, sql, dialect_name)
+            name, tokens = _text(tokens[2 : -len(query) - 1] or tokens[:1], sql), query
         tree = tree_of(tokens, sql, dialect_name)
         is_expression = not is_view and _is_case(tree)
         if not (is_expression or isinstance(tree, exp.Query)):
@@ -40,7 +52,7 @@ def reading_of(sql: str, dialect_name: str) -> Reading:
         raise OptionError(
             f"--sql takes a CASE expression, a query or a CREATE VIEW. Nothing was run: {error}."
         ) from None
-    return Reading(_text(tokens, sql), is_expression, tables_in(tree, dialect_name))
+    return Reading(_text(tokens, sql), is_expression, tables_in(tree, dialect_name), name)
 
 
 def single_statement(sql: str, dialect_name: str) -> list[Token]:

@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from rulegen.engines import programs
@@ -14,12 +15,13 @@ from rulegen.engines.fetching import as_output
 from rulegen.engines.remote_table import Remote
 from rulegen.engines.runtimes import check_other_runtimes
 from rulegen.export.code.python import render_python
+from rulegen.export.sql.chain import chain_of, render_sql
 from rulegen.export.sql.dbt_model_file import compiled, is_model
 from rulegen.export.sql.inputs import assumed_catalog
 from rulegen.export.sql.names import folded, input_names, output_name, quoted, table_parts
 from rulegen.export.sql.options import SqlOptions
 from rulegen.export.sql.probes import probes_for
-from rulegen.export.sql.query import qualified, render_sql
+from rulegen.export.sql.query import qualified
 from rulegen.export.sql.reasons import MOST_RANKED
 from rulegen.export.sql.storage import Catalog, Storage, stated_types
 from rulegen.measure.tables import RawRows, read_rows
@@ -54,16 +56,18 @@ class Verifier:
     ) -> None:
         self._rules, self._database = rule_set, database
         self._sql: Reading | None = None
+        # The views before the last, if the given SQL is a chain.
+        self._parts: list[Reading] = []
         self._stated = stated_types(sql or "", (column.name for column in rule_set.used_columns))
         if options.plain and sql is None:
             self._stated = dict(assumed_catalog(rule_set, database.dialect).types)
         if sql is not None:
-            from rulegen.engines.statement import reading_of
+            from rulegen.engines.statement import readings_of
 
             if is_model(sql):
                 sql = compiled(sql, qualified(table or _scratch_name(), database.dialect))
                 options = replace(options, is_dbt=True)
-            self._sql = reading_of(sql, database.dialect_name)
+            *self._parts, self._sql = readings_of(sql, database.dialect_name)
         scale = rule_set.scale
         is_too_large = rule_set.trees or len(rule_set.characteristics) > MOST_RANKED
         self._n_reasons = None if is_too_large or why_no_reasons(rule_set) else _N_REASONS
@@ -104,15 +108,15 @@ class Verifier:
             )
         self._check_loaded("your rows", *raw)
 
-    def check_table(self, table: str, limit: int) -> None:
+    def check_table(self, table: str, limit: int, is_scored: bool = False) -> None:
         """Only reads. The rules score the table's cells as the engine returns them."""
         database, dialect = self._database, self._database.dialect
         source = qualified(table, dialect)
         names, exact = database.names_in(source), database.exact_forms(source)
         by_folded_name = {folded(name, dialect): name for name in names}
-        if self._sql and not self._sql.is_expression and not _reads(self._sql, table):
+        if self._sql and not self._sql.is_expression and not _reads(self._first, table):
             raise OptionError(f"The query does not read {table!r}. Give its own table as --table.")
-        for output in self._output_names().values():
+        for output in () if is_scored else self._output_names().values():
             if folded(output, dialect) in by_folded_name:
                 raise ExportError(
                     f"The table already has a column {output!r}. Export and verify with --prefix."
@@ -125,8 +129,11 @@ class Verifier:
             f"rulegen_input_{index}"
             for index, name in enumerate(stored)
         )
-        queries = self._queries(table, spelled)
-        if reads_types(remote):
+        if is_scored:
+            queries = {self.result.outputs[0]: f"SELECT * FROM {source}"}
+        else:
+            queries = self._queries(table, spelled)
+        if reads_types(remote) and not is_scored:
             catalog = catalog_of(self._rules, remote, spelled)
             self._check_types(catalog)
             if self.result.wrong_types:
@@ -167,11 +174,31 @@ class Verifier:
             return {}
         renamed = {**self._options.rename_input, **stored}
         options = replace(self._options, table=table, rename_input=renamed, catalog=catalog)
-        return {
-            f"{self.result.outputs[0]}, as --db writes it,": render_sql(
-                self._rules, **vars(options)
-            )
-        }
+        return {f"{self.result.outputs[0]}, as --db writes it,": self._fresh(options)}
+
+    def _fresh(self, options: SqlOptions) -> str:
+        """The query of a fresh export. The parts of a chain become temporary views."""
+        name = _scratch_name()
+        *parts, last = chain_of(self._rules, options, lambda number: f"{name}_{number}")
+        for part in parts:
+            self._database.create_temporary_view(*part)
+        return last.sql
+
+    def _given(self, last: "Reading") -> str:
+        """The given query. Temporary views stand in for the parts of a chain."""
+        text, dialect = self._first.text, self._database.dialect
+        for part, following in pairwise([*self._parts, last]):
+            self._database.create_temporary_view(name := _scratch_name(), text)
+            if following.text.count(reading := f"FROM {part.name} ") != 1:
+                raise OptionError(f"In this chain, the view after {part.name} does not read it.")
+            text = following.text.replace(reading, f"FROM {quoted(name, dialect)} ")
+        return text
+
+    @property
+    def _first(self) -> "Reading":
+        """The given statement that reads the table."""
+        assert self._sql
+        return (*self._parts, self._sql)[0]
 
     def _check_loaded(
         self, source: str, rows: Rows, cells: CellsByColumn, kinds: Mapping[str, Kind]
@@ -193,8 +220,8 @@ class Verifier:
     def _temporary_name(self) -> str:
         if self._sql is None or self._sql.is_expression:
             return _scratch_name()
-        if [len(parts) for parts in self._sql.tables] == [1]:
-            return self._sql.tables[0][0]
+        if [len(parts) for parts in self._first.tables] == [1]:
+            return self._first.tables[0][0]
         raise OptionError(
             "Probe rows cannot stand in for this query's table. Name it with --table."
         )
@@ -203,7 +230,7 @@ class Verifier:
         """By the output's name: the given SQL, or both forms that `export` writes."""
         main, options = self.result.outputs[0], replace(self._options, table=table)
         if self._sql:
-            text = self._sql.text
+            text = self._given(self._sql)
             return {main: self._around(text, table) if self._sql.is_expression else text}
         # The table's own spellings go in only where the export's would not find the column.
         dialect = self._database.dialect
@@ -213,7 +240,7 @@ class Verifier:
             for name, spelling in stored.items()
             if folded(spelling, dialect) != folded(usual[name], dialect)
         }
-        query = render_sql(self._rules, **vars(replace(options, rename_input=renamed)))
+        query = self._fresh(replace(options, rename_input=renamed))
         # A bare CASE repeats its readings, so it may be too large where the query is not.
         with suppress(ExportError):
             case = render_sql(

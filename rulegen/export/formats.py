@@ -30,8 +30,9 @@ FORMATS = {
     "javascript": Format("code.javascript", (".js", ".mjs"), ("reasons",)),
     "java": Format("code.java", (".java",), ("reasons", "name")),
     "excel": Format("excel.workbook", (".xlsx",), ("reasons",)),
-    "sql": Format("sql.query", (".sql",), _SQL),
+    "sql": Format("sql.chain", (".sql",), _SQL),
     "dbt": Format("sql.dbt", (), _DBT),
+    "dbt_models": Format("sql.dbt", (), _DBT),
     "dbt_schema": Format("sql.dbt_schema", (), _DBT),
     "pmml": Format("documents.pmml", (".pmml",), ("reasons",)),
     "dmn": Format("documents.dmn", (".dmn",)),
@@ -52,7 +53,7 @@ def implied_format(options: Mapping[str, object]) -> str | None:
 
 def render(
     rule_set: RuleSet, format: str, settings: ExportSettings | None = None, **found: object
-) -> str | bytes:
+) -> str | bytes | dict[str, str]:
     """The rule set, written in a format. The same rule set always gives the same result.
 
     `found` is what a database has told of the table.
@@ -71,7 +72,7 @@ def render(
             )
     if format == "template" and not options:
         raise OptionError("Name the template's file with --template.")
-    write: Callable[..., str | bytes] = getattr(
+    write: Callable[..., str | bytes | dict[str, str]] = getattr(
         import_module(f"rulegen.export.{chosen.module}"), f"render_{format}"
     )
     return write(rule_set, **options, **found)

@@ -1,6 +1,16 @@
 """What to tell a user whose rules are too large for a format."""
 
 from rulegen.rules.ruleset import RuleSet
+from rulegen.support.errors import ExportError
+
+
+class TooLargeError(ExportError):
+    """Only this `share` of the rules would fit one statement."""
+
+    def __init__(self, problem: str, rule_set: RuleSet, share: float) -> None:
+        chain = " To split it into a chain of views, export it with --table and --view, or for dbt."
+        super().__init__(f"{problem} {what_fits(rule_set, share)}{chain * bool(rule_set.trees)}")
+        self.share = share
 
 
 def what_fits(rule_set: RuleSet, share: float) -> str:

@@ -1,13 +1,14 @@
 """What differs between two scorecards as they are written: bins, points, base and cut-off."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from rulegen.logic.row_space import RowSpace
 from rulegen.logic.space import Box
 from rulegen.rules.columns import Label
 from rulegen.rules.conditions import simple_conditions
+from rulegen.rules.lines import LinearTerm
 from rulegen.rules.points import scale_of
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scale import Scale
@@ -61,7 +62,7 @@ class _Bins:
     points: Counter[Box]
     texts: dict[Box, str]
     wording: set[tuple[object, ...]] = field(default_factory=set)
-    slopes: dict[Box, Slope] = field(default_factory=dict)
+    slopes: dict[Box, Slope | LinearTerm] = field(default_factory=dict)
 
     def shown(self, box: Box, scale: Scale) -> str | None:
         return scale.shown(self.points[box], self.slopes.get(box)) if box in self.points else None
@@ -69,7 +70,7 @@ class _Bins:
 
 def card_changes(old: RuleSet, new: RuleSet) -> CardChanges | None:
     """None unless both are scorecards. Two bins are the same if they hold the same rows."""
-    if not (old.scale and new.scale) or old.trees or new.trees:
+    if not (old.scale and new.scale) or any(x.trees or scale_of(x).parts[1:] for x in (old, new)):
         return None
     first, second = old.scale.scores[0].label, new.scale.scores[0].label
     has_cut_offs = None not in (old.scale.cut_off, new.scale.cut_off)
@@ -116,7 +117,7 @@ def _bins(
         for at, rule in zip(one.positions, one.rules, strict=True):
             bins.points[boxes[at]] += sign * rule.votes
             if rule.slope:
-                bins.slopes[boxes[at]] = replace(rule.slope, votes=sign * rule.slope.votes)
+                bins.slopes[boxes[at]] = rule.slope if sign > 0 else rule.slope.reversed()
             bins.texts.setdefault(boxes[at], " AND ".join(spell_conditions(card.shown(rule))))
     return found
 

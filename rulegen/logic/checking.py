@@ -96,7 +96,8 @@ def check(
     reached = firing | _firing(rule_set, table and table.rows)
     reached |= _firing(rule_set, example_rows(rule_set) if rule_set.examples else None)
     spare = _spare_bins(rule_set)
-    first_with: dict[Box, Rule] = {}
+    first_with: dict[tuple[Box, int], Rule] = {}
+    leaves = {leaf.id for tree in rule_set.trees if tree.is_whole for leaf in tree.leaves}
     for position, (rule, box) in enumerate(zip(rule_set.rules, boxes, strict=False)):
         findings += _unknown_categories(rule_set, rule, rows)
         findings += _protected(rule_set, rule)
@@ -105,7 +106,9 @@ def check(
             findings.append(replace(impossible, message=" ".join([impossible.message, *slips])))
             continue
         findings += [Finding("out-of-range", rule.id, message) for message in slips]
-        original, dead = first_with.setdefault(box, rule), None
+        # Trees often have leaves with the same conditions, and each part has bins of its own.
+        is_leaf, dead = rule.id in leaves, None
+        original = rule if is_leaf else first_with.setdefault((box, rule.part), rule)
         if original is not rule and rule_set.policy.repeats(rule, original):
             other = "" if original.outcome == rule.outcome else ", which has another outcome"
             message = f"It matches the same rows as rule {original.id}{other}."
@@ -206,7 +209,7 @@ def _spelled(rule_set: RuleSet, rule: Rule) -> str:
 
 def _unreachable_classes(rule_set: RuleSet) -> Iterator[Finding]:
     """Report each class of a scorecard for which no row can have the points."""
-    if rule_set.scale and rule_set.classes:
+    if rule_set.scale and rule_set.classes and not (rule_set.beyond_proofs or rule_set.trees):
         rule_set = without_slopes(rule_set)
         space = RowSpace(rule_set, fractions=True)
         with suppress(OutOfBudgetError):

@@ -103,7 +103,10 @@ def difference(old: RuleSet, new: RuleSet, budget: int = BUDGET) -> Difference:
     (['18 <= age < 21'], 'good', 'bad')
     """
     operands = old.operands | new.operands
-    before, after = (_with_all_spellings(without_slopes(one), operands) for one in (old, new))
+    before, after = (
+        _with_all_spellings(one if one.beyond_proofs else without_slopes(one), operands)
+        for one in (old, new)
+    )
     found = replace(_compare_values(before, after, budget), card=card_changes(old, new))
     if old.exposure != new.exposure:
         found = replace(found, verdict="different", exposures=(old.exposure, new.exposure))
@@ -278,6 +281,8 @@ def is_same_output(old: Any, new: Any) -> bool:
 
 def _are_comparable(old: RuleSet, new: RuleSet) -> bool:
     """Say whether two scorecards' totals can be compared. For numbers, the scales must agree."""
+    if old.beyond_proofs or new.beyond_proofs:
+        return False
     if old.is_regression and new.is_regression:
         scales = map(scale_of, (old, new))
         return len({(one.step, one.link, one.never_negative) for one in scales}) == 1
@@ -329,7 +334,7 @@ def _unordered_rules(space: RowSpace, rule_set: RuleSet) -> object:
     Further outputs come from the earliest of the strongest rules, so with those the order counts.
     """
     rules = zip(space.boxes(rule_set), rule_set.rules, strict=False)
-    stated = [(box, _stated(rule_set, rule), rule.votes) for box, rule in rules]
+    stated = [(box, _stated(rule_set, r), r.votes, r.slope, r.part) for box, r in rules]
     counted = stated if rule_set.further_outputs else Counter(stated)
     default = _stated(rule_set, rule_set.default)
     return rule_set.policy, rule_set.classes, default, rule_set.scale, counted

@@ -9,6 +9,8 @@ from datetime import date
 from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from rulegen.logic.blocks import Choice, best_choices, blocks_of
 from rulegen.logic.canonical import expression_of
 from rulegen.logic.examples import answers_of
@@ -17,11 +19,12 @@ from rulegen.logic.row_space import RowSpace
 from rulegen.logic.space import Box, OutOfBudgetError
 from rulegen.logic.sums import inequalities_for, without_slopes
 from rulegen.rules.axes import MISSING, Axis, bits_of
-from rulegen.rules.columns import Kind, Label
+from rulegen.rules.columns import Kind, Label, Values
 from rulegen.rules.conditions import Membership, Missing
+from rulegen.rules.lines import LinearTerm
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows, decide, decide_one
-from rulegen.rules.spelling import as_typed, spell_condition
+from rulegen.rules.spelling import as_typed, spell_cell, spell_condition, spell_name
 
 _MOST_STEPS = 20_000
 # With expressions, so many boxes are searched for a real row, each in so many steps.
@@ -32,6 +35,8 @@ _DISTANCE_TO_MISSING = 1e6
 _MOST_PLAIN_DIGITS, _DISTANCE_TO_ODD = 8, 1e3
 # As one number, a further column to change outweighs the distances of a hundred others.
 _COST_OF_A_COLUMN = 100 * _DISTANCE_TO_MISSING
+# So many steps of 1% lead from a ten-thousandth of a value to ten thousand times it.
+_N_DISTANCES = 1_850
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,8 @@ class _Found(NamedTuple):
 
 def smallest_change(rule_set: RuleSet, row: Row, outcome: Label | None) -> Alternative | None:
     """Only the table's own columns change, and the changed row is scored before it is given."""
+    if rule_set.n_linear_terms:
+        return _along_a_linear_term(rule_set, row, outcome)
     if rule_set.has_slopes:
         # Factors are then multiplied in another way, which can change the last digit.
         rule_set = without_slopes(rule_set)
@@ -73,6 +80,29 @@ def smallest_change(rule_set: RuleSet, row: Row, outcome: Label | None) -> Alter
         for _, answer in nearest.with_other_outcome([row | {one.column: one.new for one in edits}]):
             return Alternative(edits, answer["rule"], answer["prediction"])
     return None
+
+
+def _along_a_linear_term(rule_set: RuleSet, row: Row, outcome: Label | None) -> Alternative | None:
+    """Of the changes to one such column that give another class, the least share of its value.
+
+    Each value is tried at distances that grow by 1% at a time, to three digits.
+    """
+    found = []
+    distances = np.array([float(f"{x:.3g}") for x in np.geomspace(1e-4, 1e4, _N_DISTANCES)])
+    terms = {r.conditions[0].column for r in rule_set.rules if isinstance(r.slope, LinearTerm)}
+    columns, one = rule_set.used_columns, np.zeros(2 * len(distances), dtype=np.intp)
+    rows, shares = Rows.of(columns, [row]).take(one), np.stack([distances, -distances], 1).ravel()
+    for name in (name for name in row if name in terms and row[name] is not None):
+        if rule_set.is_regression or not math.isfinite(old := row[name]):
+            continue
+        values = np.array([float(f"{x:.4g}") for x in old + shares * (abs(old) or 1)])
+        changed = {**rows.columns, name: Values(values, np.zeros(len(values), dtype=np.bool_))}
+        outcomes = decide(rule_set, Rows(changed, rows.count)).outcomes
+        for at in np.flatnonzero(outcomes != outcome)[:1].tolist():
+            new = float(values[at])
+            edit = Edit(name, old, new, f"{spell_name(name)} = {spell_cell(as_typed(new))}")
+            found.append((at, Alternative([edit], None, outcomes[at])))
+    return min(found, key=lambda pair: pair[0])[1] if found else None
 
 
 class _Nearest:
@@ -137,7 +167,7 @@ class _Nearest:
         combination of them.
         """
         space, ways = self.space, list[Choice]()
-        if not (self.rule_set.headings and self.rule_set.classes):
+        if not (self.rule_set.headings and self.rule_set.classes) or self.rule_set.beyond_proofs:
             return None
         alternatives = [box for _, boxes in space.ors.values() for box in boxes]
         for kept in inequalities_for(space, self.rule_set)[self.outcome]:

@@ -65,7 +65,7 @@ def sums_of(space: Space, rule_set: RuleSet) -> list[Sum]:
     scale = scale_of(rule_set)
     sums = [Counter({space.everything: score.base}) for score in scale.scores]
     for rule, box in zip(rule_set.rules, space.boxes(rule_set), strict=False):
-        sums[scale.position_of(rule.outcome)][box] += rule.votes
+        sums[scale.position_of(rule)][box] += rule.votes
     return list(sums)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from rulegen.measure.tallies import SUMS, Tally
 from rulegen.rules.points import scale_of
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scale import Scale
-from rulegen.rules.validity import MOST_DOUBLINGS, reach_of
+from rulegen.rules.scale import MOST_DOUBLINGS, Scale
+from rulegen.rules.scale_validity import reach_of
 from rulegen.support.arrays import Floats
 from rulegen.support.errors import DataError
 from rulegen.support.wording import listed
@@ -29,7 +29,13 @@ def recalibrated(rule_set: RuleSet, counts: Tally, keep_step: bool = False) -> R
     Only the probabilities change. The cut-off stays, and so does every prediction.
     """
     scale, classes = rule_set.scale, rule_set.classes
-    if scale is None or counts.totals is None or not classes or scale.is_shares:
+    if (
+        scale is None
+        or counts.totals is None
+        or not classes
+        or scale.is_shares
+        or scale.is_calibrated
+    ):
         return rule_set
     labels = [score.label for score in scale.scores]
     logits = (counts.totals - [score.even for score in scale.scores]) * (math.log(2) / scale.step)

@@ -22,7 +22,7 @@ from rulegen.measure.tallies import (
 from rulegen.rules.characteristics import Characteristic
 from rulegen.rules.conditions import Bound, Condition
 from rulegen.rules.factors import factor_of
-from rulegen.rules.losses import LOSSES, SQUARED
+from rulegen.rules.losses import SQUARED
 from rulegen.rules.points import scale_of
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
@@ -91,7 +91,7 @@ def with_parts_of_slopes(card: RuleSet) -> RuleSet:
 
 def _parts(rule: Rule) -> list[tuple[Condition, ...]]:
     """The conditions of some equally wide ranges of a slope, which meet at its steps."""
-    if (slope := rule.slope) is None:
+    if (slope := rule.stepped_slope) is None:
         return []
     span = span_of(rule.conditions)
     steps = slope.steps_within(span)
@@ -112,7 +112,7 @@ def _parts(rule: Rule) -> list[tuple[Condition, ...]]:
 def pricing_of(rule_set: RuleSet, counts: Tally, by_part: Tally) -> Pricing:
     """`by_part` are the counts of the rules `with_parts_of_slopes`."""
     predictions, lines = numeric_predictions(rule_set, counts)
-    loss, whole = LOSSES[rule_set.loss or SQUARED.name], lines.sum(axis=0)
+    loss, whole = rule_set.measured_loss, lines.sum(axis=0)
     all_rows, sums = _group("all rows", whole), whole[SUMS:]
     deviance = explained = None
     if not sums[NOT_TAKEN] and all_rows.actual is not None:

@@ -15,6 +15,10 @@ POWER_OF_TWO = Operator("power of two")
 POWER = Operator("power")
 # A double rounded down, as an integer. It counts a slope's steps, so it is from 0 to `MOST_STEPS`.
 WHOLE_STEPS = Operator("whole steps")
+# The same for a linear term, whose points may be negative and need 64 bits.
+ROUNDED_DOWN = Operator("rounded down")
+# A number, and the least and the most that it may be. In SQL, a NULL stays NULL.
+CLAMPED = Operator("clamped")
 # A total, or 0 if it is negative. In SQL, the NULL of a row that cannot be read stays NULL.
 NOT_NEGATIVE = Operator("not negative")
 # The largest of some totals. Unlike GREATEST, it need not care for missing values.

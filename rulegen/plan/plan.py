@@ -113,12 +113,17 @@ class Total(NamedTuple):
 
 
 class Formula(NamedTuple):
-    """A value that follows from earlier steps."""
+    """A value that follows from earlier steps.
+
+    SQL writes a short one out wherever it is used. A long one has a `stage` from 1 up, and is then
+    worked out once, together with the others of its stage. Answers use only the last stage.
+    """
 
     name: str
     title: str
     kind: Kind
     expression: Expression
+    stage: int = 0
 
 
 class Answer(NamedTuple):
@@ -205,6 +210,12 @@ class Plan:
     def formulas(self) -> dict[str, Expression]:
         """By their names, for a language that writes each one out wherever it is used."""
         return {step.name: step.expression for step in self.steps if isinstance(step, Formula)}
+
+    @cached_property
+    def stages(self) -> list[list[Formula]]:
+        long = [step for step in self.steps if isinstance(step, Formula) and step.stage]
+        numbers = sorted({one.stage for one in long})
+        return [[one for one in long if one.stage == number] for number in numbers]
 
     @cached_property
     def answers(self) -> list[Answer]:

@@ -12,11 +12,13 @@ from typing import TypeVar
 
 from rulegen.logic.nesting import MOST_RULES_LEFT_FLAT, branches_of
 from rulegen.plan.comments import credit, harmless, summary
+from rulegen.plan.links import class_by_points, predicted_number, whose
 from rulegen.plan.operators import (
+    CLAMPED,
     HIGHEST,
-    NOT_NEGATIVE,
     POWER,
     POWER_OF_TWO,
+    ROUNDED_DOWN,
     WHOLE_STEPS,
     as_double,
     lowered,
@@ -36,10 +38,11 @@ from rulegen.plan.plan import (
     flattened,
 )
 from rulegen.rules.characteristics import Characteristic
-from rulegen.rules.columns import Kind, Label
+from rulegen.rules.columns import Kind
 from rulegen.rules.conditions import Either
 from rulegen.rules.expressions import MISSING, Constant, Expression, Field, Reference, call, kind_of
 from rulegen.rules.factors import factor_of
+from rulegen.rules.lines import LinearTerm
 from rulegen.rules.operators import ADD, AT_LEAST, BELOW, DIVIDE, EQUAL, MULTIPLY, SUBTRACT
 from rulegen.rules.points import scale_of
 from rulegen.rules.policies import FIRST, POINTS, VOTE
@@ -47,6 +50,7 @@ from rulegen.rules.reasons import CardReason, reasons_for
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scale import Scale, Score
+from rulegen.rules.sloping import Slope
 from rulegen.rules.trees import Branch
 
 Leaf = TypeVar("Leaf")
@@ -162,6 +166,12 @@ class _Lowering:
         share = as_double(Field(column.name), column.kind)
         if slope.start:
             share = call(SUBTRACT if slope.start > 0 else ADD, share, abs(slope.start))
+        if isinstance(slope, LinearTerm):
+            scaled = call(
+                MULTIPLY, call(CLAMPED, share, -slope.reach, slope.reach), abs(slope.rate)
+            )
+            rounded = call(ROUNDED_DOWN, call(ADD, scaled, slope.slack))
+            return call(SUBTRACT if slope.rate < 0 else ADD, rule.votes, rounded)
         if slope.each != 1:
             share = call(DIVIDE, share, slope.each)
         steps = call(WHOLE_STEPS, call(ADD, share, slope.slack) if slope.slack else share)
@@ -176,7 +186,7 @@ class _Lowering:
 
     def characteristic(self, one: Characteristic) -> Term:
         title = harmless(one.name)
-        if any(rule.slope and rule.slope.slack for rule in one.rules):
+        if any(isinstance(rule.slope, Slope) and rule.slope.slack for rule in one.rules):
             title += ", whose steps allow a tiny margin for rounding"
         if not one.has_few_bins:
             choices = [self.choice(rule) for rule in one.rules]
@@ -236,19 +246,19 @@ def _points(lowering: _Lowering) -> Plan:
     if lowering.multiplies:
         return _factors(lowering)
     totals = [
-        Total(f"total_{number}" if scale.scores[1:] else "total", _title(score), score.base, [])
-        for number, score in enumerate(scale.scores, 1)
+        Total(name, _title(score), score.base, [])
+        for name, score in zip(total_names(scale), scale.scores, strict=True)
     ]
     if rule_set.trees and not lowering.reasons:
         terms = _ensemble_terms(lowering)
     else:
-        terms = [(one.label, lowering.characteristic(one)) for one in rule_set.characteristics]
+        terms = [(one.rules[0], lowering.characteristic(one)) for one in rule_set.characteristics]
         # A rule without conditions is in no characteristic, and only moves the base.
         for rule in (rule for rule in rule_set.rules if not rule.conditions):
-            at = scale.position_of(rule.outcome)
+            at = scale.position_of(rule)
             totals[at] = totals[at]._replace(base=totals[at].base + rule.votes)
-    for label, term in terms:
-        totals[scale.position_of(label)].terms.append(term)
+    for first, term in terms:
+        totals[scale.position_of(first)].terms.append(term)
     points = [Reference(total.name) for total in totals]
     formulas: list[Formula] = []
     if scale.multiplies:
@@ -258,11 +268,11 @@ def _points(lowering: _Lowering) -> Plan:
         formulas = [Formula("factor", _PRODUCT, Kind.NUMBER, call(POWER_OF_TWO, logarithm))]
         decision = _by_factor(scale)
     elif rule_set.is_regression:
-        decision = [Arm(Answer(_predicted_number(points[0], scale), MISSING, points[0]))]
+        decision = [Arm(Answer(predicted_number(rule_set, points[0]), MISSING, points[0]))]
     elif scale.actions:
         decision = _action_by_points(rule_set, points[0])
     else:
-        formulas, decision = _class_by_points(rule_set, points)
+        formulas, decision = class_by_points(rule_set, points)
     plan = lowering.plan([*totals, *formulas], decision, scale.unit)
     return replace(plan, reasons=list(map(lowering.reason, lowering.reasons, totals[0].terms)))
 
@@ -279,43 +289,27 @@ def _by_factor(scale: Scale) -> list[Arm[Answer]]:
     return [Arm(Answer(call(MULTIPLY, base, factor), MISSING, factor))]
 
 
+def total_names(scale: Scale) -> list[str]:
+    numbers = range(1, len(scale.scores) + 1)
+    return [f"total_{number}" for number in numbers] if scale.scores[1:] else ["total"]
+
+
 def _title(score: Score) -> str:
-    return "Points" if score.label is None else f"Points for {harmless(score.label)}"
+    return "Points" if score.label is None else f"Points for {whose(score)}"
 
 
-def _ensemble_terms(lowering: _Lowering) -> list[tuple[Label | None, Term]]:
-    """Each tree or, where nothing can be nested, each leaf, with the class that it adds to."""
+def _ensemble_terms(lowering: _Lowering) -> list[tuple[Rule, Term]]:
+    """Each tree or, where nothing can be nested, each leaf, with its first rule."""
     rule_set, most_depth = lowering.rule_set, lowering.most_depth
     if most_depth == 1:
-        return [(rule.outcome, lowering.term(rule)) for rule in rule_set.rules]
+        return [(rule, lowering.term(rule)) for rule in rule_set.rules]
     terms = []
-    for number, (rules, branches, _) in enumerate(rule_set.trees, 1):
+    for number, (rules, branches, *_) in enumerate(rule_set.trees, 1):
         first, last = rules[0], rules[-1]
         title = f"Tree {number}: rules {first.id} to {last.id}" if rules[1:] else f"Rule {first.id}"
         arms: list[Arm[Points]] = _arms(branches, lambda leaf: Arm(leaf.votes))
-        terms.append((first.outcome, Term([flattened(arms, most_depth)], title)))
+        terms.append((first, Term([flattened(arms, most_depth)], title)))
     return terms
-
-
-def _predicted_number(total: Expression, scale: Scale) -> Expression:
-    if scale.never_negative:
-        total = call(NOT_NEGATIVE, total)
-    if scale.is_doubling:
-        return call(POWER_OF_TWO, call(DIVIDE, total, float(scale.step)))
-    if scale.points_for_one:
-        return call(DIVIDE, total, scale.points_for_one)
-    return call(MULTIPLY, total, float(scale.step))
-
-
-def _odds(total: Reference, score: Score, scale: Scale) -> Expression:
-    """odds = 2 ^ ((total - total at even odds) / points that double the odds)
-
-    A forest's points are shares of certainty instead, so its odds are in proportion to them.
-    """
-    if scale.is_shares:
-        return call(DIVIDE, total, float(scale.step))
-    above_even = call(SUBTRACT, total, float(score.even)) if score.even else total
-    return call(POWER_OF_TWO, call(DIVIDE, above_even, float(scale.step)))
 
 
 def _action_by_points(rule_set: RuleSet, total: Reference) -> list[Arm[Answer]]:
@@ -328,45 +322,6 @@ def _action_by_points(rule_set: RuleSet, total: Reference) -> list[Arm[Answer]]:
             *tests,
             (call(BELOW, total, tiers[-1].least), rule_set.default.outcome),
         )
-    ]
-
-
-def _class_by_points(
-    rule_set: RuleSet, totals: list[Reference]
-) -> tuple[list[Formula], list[Arm[Answer]]]:
-    """A class's probability is its odds over the sum of all classes' odds."""
-    scale, formulas = scale_of(rule_set), []
-
-    def named(name: str, title: str, expression: Expression, kind: Kind = Kind.NUMBER) -> Reference:
-        formulas.append(Formula(name, title, kind, expression))
-        return Reference(name)
-
-    odds: dict[Label | None, Expression] = {
-        score.label: named(
-            total.name.replace("total", "odds"),
-            f"Odds of {harmless(str(score.label))}",
-            _odds(total, score, scale),
-        )
-        for score, total in zip(scale.scores, totals, strict=True)
-    }
-    if scale.cut_off is None:
-        most = named("most_points", "The highest total", call(HIGHEST, *totals), Kind.INTEGER)
-        # The first of the arms that hold is taken, so a tie goes to the first score.
-        wins = [(call(EQUAL, total, most), total) for total in totals]
-    else:
-        (total,), (scored,) = totals, odds.values()
-        others = call(SUBTRACT, 1.0, scored) if scale.is_shares else Constant(1.0)
-        odds[rule_set.default.outcome] = others
-        wins = [(call(side, total, scale.cut_off), total) for side in (AT_LEAST, BELOW)]
-    all_odds = named("all_odds", "The odds of all classes", call(ADD, *odds.values()))
-
-    def probability(label: Label | None) -> Expression:
-        return call(DIVIDE, odds.get(label, 0.0), all_odds)
-
-    probabilities = tuple(map(probability, rule_set.classes))
-    return formulas, [
-        Arm(Answer(Constant(label), probability(label), points, probabilities), tests=(test,))
-        for label, (test, points) in zip(odds, wins, strict=True)
     ]
 
 

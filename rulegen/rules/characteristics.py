@@ -271,13 +271,13 @@ def characteristics_of(
     rules: Sequence[Rule], headings: Sequence[Heading], columns: Mapping[str, Column]
 ) -> tuple[Characteristic, ...]:
     """In the order of their first rules. A rule without conditions is in none."""
-    groups: dict[tuple[Label | None, frozenset[str]], tuple[list[str], list[int]]] = {}
+    groups: dict[tuple[Label | None, int, frozenset[str]], tuple[list[str], list[int]]] = {}
     for position, rule in enumerate(rules):
         if names := [*dict.fromkeys(test.column for test in simple_conditions(rule.conditions))]:
-            groups.setdefault((rule.outcome, frozenset(names)), (names, []))[1].append(position)
+            groups.setdefault((*rule.score, frozenset(names)), (names, []))[1].append(position)
     by_key = {(one.label, frozenset(one.columns)): one for one in headings}
     found = []
-    for (label, key), (names, positions) in groups.items():
+    for (label, _, key), (names, positions) in groups.items():
         heading = by_key.get((label, key), by_key.get((None, key)))
         tested = tuple(columns[name] for name in (heading.columns if heading else names))
         members = tuple(rules[at] for at in positions)

@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 
 from rulegen.rules.adverse import adverse_by_names, evident_adverse
 from rulegen.rules.columns import Label, Values
+from rulegen.rules.curves import NEARLY_IMPOSSIBLE, TIE
 from rulegen.rules.factors import factor_of
+from rulegen.rules.lines import LinearTerm
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scale import Scale
+from rulegen.rules.scale import MOST_DOUBLINGS, Scale, Score
 from rulegen.rules.spelling import spell_number, spell_value
 from rulegen.support.arrays import Flags, Floats, Ints
 from rulegen.support.errors import OptionError
@@ -32,12 +34,25 @@ def spell_points(scale: Scale, rule: Rule) -> str:
         text = f"FACTOR {spell_number(factor_of(rule.votes))}"
         text += f" TIMES {spell_number(factor_of(slope.votes))}" if slope else ""
     else:
-        text = f"{rule.votes:+d} POINT{'S' * (abs(rule.votes) != 1)}"
-        text += f" FOR {spell_value(rule.outcome)}" if scale.scores[1:] else ""
-        text += f" {'MINUS' if slope.votes < 0 else 'PLUS'} {abs(slope.votes)}" if slope else ""
-    if slope:
+        text = spell_whole_points(rule.votes) + spell_score(scale, rule)
+        if slope:
+            size = abs(slope.rate if isinstance(slope, LinearTerm) else slope.votes)
+            text += f" {'MINUS' if slope.votes < 0 else 'PLUS'} {spell_number(size)}"
+    if isinstance(slope, LinearTerm):
+        text += " PER UNIT" + f" ABOVE {spell_number(slope.start)}" * bool(slope.start)
+    elif slope:
         text += f" FOR EACH {spell_number(slope.each)} ABOVE {spell_number(slope.start)}"
     return text
+
+
+def spell_whole_points(points: int) -> str:
+    return f"{points:+d} POINT{'S' * (abs(points) != 1)}"
+
+
+def spell_score(scale: Scale, rule: Rule) -> str:
+    """The words that say which total a rule adds to. With one score there are none."""
+    part = f" IN PART {rule.part}" * bool(rule.part)
+    return f" FOR {spell_value(rule.outcome)}{part}" if scale.scores[1:] else ""
 
 
 def steps_of(
@@ -64,7 +79,7 @@ def totals_of(
     scale = scale_of(rule_set)
     totals = np.tile(np.array([[score.base] for score in scale.scores], dtype=np.int64), n_rows)
     for at, (rule, matched) in enumerate(zip(rule_set.rules, matches, strict=True)):
-        totals[scale.position_of(rule.outcome)] += points_of(rule, matched, steps.get(at))
+        totals[scale.position_of(rule)] += points_of(rule, matched, steps.get(at))
     return totals.T
 
 
@@ -84,7 +99,7 @@ def totals_by_tree(rule_set: RuleSet, columns: Mapping[str, Values], n_rows: int
     scale = scale_of(rule_set)
     totals = np.tile(np.array([[score.base] for score in scale.scores], dtype=np.int64), n_rows)
     for tree in rule_set.trees:
-        total = totals[scale.position_of(tree.leaves[0].outcome)]
+        total = totals[scale.position_of(tree.leaves[0])]
         pending = [(tree.branches, np.arange(n_rows))]
         while pending:
             branches, left = pending.pop()
@@ -105,6 +120,8 @@ def totals_by_tree(rule_set: RuleSet, columns: Mapping[str, Values], n_rows: int
 def labels_at(rule_set: RuleSet, totals: Ints) -> NDArray[np.intp]:
     """Each prediction as a position in the rule set's classes. A tie goes to the first score."""
     scale, classes = scale_of(rule_set), rule_set.classes
+    if scale.is_calibrated:
+        return _labels_by_probability(rule_set, probabilities_at(rule_set, totals))
     if not scale.cut_offs:
         positions = np.array([classes.index(score.label) for score in scale.scores], dtype=np.intp)
         winners: NDArray[np.intp] = positions[totals.argmax(axis=1)]
@@ -115,10 +132,21 @@ def labels_at(rule_set: RuleSet, totals: Ints) -> NDArray[np.intp]:
     return labels
 
 
+def _labels_by_probability(rule_set: RuleSet, probabilities: Floats) -> NDArray[np.intp]:
+    scale, classes = scale_of(rule_set), rule_set.classes
+    scored = np.array([classes.index(scale.scores[at].label) for at in scale.parts[0]], np.intp)
+    shares = probabilities[:, scored]
+    if scale.least_probability is not None:
+        otherwise = classes.index(rule_set.default.outcome)
+        return np.where(shares[:, 0] >= scale.least_probability, scored[0], otherwise)
+    winners: NDArray[np.intp] = scored[(shares >= shares.max(axis=1)[:, None] - TIE).argmax(axis=1)]
+    return winners
+
+
 def predictions_at(rule_set: RuleSet, totals: Ints) -> NDArray[Any]:
     scale, classes = scale_of(rule_set), rule_set.classes
     if scale.is_doubling:
-        return np.exp2(totals[:, 0] / scale.step)
+        return _doubled(totals[:, 0] / scale.step)
     if rule_set.is_regression:
         total = np.maximum(totals[:, 0], 0) if scale.never_negative else totals[:, 0]
         return total / scale.points_for_one if scale.points_for_one else total * float(scale.step)
@@ -131,17 +159,52 @@ def probabilities_at(rule_set: RuleSet, totals: Ints) -> Floats:
     scale, classes = scale_of(rule_set), rule_set.classes
     if scale.actions:
         return np.full((len(totals), len(classes)), np.nan)
-    odds = np.zeros((len(totals), len(classes)))
-    if scale.cut_off is not None:
-        odds[:, classes.index(rule_set.default.outcome)] = (
-            scale.step - totals[:, 0] if scale.is_shares else 1
-        )
-    for score, column in zip(scale.scores if classes else (), totals.T, strict=False):
-        odds[:, classes.index(score.label)] = (
-            column if scale.is_shares else np.exp2((column - score.even) / scale.step)
-        )
-    odds /= odds.sum(axis=1, keepdims=True)
-    return odds
+    found = np.zeros((len(totals), len(classes)))
+    for part in scale.parts if classes else ():
+        scores = [scale.scores[at] for at in part]
+        shares = _uncalibrated(scale, scores, totals[:, part])
+        if scale.is_calibrated:
+            shares = _calibrated(scale, scores, totals[:, part], shares)
+        labels = [score.label for score in scores] + [rule_set.default.outcome] * (len(part) == 1)
+        found[:, list(map(classes.index, labels))] += shares
+    return found / len(scale.parts)
+
+
+def _uncalibrated(scale: Scale, scores: Sequence[Score], totals: Ints) -> Floats:
+    """Each score's probability. If there is only one, that of the other class follows it."""
+    if scale.is_shares:
+        odds, other = totals.astype(np.float64), scale.step - totals
+    else:
+        doublings = (totals - np.array([score.even for score in scores])) / scale.step
+        if scores[1:] and np.abs(doublings).max(initial=0) > MOST_DOUBLINGS:
+            doublings -= doublings.max(axis=1, keepdims=True)
+        odds, other = _doubled(doublings), np.ones(totals.shape)
+    odds = odds if scores[1:] else np.hstack([odds, other])
+    return _normalised(odds)
+
+
+def _normalised(weights: Floats) -> Floats:
+    shares: Floats = weights / weights.sum(axis=1, keepdims=True)
+    return shares
+
+
+def _doubled(times: Floats) -> Floats:
+    """Only linear terms can pass the limit."""
+    doubled: Floats = np.exp2(times.clip(-MOST_DOUBLINGS, MOST_DOUBLINGS))
+    return doubled
+
+
+def _calibrated(scale: Scale, scores: Sequence[Score], totals: Ints, shares: Floats) -> Floats:
+    new = np.column_stack(
+        [
+            score.curve(shares[:, at] if score.curve.of_probability else totals[:, at])
+            for at, score in enumerate(scores)
+            if score.curve
+        ]
+    )
+    if not scores[1:]:
+        return np.hstack([new, 1 - new])
+    return _normalised(new + NEARLY_IMPOSSIBLE) if scale.is_normalised else new
 
 
 def adverse_of(rule_set: RuleSet) -> Label | None:

@@ -55,6 +55,10 @@ class CardReason(NamedTuple):
 def why_no_reasons(rule_set: RuleSet) -> str | None:
     if rule_set.scale is None:
         return NO_REASONS
+    if feature := rule_set.beyond_proofs:
+        return (
+            f"--reasons needs each characteristic's best bin, and rules with {feature} have none."
+        )
     if rule_set.scale.scores[1:]:
         return "--reasons needs one score, but these rules have one for each class."
     if rule_set.classes and adverse_of(rule_set) is None:

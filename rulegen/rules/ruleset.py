@@ -20,18 +20,19 @@ from rulegen.rules.conditions import (
 )
 from rulegen.rules.derived import Definition, Derivations, Let, n_operators, uses_of
 from rulegen.rules.expressions import MISSING, Constant, Expression, Field
+from rulegen.rules.lines import LinearTerm
+from rulegen.rules.losses import LOSSES, SQUARED, Loss
 from rulegen.rules.policies import FIRST, Policy
 from rulegen.rules.record import Example, Origin, Sought, Special, Trend
 from rulegen.rules.rule import Rule
 from rulegen.rules.scale import MULTIPLYING, Scale
+from rulegen.rules.scale_validity import check_reach, check_scale, check_slopes
 from rulegen.rules.terms import as_shown, count_terms
 from rulegen.rules.trees import RuleTree, trees_of
 from rulegen.rules.validity import (
     check_loss,
     check_outputs,
     check_parts,
-    check_reach,
-    check_scale,
     check_sought,
     check_special,
     check_trends,
@@ -97,6 +98,11 @@ class RuleSet:
         check_special(self.special, self.columns_by_name)
         check_loss(self.loss, self.exposure, self.classes)
         check_scale(self.scale, self.policy, self.rules, self.default, self.target_classes)
+        check_slopes(self.scale, self.rules, self.default, self.columns_by_name)
+        if self.monotone and (feature := self.beyond_proofs):
+            raise RuleError(f"MONOTONE cannot be proved of rules with {feature}.", "conflict")
+        if self.headings and self.scale and self.scale.parts[1:]:
+            raise RuleError("A model of several parts has no CHARACTERISTIC lines.", "conflict")
         if self.scale:
             check_reach(self.scale, self.rules, self.trees)
         for heading in self.headings:
@@ -176,6 +182,24 @@ class RuleSet:
     @cached_property
     def has_slopes(self) -> bool:
         return any(rule.slope for rule in self.rules)
+
+    @cached_property
+    def n_linear_terms(self) -> int:
+        return sum(isinstance(rule.slope, LinearTerm) for rule in self.rules)
+
+    @property
+    def beyond_proofs(self) -> str | None:
+        """The keyword of anything that proofs, reasons and refitting cannot work with.
+
+        They need a total that is a sum of fixed points, and an answer that follows from its size.
+        """
+        if self.scale and self.scale.is_calibrated:
+            return "CALIBRATED"
+        return "PER UNIT" if self.n_linear_terms else None
+
+    @property
+    def measured_loss(self) -> Loss:
+        return LOSSES[self.loss or SQUARED.name]
 
     @property
     def method(self) -> str:

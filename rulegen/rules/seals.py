@@ -14,6 +14,7 @@ from hashlib import sha256
 from rulegen.rules.columns import Column, Kind, Value
 from rulegen.rules.conditions import Condition, Either, Membership, Range
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scale import Scale
 from rulegen.rules.spelling import as_kind, native, spell_expression
 from rulegen.rules.written import declared_type
 
@@ -66,6 +67,7 @@ def rules_hash(rule_set: RuleSet) -> str:
         scale and [float(scale.step), scale.link.value, scale.cut_off],
         scale and [[_serialise_value(s.label), s.base, float(s.even)] for s in scale.scores],
         *worded,
+        *(_calibration(scale) if scale and scale.is_calibrated else ()),
         *["never negative"] * bool(scale and scale.never_negative),
         *([least, _serialise_value(action)] for least, action in (scale.actions if scale else ())),
         sorted([column.name, declared_type(column)] for column in rule_set.used_columns),
@@ -76,11 +78,17 @@ def rules_hash(rule_set: RuleSet) -> str:
                 [spell_expression(known.expanded(one)) for one in rule_set.further_values(rule)],
                 sorted(texts[id(test)] for test in rule.conditions),
                 *map(_serialise_value, astuple(rule.slope) if rule.slope else ()),
+                *[f"part {rule.part}"] * bool(rule.part),
             ]
             for rule in rule_set.with_default
         ],
     ]
     return f"{_hash(parts):064x}"[:_HASH_DIGITS]
+
+
+def _calibration(scale: Scale) -> list[object]:
+    curves = [(score.part, score.curve) for score in scale.scores]
+    return [scale.least_probability, scale.is_normalised, curves]
 
 
 def _missing_cells(column: Column) -> list[str | None]:

@@ -8,7 +8,7 @@ bin that has two bounds, so nothing is extrapolated.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Integral
 from typing import Any
@@ -25,8 +25,8 @@ MOST_STEPS = 1_000
 # 0.69999999. So where a slope has a fraction, a value that is this small a part of a step short of
 # it counts as reaching it. It has so many decimals that no typed value lies just on that margin,
 # where an engine that computes in decimals could differ.
-_SLACK = 2**-13
-# A double has 16 digits. With a start of at most this many steps, its rounding stays below _SLACK.
+SLACK = 2**-13
+# A double has 16 digits. With a start of at most this many steps, its rounding stays below SLACK.
 _FURTHEST_START = 10**10
 
 
@@ -40,7 +40,7 @@ class Slope:
 
     @property
     def slack(self) -> float:
-        return _SLACK if self.each % 1 or self.start % 1 else 0.0
+        return SLACK if self.each % 1 or self.start % 1 else 0.0
 
     def steps(self, values: Any) -> Ints:
         """For values that lie in the slope's bin.
@@ -51,6 +51,9 @@ class Slope:
         above = np.asarray(values, dtype=np.float64) - self.start
         found: Ints = np.floor(above / self.each + self.slack).astype(np.int64)
         return found
+
+    def reversed(self) -> "Slope":
+        return replace(self, votes=-self.votes)
 
     def threshold(self, step: int) -> float:
         """The value that reaches this step, as a person would write it: 0.3, not 0.2 + 0.1."""

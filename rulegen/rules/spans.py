@@ -43,12 +43,21 @@ class Span(NamedTuple):
             return Membership(column, tuple(sorted(self.values)), self.negated, self.missing)
         return Missing(column, self.negated)
 
+    @property
+    def complement(self) -> "Span":
+        """All that it does not hold. It may have one bound, but not two."""
+        if bound := self.low or self.high:
+            other = Bound(bound.value, not bound.inclusive)
+            return Span(self.high and other, self.low and other, missing=not self.missing)
+        return Span(None, None, self.values, not self.negated, not self.missing)
+
     def narrowed(self, other: "Span") -> "Span":
-        """What both hold. Each lower bound must be exclusive, and each upper one inclusive."""
+        """What both hold. Unless one has no values, they cannot have a bound and a list."""
         missing = self.missing and other.missing
-        low: Any = max(filter(None, (self.low, other.low)), key=_value, default=None)
-        high: Any = min(filter(None, (self.high, other.high)), key=_value, default=None)
-        if not (self.has_values and other.has_values) or (low and high and low.value >= high.value):
+        lows, highs = filter(None, (self.low, other.low)), filter(None, (self.high, other.high))
+        low = max(lows, key=lambda one: (_value(one), not one.inclusive), default=None)
+        high = min(highs, key=lambda one: (_value(one), one.inclusive), default=None)
+        if not (self.has_values and other.has_values and Span(low, high)._is_in_order()):
             return Span(negated=False, missing=missing)
         if self.negated and other.negated:
             return Span(low, high, self.values | other.values, True, missing)

@@ -25,23 +25,27 @@ class Branch(NamedTuple):
 
 
 class RuleTree(NamedTuple):
-    """A rule that is in no tree stands alone, and then the rows that it misses get no points."""
+    """A rule that is in no tree stands alone, and then the rows that it misses get no points.
+
+    `top` has the leaves in the order of the rules, and `branches` in one that is quick to test.
+    """
 
     leaves: Sequence[Rule]
     branches: list[Branch]
+    top: "Rule | Siblings"
     is_whole: bool = True
 
 
-class _Fork(NamedTuple):
+class Siblings(NamedTuple):
     """Subtrees that differ in one column alone."""
 
     column: str
-    parts: list[tuple[Span, "Rule | _Fork"]]
+    parts: list[tuple[Span, "Rule | Siblings"]]
 
 
 class _Subtree(NamedTuple):
     box: dict[str, Span]
-    top: Rule | _Fork
+    top: Rule | Siblings
     first: int
 
 
@@ -66,7 +70,7 @@ def _trees(rules: Sequence[Rule]) -> Iterator[RuleTree]:
         for test in (test for test in rule.conditions if id(test) not in spans):
             spans[id(test)] = Span.of(test)
         box = {test.column: spans[id(test)] for test in rule.conditions}
-        if len(box) < len(rule.conditions) or (at and rule.outcome != rules[at - 1].outcome):
+        if len(box) < len(rule.conditions) or (at and rule.score != rules[at - 1].score):
             pending.clear()
         if len(box) < len(rule.conditions):
             continue
@@ -78,14 +82,14 @@ def _trees(rules: Sequence[Rule]) -> Iterator[RuleTree]:
             pending.append(subtree)
             continue
         yield from map(_alone, rules[done : subtree.first])
-        yield RuleTree(rules[subtree.first : at + 1], _branches(subtree.top))
+        yield RuleTree(rules[subtree.first : at + 1], _branches(subtree.top), subtree.top)
         done, pending = at + 1, []
     yield from map(_alone, rules[done:])
 
 
 def _alone(rule: Rule) -> RuleTree:
     return RuleTree(
-        [rule], [Branch(rule.conditions, rule), Branch((), replace(rule, votes=0))], False
+        [rule], [Branch(rule.conditions, rule), Branch((), replace(rule, votes=0))], rule, False
     )
 
 
@@ -98,15 +102,15 @@ def _parent(left: _Subtree, right: _Subtree) -> _Subtree | None:
     (column,) = differing
     if (span := left.box[column].joined(right.box[column])) is None:
         return None
-    parts: list[tuple[Span, Rule | _Fork]] = []
+    parts: list[tuple[Span, Rule | Siblings]] = []
     for box, top, _ in left, right:
-        is_alike = isinstance(top, _Fork) and top.column == column
+        is_alike = isinstance(top, Siblings) and top.column == column
         parts += top.parts if is_alike else [(box[column], top)]  # type: ignore[union-attr]
     box = {name: one for name, one in (left.box | {column: span}).items() if one != WHOLE}
-    return _Subtree(box, _Fork(column, parts), left.first)
+    return _Subtree(box, Siblings(column, parts), left.first)
 
 
-def _branches(top: Rule | _Fork) -> list[Branch]:
+def _branches(top: Rule | Siblings) -> list[Branch]:
     if isinstance(top, Rule):
         return [Branch((), top)]
     column, parts = top
@@ -116,12 +120,15 @@ def _branches(top: Rule | _Fork) -> list[Branch]:
     halves = [(_union(some), some) for some in (parts[: len(parts) // 2], parts[len(parts) // 2 :])]
     # The test is for the half without missing values, which fail it in every language.
     (span, tested), (other, rest) = sorted(halves, key=lambda h: (h[0].missing, h[0].negated))
-    inner = _branches(_Fork(column, tested))
+    inner = _branches(Siblings(column, tested))
     test = span.apart_from(other).condition(column)
-    return [Branch((test,), inner if inner[1:] else inner[0].then), *_branches(_Fork(column, rest))]
+    return [
+        Branch((test,), inner if inner[1:] else inner[0].then),
+        *_branches(Siblings(column, rest)),
+    ]
 
 
-def _union(parts: list[tuple[Span, Rule | _Fork]]) -> Span:
+def _union(parts: list[tuple[Span, Rule | Siblings]]) -> Span:
     def joined(left: Span, right: Span) -> Span:
         span = left.joined(right)
         assert span, "The parts of a fork leave no gap between them."

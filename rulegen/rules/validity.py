@@ -18,23 +18,14 @@ from rulegen.rules.conditions import (
 )
 from rulegen.rules.derived import Derivations
 from rulegen.rules.expressions import Constant, Field, is_test, kind_of
-from rulegen.rules.factors import FACTOR_STEP
 from rulegen.rules.losses import LOSSES
 from rulegen.rules.policies import Policy
 from rulegen.rules.record import Sought, Special, Trend
 from rulegen.rules.rule import DEFAULT_ID, Rule
 from rulegen.rules.scale import Scale
-from rulegen.rules.sloping import check_slope
 from rulegen.rules.spelling import as_kind, spell_value
-from rulegen.rules.trees import RuleTree
 from rulegen.support.errors import RuleError, suggest
 
-# Sums of such points stay exact in a double.
-MOST_POINTS = 10**12
-# Odds within so many doublings can be computed and added in every engine.
-MOST_DOUBLINGS = 500
-# In SQL each class's probability repeats every score's odds, so a query grows with their square.
-MOST_SCORES = 40
 # An output's name is a field in every language and a column in every engine, so it is a plain one.
 _OUTPUT_NAME = re.compile("[A-Za-z][A-Za-z0-9_]{0,39}")
 _USUAL_OUTPUT = re.compile(
@@ -51,11 +42,11 @@ def check_parts(
     classes: Sequence[Label],
     derivations: Derivations,
 ) -> None:
-    _check_distinct("columns are called", (column.name for column in columns))
+    check_distinct("columns are called", (column.name for column in columns))
     for column in columns:
         check_notation(column)
-    _check_distinct("classes are", classes)
-    _check_distinct("rules have the number", (rule.id for rule in (*rules, default)))
+    check_distinct("classes are", classes)
+    check_distinct("rules have the number", (rule.id for rule in (*rules, default)))
     if default.id != DEFAULT_ID or default.conditions:
         raise RuleError(f"The default must have the number {DEFAULT_ID}, and no conditions.")
     known = set(classes)
@@ -187,7 +178,7 @@ def check_undecided(rules: Sequence[Rule], default: Rule, policy: Policy) -> Non
 def check_trends(
     trends: Sequence[Trend], columns: Mapping[str, Column], classes: Sequence[Label], policy: Policy
 ) -> None:
-    _check_distinct("monotone columns are", (trend.column for trend in trends))
+    check_distinct("monotone columns are", (trend.column for trend in trends))
     for trend in trends:
         name, column = trend.column, columns.get(trend.column)
         if not (policy.is_ordered or policy.adds_points):
@@ -221,8 +212,8 @@ def check_sought(
         if scale and scale.actions:
             raise RuleError("Cut-offs for actions need a line such as FIND … IN ….")
         return
-    _check_distinct("classes are", sought.classes)
-    _check_distinct("actions are", sought.actions)
+    check_distinct("classes are", sought.classes)
+    check_distinct("actions are", sought.actions)
     if sought.label not in sought.classes:
         raise RuleError(f"The class to find, {sought.label!r}, is not among the target's classes.")
     if not sought.actions or not {*sought.actions} <= {*classes}:
@@ -231,8 +222,8 @@ def check_sought(
         raise RuleError("Only a first-match list, or one score with cut-offs, can give actions.")
     if scale:
         totals, outcomes = zip(*scale.actions, strict=True)
-        _check_distinct("cut-offs are at", totals)
-        _check_distinct("ranges of points give", (*outcomes, default.outcome))
+        check_distinct("cut-offs are at", totals)
+        check_distinct("ranges of points give", (*outcomes, default.outcome))
         # From the riskiest totals to the safest, the actions that flag must come first.
         flags = [one in sought.actions for one in (*outcomes, default.outcome)]
         flags = flags if scale.scores[0].label == sought.label else flags[::-1]
@@ -245,7 +236,7 @@ def check_sought(
 
 
 def check_special(statements: Sequence[Special], columns: Mapping[str, Column]) -> None:
-    _check_distinct("columns with special codes are", (one.column for one in statements))
+    check_distinct("columns with special codes are", (one.column for one in statements))
     for name, codes in statements:
         if (column := columns.get(name)) is None:
             raise RuleError(
@@ -261,7 +252,7 @@ def check_special(statements: Sequence[Special], columns: Mapping[str, Column]) 
             raise RuleError(
                 f"The special codes of {name!r} must be {column.kind.value}s.", "wrong-type"
             )
-        _check_distinct(f"special codes of {name!r} are", codes)
+        check_distinct(f"special codes of {name!r} are", codes)
 
 
 def check_loss(loss: str | None, exposure: str | None, classes: Sequence[Label]) -> None:
@@ -271,96 +262,7 @@ def check_loss(loss: str | None, exposure: str | None, classes: Sequence[Label])
         raise RuleError(f"There is no loss {loss!r}. Choose from {', '.join(LOSSES)}.", "bad-value")
 
 
-def check_scale(
-    scale: Scale | None,
-    policy: Policy,
-    rules: Sequence[Rule],
-    default: Rule,
-    classes: Sequence[Label],
-) -> None:
-    if (scale is None) == policy.adds_points:
-        raise RuleError("Rules that add points need a scale, and no others have one.")
-    for rule in (*rules, default):
-        if rule.slope and not (scale and rule is not default):
-            raise RuleError("Only a scorecard's bin can have a slope.", "conflict", rule.id)
-        if rule.slope:
-            check_slope(rule.slope, rule.conditions, rule.id)
-    if scale is None:
-        return
-    if scale.never_negative and (classes or scale.is_doubling):
-        raise RuleError("NEVER NEGATIVE is for points that add up to a number.", "conflict")
-    if scale.multiplies and scale.step != FACTOR_STEP:
-        raise RuleError(f"The step of a card that multiplies is {FACTOR_STEP:g}.", "bad-value")
-    labels = [score.label for score in scale.scores]
-    _check_distinct("scores are for", labels)
-    if not 0 < scale.step < math.inf:
-        raise RuleError(f"A scale must be a number above 0, not {scale.step!r}.", "bad-value")
-    if not all(0 < score.odds < math.inf for score in scale.scores):
-        raise RuleError("A scale's odds must be a number above 0.", "bad-value")
-    if scale.is_doubling if classes else scale.is_shares:
-        raise RuleError(f"This scale is for {'a number' if classes else 'classes'}.")
-    if not classes:
-        if labels != [None] or scale.cut_off is not None:
-            raise RuleError("A scorecard for a number has one base, and no cut-off.")
-        return
-    if not 0 < len(labels) <= MOST_SCORES or not set(labels) <= set(classes):
-        raise RuleError(
-            f"A scorecard has from 1 to {MOST_SCORES} scores, each for one of its classes.",
-            "too-large" if len(labels) > MOST_SCORES else "conflict",
-        )
-    if bool(scale.cut_offs) != (len(labels) == 1) or (labels == [default.outcome]):
-        raise RuleError(
-            "One score needs a cut-off and another class for ELSE. More scores have neither.",
-            rule=DEFAULT_ID,
-        )
-    for rule in (rule for rule in rules if rule.outcome not in labels):
-        raise RuleError(
-            f"Rule {rule.id} has points for {rule.outcome!r}, which has no score.", rule=rule.id
-        )
-
-
-def check_reach(scale: Scale, rules: Sequence[Rule], trees: Sequence[RuleTree]) -> None:
-    """Check that every possible total can be turned into a probability or a number."""
-    if scale.is_shares:
-        lows, highs = zip(*_extremes(scale, rules, trees), strict=True)
-        if min(lows) < 0 or (max(highs) > scale.step if len(lows) == 1 else not sum(lows)):
-            raise RuleError(
-                "With these points, a probability could fall outside 0 to 1. Check the scale, the "
-                "bases, and that each tree still has all of its leaves."
-            )
-        return
-    is_exponential = scale.scores[0].label is not None or scale.is_doubling
-    if is_exponential and not reach_of(scale, rules, trees) <= MOST_DOUBLINGS * scale.step:
-        if scale.multiplies:
-            raise RuleError("These factors could multiply to too large a number.", "too-large")
-        raise RuleError(
-            f"These points could double the odds more than {MOST_DOUBLINGS} times, which is the "
-            "limit. Check the scale, the base and the total with even odds.",
-            "too-large",
-        )
-    for rule in (rule for rule in rules if rule.slope and not is_exponential):
-        if max(map(abs, rule.possible_votes)) > MOST_POINTS:
-            raise RuleError(f"Rule {rule.id} can give too many points.", "too-large", rule.id)
-
-
-def reach_of(scale: Scale, rules: Sequence[Rule], trees: Sequence[RuleTree] = ()) -> float:
-    """Return the greatest distance, in points, that a total can have from even odds."""
-    pairs = zip(scale.scores, _extremes(scale, rules, trees), strict=True)
-    return max(abs(total - score.even) for score, totals in pairs for total in totals)
-
-
-def _extremes(scale: Scale, rules: Sequence[Rule], trees: Sequence[RuleTree]) -> list[list[int]]:
-    """Bound each score's total from below and above. A row reaches one leaf of each tree."""
-    extremes = [[score.base, score.base] for score in scale.scores]
-    groups = [(tree.leaves, tree.is_whole) for tree in trees] or [([r], False) for r in rules]
-    for leaves, is_whole in groups:
-        points = [votes for leaf in leaves for votes in leaf.possible_votes] + [0] * (not is_whole)
-        totals = extremes[scale.position_of(leaves[0].outcome)]
-        totals[:] = totals[0] + min(points), totals[1] + max(points)
-    return extremes
-
-
-def _check_distinct(what: str, items: Iterable[object]) -> None:
+def check_distinct(what: str, items: Iterable[object]) -> None:
     for item, count in Counter(items).items():
         if count > 1:
             raise RuleError(f"Two {what} {item!r}.", "repeated")

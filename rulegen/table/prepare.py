@@ -69,11 +69,11 @@ def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
         notes += [*_left_out_note(~weighty, "of weight zero"), meaning]
     if options.loss and not (taken := (loss := LOSSES[options.loss]).can_take(outcomes)).all():
         raise table.column(options.target).error(~taken, loss.refusal)
-    amounts = outcomes
+    amounts, spans = outcomes, np.ones(table.n_rows)
     if (cover := options.exposure) is not None:
         rates, exposures = rates_in(table, cover, options.target, outcomes, markers[cover])
         exposed = exposures > 0
-        table, outcomes = table.keep(exposed), rates[exposed]
+        table, outcomes, spans = table.keep(exposed), rates[exposed], exposures[exposed]
         # A long exposure is more evidence than a short one, but its unit must not matter.
         weights = (
             weights[exposed] * exposures[exposed] / np.average(exposures, weights=weights * exposed)
@@ -97,8 +97,11 @@ def training_set(table: Table, options: ColumnOptions) -> TrainingSet:
             for typed in features
             if not (typed.column.is_categorical or typed.column.is_moment)
         }
-        if not (classes or options.exposure):
-            summed[options.target] = Values(outcomes, np.zeros(len(outcomes), dtype=np.bool_))
+        if not classes:
+            # Rates do not add up, but the amounts and the exposures that they come from do.
+            never = np.zeros(len(outcomes), dtype=np.bool_)
+            summed[options.target] = Values(outcomes * spans, never)
+            summed |= {cover: Values(spans, never)} if cover else {}
         check_no_sums(summed, table.cells.row_numbers, file_rows)
     still_protected = [
         name

@@ -268,7 +268,7 @@ def _scale_lines(scale: "Scale") -> list[str]:
         is_plain = not (scale.is_doubling or scale.never_negative)
         meaning = f"A point is worth {in_full(scale.step)}." if is_plain else scale.meaning
     elif not scale.cut_offs:
-        meaning = "The highest total wins."
+        meaning = scale.verdict
     else:
         meaning = " ".join(
             f"From {least} points the prediction is {spell_value(outcome)}."

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date, datetime
 
@@ -18,16 +18,19 @@ from rulegen.export.lowering import in_no_set, unordered
 from rulegen.export.syntax import Syntax
 from rulegen.plan.operators import (
     AS_DOUBLE,
+    CLAMPED,
     HIGHEST,
     NOT_NEGATIVE,
     POWER,
     POWER_OF_TWO,
+    ROUNDED_DOWN,
     WHOLE_STEPS,
 )
 from rulegen.plan.plan import Plan
 from rulegen.plan.policies import plan_of
 from rulegen.rules import operators as op
 from rulegen.rules.columns import Value
+from rulegen.rules.expressions import Call
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.spelling import native
 from rulegen.support.errors import ExportError, OptionError
@@ -46,7 +49,6 @@ _IMPORTABLE = {
     "java.time.temporal": "Temporal",
     "java.util": "ArrayList Arrays Comparator HashMap List Locale Map Objects Optional Set",
     "java.util.regex": "MatchResult Matcher Pattern",
-    "java.util.stream": "LongStream",
 }
 # The class uses these too, so it cannot be called by one of them.
 _OTHER_TYPES = """
@@ -61,6 +63,10 @@ _CHARACTERS_IN_A_METHOD = 12_000
 # A method has at most 65,535 bytes, and a class as many constants. A list's item takes 8 bytes and
 # 2 constants, and a table's entry up to 24 bytes.
 _MOST_ITEMS, _MOST_ENTRIES, _MOST_LITERALS, _MOST_TEXT_BYTES = 6_000, 2_000, 30_000, 60_000
+# Statements go on in an inner class after so many literals, which leaves room for one more method.
+_LITERALS_IN_A_CLASS = 15_000
+# A tree is one nested statement if it fits a method, and otherwise has one statement for each leaf.
+_MOST_LEAVES_IN_A_METHOD, _DEPTH_OF_A_TREE = 500, 12
 _LITERAL = re.compile(r'"(?:[^"\\\n]|\\.)*"|\b[0-9][0-9.e+-]*')
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
@@ -100,6 +106,14 @@ def _number(value: Value | None) -> str:
 def _threshold(value: Value) -> str:
     is_small_whole = isinstance(value, float) and abs(value) < 2**31 and value.is_integer()
     return _number(value).removesuffix(".0") if is_small_whole else _number(value)
+
+
+def _highest(_: Call, operands: list[str]) -> str:
+    """Math.max takes totals and probabilities alike, two at a time."""
+    if len(operands) == 1:
+        return operands[0]
+    halves = (_highest(_, some) for some in (operands[::2], operands[1::2]))
+    return f"Math.max({', '.join(halves)})"
 
 
 _VALUES = Syntax(
@@ -159,8 +173,10 @@ JAVA = Language(
             POWER_OF_TWO: "Math.pow(2, {})",
             POWER: "Math.pow({})",
             WHOLE_STEPS: "(long) Math.floor({})",
+            ROUNDED_DOWN: "(long) Math.floor({})",
+            CLAMPED: "Math.min(Math.max({a}, {b}), {c})",
             NOT_NEGATIVE: "Math.max({}, 0)",
-            HIGHEST: "LongStream.of({}).max().getAsLong()",
+            HIGHEST: _highest,
         },
         symbols={op.EQUAL: "=="},
     ),
@@ -169,8 +185,6 @@ JAVA = Language(
         frozenset([*_KEYWORDS.split(), "java", "losses", "probabilities", "row"]),
         "Cell",
     ),
-    # A nested choice could overfill a method, while a flat one can be cut into methods anywhere.
-    most_depth=1,
     most_alternatives=MOST_ALTERNATIVES,
     patterns={
         op.STARTS_WITH: "{no}{x}.startsWith({value})",
@@ -198,12 +212,17 @@ _STATEMENTS = Statements(
 def render_java(rule_set: RuleSet, reasons: int | None = None, name: str = DEFAULT_CLASS) -> str:
     package, _, class_name = name.rpartition(".")
     used = " ".join([_OTHER_TYPES, *_IMPORTABLE.values()]).split()
-    if class_name in used or not all(map(_is_identifier, name.split("."))):
+    if (
+        class_name in used
+        or re.fullmatch(r"Part[0-9]+", class_name)
+        or not all(map(_is_identifier, name.split(".")))
+    ):
         raise OptionError(
             f"The Java class cannot be called {name!r}. Give it a name such as LoanRules or "
             "com.example.LoanRules with --name, and call its file the same."
         )
-    plan = plan_of(rule_set, reasons)
+    is_small = all(len(tree.leaves) <= _MOST_LEAVES_IN_A_METHOD for tree in rule_set.trees)
+    plan = plan_of(rule_set, reasons, _DEPTH_OF_A_TREE if rule_set.trees and is_small else 1)
     program = Program(plan, JAVA)
     statements = statements_of(program, _STATEMENTS)
     label_type, boxed_type = _label_types(plan)
@@ -213,21 +232,22 @@ def render_java(rule_set: RuleSet, reasons: int | None = None, name: str = DEFAU
         label_type=label_type,
         boxed_type=boxed_type,
         imports_of=_imports_of,
-        methods=list(_methods(statements)),
+        classes=list(_classes(_methods(statements))),
     )
     entries = sum(len(tested_by_number(*one)) for one in plan.inputs)
     operands = (column for name, column in plan.columns.items() if name in plan.operands)
     entries += sum(len(one.accent_aliases) + len(one.unpadded_codes) for one in operands)
-    # A field takes three constants, which is less than two literals do.
-    n_literals = len(set(_LITERAL.findall(source))) + 2 * len(program.derived)
+    # The later classes hold only statements. A field takes fewer constants than two literals do.
+    first_class = re.sub(r"(?ms)^    private final class Part.*?^    }$", "", source)
+    n_literals = len(set(_LITERAL.findall(first_class))) + 2 * len(program.derived)
     if (
         entries + len(plan.classes) + len(plan.inputs) > _MOST_ENTRIES
         or any(_n_items(statement) > _MOST_ITEMS for statement in statements)
         or n_literals > _MOST_LITERALS
     ):
         raise ExportError(
-            "These rules do not fit in one Java class. "
-            + what_fits(rule_set, _MOST_LITERALS / n_literals)
+            "These rules have too many columns, classes or listed values for a Java class. "
+            + what_fits(rule_set, 1)
         )
     # Java 17 reads source in the machine's own encoding, so the file is all ASCII.
     return re.sub("[^\n -~]", lambda found: _spelled(found[0]), source)
@@ -262,6 +282,18 @@ def _label_types(plan: Plan) -> tuple[str, str]:
     if others or any(type(label) is int and not _literal(label).endswith("L") for label in labels):
         return "Object", "Object"
     return boxed if boxed == "String" or plan.may_not_decide else boxed.lower(), boxed
+
+
+def _classes(methods: Iterable[str]) -> Iterator[list[str]]:
+    """The methods, in groups that each fit in a class."""
+    group, literals = list[str](), set[str]()
+    for method in methods:
+        if len(literals) > _LITERALS_IN_A_CLASS:
+            yield group
+            group, literals = [], set()
+        group.append(method)
+        literals.update(_LITERAL.findall(method))
+    yield group
 
 
 def _methods(statements: list[str]) -> Iterator[str]:

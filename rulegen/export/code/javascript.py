@@ -13,12 +13,14 @@ from rulegen.export.lowering import in_no_set, unordered
 from rulegen.export.syntax import Syntax
 from rulegen.plan.operators import (
     AS_DOUBLE,
+    CLAMPED,
     FINITE,
     HIGHEST,
     NONZERO,
     NOT_NEGATIVE,
     POWER,
     POWER_OF_TWO,
+    ROUNDED_DOWN,
     WHOLE_STEPS,
 )
 from rulegen.plan.policies import plan_of
@@ -110,6 +112,8 @@ JAVASCRIPT = Language(
             POWER_OF_TWO: "2 ** ({})",
             POWER: "{a} ** {b}",
             WHOLE_STEPS: "Math.floor({})",
+            ROUNDED_DOWN: "Math.floor({})",
+            CLAMPED: "Math.min(Math.max({a}, {b}), {c})",
             NOT_NEGATIVE: "Math.max({}, 0)",
             HIGHEST: "Math.max({})",
             AS_DOUBLE: "Number({})",

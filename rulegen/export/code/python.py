@@ -16,12 +16,14 @@ from rulegen.export.lowering import in_no_set, undefined, unordered
 from rulegen.export.syntax import Syntax
 from rulegen.plan.operators import (
     AS_DOUBLE,
+    CLAMPED,
     FINITE,
     HIGHEST,
     NONZERO,
     NOT_NEGATIVE,
     POWER,
     POWER_OF_TWO,
+    ROUNDED_DOWN,
     WHOLE_STEPS,
 )
 from rulegen.plan.plan import Plan
@@ -110,6 +112,8 @@ PYTHON = Language(
             POWER_OF_TWO: "2 ** ({})",
             POWER: "{a} ** {b}",
             WHOLE_STEPS: "int({})",
+            ROUNDED_DOWN: "int(({}) // 1)",
+            CLAMPED: "min(max({a}, {b}), {c})",
             NOT_NEGATIVE: "max({}, 0)",
             HIGHEST: "max({})",
             AS_DOUBLE: "float({})",
@@ -191,6 +195,8 @@ NUMPY = replace(
             POWER_OF_TWO: "np.exp2({})",
             POWER: "{a} ** {b}",
             WHOLE_STEPS: "_steps({})",
+            ROUNDED_DOWN: "np.floor(np.nan_to_num({})).astype(np.int64)",
+            CLAMPED: "np.clip({})",
             NOT_NEGATIVE: "np.maximum({}, 0)",
             HIGHEST: "np.max(np.broadcast_arrays({}), 0)",
             AS_DOUBLE: "{}",

@@ -1,5 +1,6 @@
 """A plan as the statements of a function that scores one row."""
 
+import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -70,7 +71,7 @@ class _StatementWriter:
                 for term, subtotal in zip_longest(step.terms, program.subtotals):
                     yield from self.term(name, term, subtotal, step.multiplies)
             else:
-                yield [title, self.assigned(name, program.write(step.expression))]
+                yield [title, self.formula(name, program.write(step.expression))]
         if program.shared_probabilities:
             yield [self.assigned("probabilities", self.listed(program.shared_probabilities, pad))]
         for at, reason in enumerate(plan.reasons or ()):
@@ -216,6 +217,15 @@ class _StatementWriter:
     def assigned(self, name: str, value: str, is_final: bool = True) -> str:
         forms = self.forms
         return f"{forms.margin}{forms.declarations[is_final]}{name} = {value}{forms.ending}"
+
+    def formula(self, name: str, value: str) -> str:
+        """A long one gets a line for each term of its sum."""
+        line, forms = self.assigned(name, value), self.forms
+        if len(line) <= LINE_WIDTH:
+            return line
+        terms = re.sub(r" \+ (?=[A-Za-z(])", f"\n{forms.indent}+ ", value)
+        lines = forms.long_tests[0].format(terms).replace("\n", "\n" + forms.margin)
+        return self.assigned(name, lines)
 
     def whole(self, number: int) -> str:
         return self.program.language.arithmetic.literal(number)

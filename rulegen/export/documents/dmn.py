@@ -239,7 +239,9 @@ def _reading(variable: str, column: Column) -> str:
     return f"if {tested} in ({', '.join(map(literal, markers))}) then null else {value}"
 
 
+# It has no ROUNDED_DOWN, since FEEL computes in decimals and would give other points.
 _ARITHMETIC = Arithmetic(
+    title="DMN",
     literal=literal,
     functions={
         POWER_OF_TWO: "2 ** ({})",

@@ -68,6 +68,8 @@ def document(rule_set: RuleSet) -> dict[str, Any]:
             "link": rule_set.scale.link.value,
             "cut_off": rule_set.scale.cut_off,
             "never_negative": rule_set.scale.never_negative,
+            "least_probability": rule_set.scale.least_probability,
+            "normalised": rule_set.scale.is_normalised,
             "actions": [
                 {"from": least, "action": _plain(action)}
                 for least, action in rule_set.scale.actions
@@ -78,6 +80,8 @@ def document(rule_set: RuleSet) -> dict[str, Any]:
                     "base": s.base,
                     "even": s.even,
                     "odds": s.odds,
+                    "part": s.part,
+                    "curve": s.curve and s.curve._asdict(),
                 }
                 | _factor(rule_set, s.base)
                 for s in rule_set.scale.scores
@@ -170,6 +174,7 @@ def _rule(rule_set: RuleSet, rule: Rule, seal: str) -> dict[str, Any]:
         "votes": rule.votes,
         **(_factor(rule_set, rule.votes) if rule is not rule_set.default else {}),
         "slope": rule.slope and asdict(rule.slope) | _factor(rule_set, rule.slope.votes),
+        **({"part": rule.part} if rule.part else {}),
         "outputs": [
             {
                 "name": one.name,

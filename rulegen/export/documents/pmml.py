@@ -32,7 +32,14 @@ from rulegen.export.lowering import (
 from rulegen.export.single_steps import SingleSteps, single_steps
 from rulegen.export.sql.names import unused_name
 from rulegen.export.templating import fill
-from rulegen.plan.operators import AS_DOUBLE, NOT_NEGATIVE, POWER_OF_TWO, WHOLE_STEPS
+from rulegen.plan.operators import (
+    AS_DOUBLE,
+    CLAMPED,
+    NOT_NEGATIVE,
+    POWER_OF_TWO,
+    ROUNDED_DOWN,
+    WHOLE_STEPS,
+)
 from rulegen.plan.plan import Plan, Points, Term, leaves
 from rulegen.rules.axes import markers_of
 from rulegen.rules.columns import LARGEST_EXACT_DOUBLE, Column, Kind, Value
@@ -48,6 +55,9 @@ _FUNCTIONS = {
     POWER_OF_TWO: "pow",
     NOT_NEGATIVE: "max",
     WHOLE_STEPS: "floor",
+    ROUNDED_DOWN: "floor",
+    # Of a number and its two limits, the middle one is the number held within them.
+    CLAMPED: "median",
 }
 
 _FIRST_OPERANDS = {POWER_OF_TWO: (2.0,), NOT_NEGATIVE: (0.0,)}

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from rulegen.export.lowering import always_false
+from rulegen.export.sql.chain import render_sql
 from rulegen.export.sql.dialects import DEFAULT_DIALECT, DIALECTS
-from rulegen.export.sql.query import render_sql
 from rulegen.export.syntax import Syntax
 from rulegen.export.templating import fill
 from rulegen.logic.bins import bins_of
@@ -26,7 +26,6 @@ from rulegen.rules.conditions import Condition, Membership, alternatives_of, val
 from rulegen.rules.derived import Let
 from rulegen.rules.expressions import Constant, Expression, is_test
 from rulegen.rules.importance import importances
-from rulegen.rules.losses import LOSSES, SQUARED
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.spelling import as_typed, is_visible, quote, spell_expression
 from rulegen.rules.terms import as_shown
@@ -106,7 +105,7 @@ def render_report(
             rule_set, ShownBin("", (rule.conditions,), rule.votes), name
         ),
         amount=lambda value, digits=4: "–" if value is None else rounded_amount(value, digits),
-        loss=LOSSES[rule_set.loss or SQUARED.name],
+        loss=rule_set.measured_loss,
         binnings=binnings_of(as_classes(rule_set)) if evaluation.card else [],
         bin_in_words=partial(_bin_in_words, rule_set),
         beside_baseline=beside_baseline,

@@ -47,6 +47,8 @@ def flat_plan(
     rule_set: RuleSet, format: str, n_reasons: int | None = None, can_multiply: bool = True
 ) -> Plan:
     """The plan, if a rule engine can hold it."""
+    if rule_set.scale and rule_set.scale.is_calibrated:
+        raise ExportError(f"{format} takes no CALIBRATED model. Export it as SQL or as a program.")
     plan = plan_of(rule_set, n_reasons, can_multiply=can_multiply)
     if plan.steps and plan.is_decided_by_rule:
         raise ExportError(

@@ -25,7 +25,10 @@ def rule_records(rule_set: RuleSet) -> list[dict[str, Any]]:
     if (scale := rule_set.scale) is None:
         return [*records, default]
     # A scorecard has a line for each base in the default's place.
-    bases = ({scale.unit: _given(scale, one.base), "for": one.label} for one in scale.scores)
+    bases = (
+        {scale.unit: _given(scale, one.base), "for": one.label, "part": one.part}
+        for one in scale.scores
+    )
     return records + [
         default | {name: base[name] for name in base if name in default} for base in bases
     ]
@@ -88,7 +91,7 @@ def in_brief(rule_set: RuleSet) -> str:
     evens = listed(
         [f"{spell_value(s.label)} at {s.even:g}" for s in scale.scores if s.label is not None]
     )
-    winner = "The highest total wins."
+    winner = scale.verdict
     if scale.cut_offs:
         other = spell_value(rule_set.default.outcome)
         tiers = (f"{least} points it is {spell_value(one)}" for least, one in scale.cut_offs)
@@ -115,6 +118,8 @@ def _record(rule_set: RuleSet, rule: Rule, named: bool) -> dict[str, Any]:
             record["slope"] = rule.slope and scale.shown_slope(rule.slope)
         if scale.scores[1:]:
             record["for"] = None if rule is rule_set.default else rule.outcome
+        if scale.parts[1:]:
+            record["part"] = rule.part or None
         return record | {"rows": statistics and statistics.rows}
     if weight_name := rule_set.policy.weight_name:
         record[weight_name] = None if rule is rule_set.default else rule.votes

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import repeat
 
+from rulegen.export.documents.tree_text import tree_texts
 from rulegen.export.limits import what_fits
 from rulegen.export.templating import fill
 from rulegen.plan.comments import summary
@@ -52,6 +54,8 @@ class TextBlock:
     group: int | None
     opening: list[str]
     closing: list[str]
+    # The text of a whole tree, which stands in the place of its first leaf.
+    tree: str = ""
 
 
 def render_text(rule_set: RuleSet) -> str:
@@ -68,6 +72,11 @@ def render_text(rule_set: RuleSet) -> str:
             closing.append(_other_categories(one.other_bin))
         if one.heading and one.neutral_in_words:
             closing.append(_neutral_bin(one, scale_of(rule_set)))
+    trees = {tree.leaves[0].id: (tree, text) for tree, text in tree_texts(rule_set)}
+    in_trees = {leaf.id for tree, _ in trees.values() for leaf in tree.leaves[1:]}
+    # Only statistics are sealed, and an ensemble seldom has any.
+    has_statistics = any(rule.statistics for rule in rule_set.with_default)
+    sealing = seals(rule_set) if has_statistics else repeat("")
     *rules, default = (
         TextBlock(
             rule.id,
@@ -82,8 +91,10 @@ def render_text(rule_set: RuleSet) -> str:
             group=groups.get(rule.id),
             opening=openings.get(rule.id, []),
             closing=closings.get(rule.id, []),
+            tree=trees[rule.id][1] if rule.id in trees else "",
         )
-        for rule, seal in zip(rule_set.with_default, seals(rule_set), strict=True)
+        for rule, seal in zip(rule_set.with_default, sealing, strict=False)
+        if rule.id not in in_trees
     )
     text = fill(
         "rules.txt.j2",

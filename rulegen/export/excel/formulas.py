@@ -20,10 +20,12 @@ from rulegen.export.lowering import (
 )
 from rulegen.plan.operators import (
     AS_DOUBLE,
+    CLAMPED,
     HIGHEST,
     NOT_NEGATIVE,
     POWER,
     POWER_OF_TWO,
+    ROUNDED_DOWN,
     WHOLE_STEPS,
 )
 from rulegen.rules.columns import Column, Kind, Value
@@ -67,6 +69,8 @@ ARITHMETIC = Arithmetic(
         HIGHEST: "MAX({})",
         POWER: "POWER({})",
         WHOLE_STEPS: "INT({})",
+        ROUNDED_DOWN: "INT({})",
+        CLAMPED: "MEDIAN({})",
         AS_DOUBLE: "{}",
     },
     separator=",",

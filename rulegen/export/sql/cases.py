@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 
 from rulegen.export.arithmetic import Arithmetic
 from rulegen.export.sql.dialect import Dialect
-from rulegen.export.sql.expressions import ExpressionWriter
+from rulegen.export.sql.expressions import CLAMPING, ExpressionWriter
 from rulegen.export.sql.inputs import Inputs
 from rulegen.export.sql.literals import result
 from rulegen.export.templating import LINE_WIDTH
 from rulegen.plan.comments import harmless
-from rulegen.plan.operators import HIGHEST, NOT_NEGATIVE, POWER_OF_TWO
+from rulegen.plan.operators import CLAMPED, HIGHEST, NOT_NEGATIVE, POWER_OF_TWO
 from rulegen.plan.plan import Arm, Plan, Points, RuleNote, Term, Total, leaves
 from rulegen.rules.conditions import Condition
 from rulegen.rules.expressions import Call, Expression
@@ -37,12 +37,14 @@ class CaseWriter:
     """Trino compiles a CASE into one Java method of at most 64 KB, but a TRY(…) into its own.
 
     So there trees are always wrapped in that call and, if `compiles_apart`, each rule's test too.
+    In a chain of views, `carried` has the columns of earlier links that each total adds up.
     """
 
     plan: Plan
     dialect: Dialect
     expressions: ExpressionWriter
     compiles_apart: bool
+    carried: Mapping[str, Sequence[str]] | None = None
 
     @property
     def inputs(self) -> Inputs:
@@ -112,6 +114,7 @@ class CaseWriter:
 
         `subtotals` has the name of each term, if an earlier step has worked them out.
         """
+        subtotals = subtotals or (self.carried or {}).get(total.name, ())
         addends: list[_Addend] = [partial(_plus, name) for name in subtotals]
         if total.multiplies:
             lines = [f"-- {total.title}", result(1.0, self.dialect)]
@@ -120,7 +123,16 @@ class CaseWriter:
             return _bracketed(lines, pad)
         addends = addends or [addend for term in total.terms for addend in self._addends(term)]
         has_trees = any(term.is_tree for term in total.terms)
-        return self._sum(total.title, total.base, addends, has_trees, pad)
+        sql = self._sum(total.title, total.base, addends, has_trees, pad)
+        if has_trees and (form := self._interpreted):
+            return form.format(sql)
+        return sql
+
+    @cached_property
+    def _interpreted(self) -> str | None:
+        most, form = self.dialect.query.interpreted or (0, None)
+        trees = (term.choices[0] for total in self.plan.totals for term in total.terms)
+        return form and (form if sum(1 for arms in trees for _ in leaves(arms)) > most else None)
 
     def subtotal(self, term: Term, pad: str) -> str:
         """A characteristic's points by themselves."""
@@ -190,6 +202,7 @@ class CaseWriter:
         # A slope's points are 64 bits wide by themselves.
         reach = sum(abs(n) for arms in choices for _, n in leaves(arms) if isinstance(n, int))
         is_wide = reach + sum(abs(total.base) for total in totals) >= 2**31
+        is_wide |= self.carried is not None
         return self.dialect.literals.large_zero if is_wide else self.dialect.literals.zero
 
     @cached_property
@@ -208,6 +221,7 @@ class CaseWriter:
             functions={
                 POWER_OF_TWO: f"POWER({result(2.0, dialect)}, {{}})",
                 NOT_NEGATIVE: not_negative,
+                CLAMPED: CLAMPING,
                 HIGHEST: f"{opening}{{}}{closing}",
             },
             separator=separator,

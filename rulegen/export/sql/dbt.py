@@ -6,6 +6,7 @@ import uuid
 from dataclasses import dataclass, replace
 from typing import Any
 
+from rulegen.export.sql.chain import chain_of
 from rulegen.export.sql.dbt_model_file import sealed
 from rulegen.export.sql.dialects import DIALECTS
 from rulegen.export.sql.names import table_parts
@@ -55,6 +56,23 @@ def dbt_options(given: dict[str, Any]) -> DbtOptions:
 
 def render_dbt(rule_set: RuleSet, **given: Any) -> str:
     options, stand_in = dbt_options(given), uuid.uuid4().hex
-    sql = sql_of(rule_set, replace(options, table=stand_in))
-    before, after = re.split(f".{stand_in}.", OPENING_BRACE.sub("{{ '{' }}", sql))
-    return sealed(f"{before}{{{{ {options.relation} }}}}{after}")
+    return _model(sql_of(rule_set, replace(options, table=stand_in)), stand_in, options.relation)
+
+
+def render_dbt_models(rule_set: RuleSet, **given: Any) -> dict[str, str]:
+    """Each model by its name, the last one last. Only a large ensemble has more than one."""
+    options, stand_in = dbt_options(given), uuid.uuid4().hex
+    as_views = replace(options, table=stand_in, must_fit_a_view=bool(rule_set.trees))
+    links = chain_of(rule_set, as_views, lambda n: f"{stand_in}_{n}")
+    names = [*(f"{options.name}_part_{n}" for n in range(1, len(links))), str(options.name)]
+    inputs = [(stand_in, options.relation)]
+    inputs += [(link.name, f'ref("{name}")') for link, name in zip(links, names, strict=True)]
+    return {
+        name: _model(link.sql, *read)
+        for name, link, read in zip(names, links, inputs, strict=False)
+    }
+
+
+def _model(sql: str, table: str, relation: str) -> str:
+    before, after = re.split(f"(?i).{table}.", OPENING_BRACE.sub("{{ '{' }}", sql))
+    return sealed(f"{before}{{{{ {relation} }}}}{after}")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulegen.export.sql.dbt import OPENING_BRACE, DbtOptions, dbt_options, render_dbt
+from rulegen.export.sql.dbt import OPENING_BRACE, DbtOptions, dbt_options, render_dbt_models
 from rulegen.export.sql.dialect import Dialect
 from rulegen.export.sql.dialects import DIALECTS
 from rulegen.export.sql.inputs import stored_columns
@@ -71,7 +71,7 @@ _TYPE_TEST_MARGIN = " " * 14
 
 def render_dbt_schema(rule_set: RuleSet, **given: Any) -> str:
     # Rendering the model first gives the same errors for wrong options as that export does.
-    render_dbt(rule_set, **given)
+    is_chain = len(render_dbt_models(rule_set, **given)) > 1
     options = dbt_options(given)
     dialect = DIALECTS[options.dialect]
     if not re.fullmatch(r"[\w .$-]+", f"{options.source or ''}{options.table}"):
@@ -103,7 +103,8 @@ def render_dbt_schema(rule_set: RuleSet, **given: Any) -> str:
             )
         ],
         type_tests=_type_tests(stored, dialect),
-        tests=[*tests.on_probes(), *tests.on_examples()],
+        # A unit test can only replace the direct input of a model, which in a chain is a part.
+        tests=[] if is_chain else [*tests.on_probes(), *tests.on_examples()],
     )
 
 

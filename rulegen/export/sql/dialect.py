@@ -172,6 +172,8 @@ class Functions:
     extremes_skip_null: bool = True
     # A small double that is not negative, rounded down to a 64-bit integer.
     whole_steps: str = "CAST(FLOOR({a}) AS BIGINT)"
+    # The same for a number that may be negative, if that takes another form.
+    rounded_down: str | None = None
 
     # If `Texts.exact` gives bytes: those as text again, in a collation in which case counts.
     as_text: str | None = None
@@ -297,6 +299,10 @@ class Query:
     # Packs the table's row into one struct, and spreads it into columns again.
     packed_row: str = ""
     unpacked_row: str = "{}.*"
+    # What ends each statement of a script.
+    statement_end: str = ";"
+    # For an ensemble of more leaves than this, a form that keeps the engine from compiling its sum.
+    interpreted: tuple[int, str] | None = None
     # The keyword that takes columns out of `*`, and whether it follows the whole select list.
     excluding: str = ""
     excludes_last: bool = False
@@ -332,6 +338,9 @@ class Limits:
     most_tests_in_a_tree: int | None = None
     most_in_items: int = _NO_LIMIT
     most_bytes: int = _NO_LIMIT
+    most_bytes_of_a_view: int | None = None
+    # How many views may read each other in turn. Where an engine states no limit, this is ours.
+    most_views: int = 50
     # The names and constants in one expression.
     most_operands: int | None = None
     # The tests that are compiled `apart`, plus the columns that each of them reads.

@@ -24,10 +24,12 @@ from rulegen.export.sql.text_functions import (
 )
 from rulegen.plan.operators import (
     AS_DOUBLE,
+    CLAMPED,
     FINITE,
     NONZERO,
     POWER,
     RESPELLED,
+    ROUNDED_DOWN,
     WHOLE_STEPS,
     ZERO_PADDED,
     width_and_exceptions,
@@ -49,6 +51,8 @@ from rulegen.support.errors import ExportError
 
 # A check repeats its operand, so checks within checks can double the SQL at each level.
 _MOST_CHARACTERS = 200_000
+# LEAST and GREATEST may pass over a NULL, which stands for a row that cannot be read.
+CLAMPING = "CASE WHEN {a} < {b} THEN {b} WHEN {a} > {c} THEN {c} ELSE {a} END"
 _OF_DAYS = (op.YEAR, op.MONTH, op.DAY, op.WEEKDAY, op.DAYS)
 _CHOOSING = (op.ABS, op.LEAST, op.GREATEST, op.COALESCE)
 _ARITHMETIC = (op.ADD, op.SUBTRACT, op.MULTIPLY, op.DIVIDE)
@@ -205,7 +209,9 @@ class ExpressionWriter:
     def _forms(self) -> dict[op.Operator, str]:
         declared = (*_OF_DAYS, op.HOUR, op.TRIM, op.LENGTH, op.LEFT, op.RIGHT, op.SUBSTRING)
         forms = {one: getattr(self.dialect.functions, one.name.lower()) for one in declared}
-        forms |= {POWER: "POWER({})", WHOLE_STEPS: self.dialect.functions.whole_steps}
+        functions = self.dialect.functions
+        forms |= {POWER: "POWER({})", WHOLE_STEPS: functions.whole_steps, CLAMPED: CLAMPING}
+        forms[ROUNDED_DOWN] = functions.rounded_down or functions.whole_steps
         return forms | {op.ABS: "ABS({})", op.COALESCE: "COALESCE({})", NONZERO: "NULLIF({}, 0)"}
 
     def _as_double(self, integer: str) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rulegen.export.limits import what_fits
+from rulegen.export.limits import TooLargeError
 from rulegen.export.sql.cases import CaseWriter, subject_of
 from rulegen.export.sql.dialect import Dialect
 from rulegen.export.sql.layout import compacted, n_operands, wrapped
@@ -43,11 +43,11 @@ def _require_small_trees(
 ) -> None:
     title, limits = writer.dialect.title, writer.dialect.limits
     if (n_leaves := len(rule_set.rules)) > limits.most_leaves:
-        raise ExportError(
+        problem = (
             f"This model has {n_leaves:,} leaves, and {title} takes about "
-            f"{limits.most_leaves:,} with its default settings. "
-            + what_fits(rule_set, limits.most_leaves / n_leaves)
+            f"{limits.most_leaves:,} with its default settings."
         )
+        raise TooLargeError(problem, rule_set, limits.most_leaves / n_leaves)
 
     def n_tests(arms: list[Arm[Points]]) -> int:
         inner = sum(n_tests(arm.then) for arm in arms if isinstance(arm.then, list))
@@ -74,23 +74,24 @@ def _widest(arms: list[Arm[Any]]) -> int:
     return max([len(arms), *(_widest(arm.then) for arm in arms if isinstance(arm.then, list))])
 
 
-def fitted(sql: str, dialect: Dialect, rule_set: RuleSet) -> str:
+def fitted(sql: str, dialect: Dialect, rule_set: RuleSet, is_view: bool = False) -> str:
     """The SQL laid out for people or, if that is too long for the engine, compacted."""
     limits = dialect.limits
+    most_bytes = (is_view and limits.most_bytes_of_a_view) or limits.most_bytes
     # The whole query is counted, since an engine may merge its steps into one expression.
     if limits.most_operands and (count := n_operands(sql, dialect)) > limits.most_operands:
-        raise ExportError(
+        problem = (
             f"This SQL has {count:,} names and constants, and {dialect.title} takes "
-            f"{limits.most_operands:,} in one expression. "
-            + what_fits(rule_set, limits.most_operands / count)
+            f"{limits.most_operands:,} in one expression."
         )
-    if len((readable := wrapped(sql, dialect)).encode()) <= limits.most_bytes:
+        raise TooLargeError(problem, rule_set, limits.most_operands / count)
+    if len(sql) <= most_bytes and len((readable := wrapped(sql, dialect)).encode()) <= most_bytes:
         return readable
     sql = compacted(sql, dialect)
-    if len(sql.encode()) > limits.most_bytes:
-        raise ExportError(
-            f"This SQL has {len(sql.encode()):,} bytes, and {dialect.title} takes "
-            f"{limits.most_bytes:,} with its default settings. "
-            + what_fits(rule_set, limits.most_bytes / len(sql.encode()))
+    if (size := len(sql.encode())) > most_bytes:
+        problem = (
+            f"This SQL has {size:,} bytes, and {dialect.title} takes {most_bytes:,} with its "
+            "default settings."
         )
+        raise TooLargeError(problem, rule_set, most_bytes / size)
     return sql

@@ -1,6 +1,6 @@
 """What a user can say about exported SQL."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -45,6 +45,20 @@ class SqlNames(OptionGroup):
     ] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class ChainLink:
+    """What makes a query a link of a chain, as chain.py describes it.
+
+    A part is `giving` these totals, without their bases. The last link is `adding`, to each total,
+    the columns that the parts gave. `about` and `credit` are for the header.
+    """
+
+    about: str
+    credit: str
+    giving: tuple[str, ...] = ()
+    adding: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, kw_only=True)
 class SqlOptions(QueryShape, SqlNames):
     dialect: str = DEFAULT_DIALECT
@@ -54,3 +68,6 @@ class SqlOptions(QueryShape, SqlNames):
     is_dbt: bool = False
     # Counting in an engine groups a scorecard's rows by their totals, so it asks for those too.
     adds_totals: bool = False
+    link: ChainLink | None = None
+    # A dbt model is usually a view, and an engine may have a lower limit for those.
+    must_fit_a_view: bool = False

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from rulegen.export.sql.cases import INDENT, CaseWriter, when
 from rulegen.export.sql.cleaning import cleaning_step
@@ -26,6 +25,7 @@ from rulegen.export.sql.steps import (
     Lookup,
     bare_case,
     deriving_steps,
+    fixed,
     guard_arms,
     let_steps,
     outputs_of,
@@ -58,10 +58,6 @@ _NO_COLUMN_NAMES = ("true", "false")
 _MOST_BYTES_OF_A_LET = 48
 
 
-def render_sql(rule_set: RuleSet, **given: Any) -> str:
-    return sql_of(rule_set, SqlOptions(**given))
-
-
 def relied_on(rule_set: RuleSet, dialect: Dialect, options: SqlOptions) -> Catalog | None:
     """The types that the SQL may rely on: the real ones of --db, or the usual ones of --plain."""
     return options.catalog or (assumed_catalog(rule_set, dialect) if options.plain else None)
@@ -71,7 +67,8 @@ def sql_of(rule_set: RuleSet, options: SqlOptions) -> str:
     dialect = look_up("dialect", options.dialect, DIALECTS)
     catalog = relied_on(rule_set, dialect, options)
     if options.table is not None:
-        return fitted(_query(rule_set, dialect, options, options.table, catalog), dialect, rule_set)
+        query = _query(rule_set, dialect, options, options.table, catalog)
+        return fitted(query, dialect, rule_set, bool(options.view) or options.must_fit_a_view)
     for name in ("view", "probabilities", "reasons", "prefix", "rename_output"):
         if getattr(options, name):
             raise OptionError(
@@ -94,7 +91,11 @@ def _plan(rule_set: RuleSet, dialect: Dialect, inputs: Inputs, options: SqlOptio
         most_depth = max(most_depth - _LEVELS_OF_A_SUM, 2)
     # Counting groups the rows by their whole totals, so it cannot use a product.
     can_multiply = not options.adds_totals
-    return plan_of(rule_set, options.reasons, most_depth, _MOST_RULES_LEFT_FLAT, can_multiply)
+    plan = plan_of(rule_set, options.reasons, most_depth, _MOST_RULES_LEFT_FLAT, can_multiply)
+    if (link := options.link) is None:
+        return plan
+    own = [total._replace(base=0) for total in plan.totals if total.name in link.giving]
+    return replace(plan, summary=link.about, credit=link.credit, steps=[*own] or plan.steps)
 
 
 def _writer(
@@ -138,7 +139,8 @@ def _query(
     plan = _plan(rule_set, dialect, inputs, options)
     wanted = plan.output_names(options.probabilities)
     wanted += [total.name for total in plan.totals if options.adds_totals]
-    names = output_names(wanted, options, [*known, *listed], dialect)
+    giving = options.link.giving if options.link else ()
+    names = output_names(giving or wanted, options, [*known, *listed], dialect)
     taken = [*known, *listed, *table_parts(table), *names, *_NO_COLUMN_NAMES]
 
     # Rules are then tested in two steps: to add up the totals, and to pick the rule or the wording.
@@ -205,6 +207,12 @@ def _query(
 
     named = {name: within(lets[name], alias) for name, alias in let_aliases.items()}
     writer = _writer(rule_set, plan, dialect, inputs, named)
+    if options.link:
+        carried = {
+            total: [dialect.query.qualifier + quoted_column(name, dialect) for name in columns]
+            for total, columns in options.link.adding.items()
+        }
+        writer = replace(writer, carried=carried)
     require_small_cases(writer, rule_set, is_bare=False)
     steps = deriving_steps(writer.expressions, let_aliases, layout)
     steps += steps_of(writer, unused, within, has_first_step=bool(aliases))
@@ -222,7 +230,9 @@ def _query(
         form = "json_extract(decision.value, '$[{}]')" if len(decided) > 1 else "decision.value"
         decided = {name: form.format(at) for at, name in enumerate(decided)}
     columns = [quoted_column(name, dialect) for name in names]
-    outputs = outputs_of(writer, at_outputs, decided, options.probabilities, options.adds_totals)
+    outputs = [fixed(decided[total]) for total in giving] or outputs_of(
+        writer, at_outputs, decided, options.probabilities, options.adds_totals
+    )
     return fill(
         f"sql/{layout.value}.sql.j2",
         plan=plan,

@@ -19,6 +19,7 @@ from rulegen.plan.plan import Answer, Arm, Plan, leaves
 from rulegen.rules.columns import Kind
 from rulegen.rules.conditions import Either, Inline
 from rulegen.rules.expressions import MISSING, Constant, Expression, Field, names_in
+from rulegen.support.errors import ExportError
 
 # The value that this module names, beside the plan's totals.
 _RULE_ID = "rule_id"
@@ -70,7 +71,7 @@ def deriving_steps(
         if is_json and kind is Kind.BOOLEAN:
             sql = f"CAST({sql} AS SIGNED)"
         title = "Derive further values from those" if steps else "Derive the named values"
-        item = Item(name, aliases[name], _fixed(sql), _JSON_TYPES[kind])
+        item = Item(name, aliases[name], fixed(sql), _JSON_TYPES[kind])
         steps.setdefault(step, QueryStep(step, title, [])).items.append(item)
     return list(steps.values())
 
@@ -102,7 +103,7 @@ def steps_of(
     if not plan.is_decided_by_rule:
         guarded = [item._replace(sql=partial(_guarded, item.sql, refusals)) for item in totals]
         title = "Multiply the factors" if plan.totals[0].multiplies else "Add up the points"
-        return [QueryStep("decision", title, guarded)]
+        return _with_stages(QueryStep("decision", title, guarded), writer, unused, within)
     votes = {total.name: within("votes", unused(total.name)) for total in plan.totals}
     rule_id = partial(_decided, writer, lambda one: writer.write(one.basis, {}), votes, refusals)
     item = Item(_RULE_ID, unused(_RULE_ID), rule_id, "INTEGER")
@@ -110,9 +111,37 @@ def steps_of(
     return [QueryStep("votes", "Add up each class's votes", totals), last] if totals else [last]
 
 
+def _with_stages(
+    totals: QueryStep,
+    writer: CaseWriter,
+    unused: Callable[[str], str],
+    within: Callable[[str, str], str],
+) -> list[QueryStep]:
+    """The step of the totals, and one for each stage of the plan's long formulas."""
+    stages = writer.plan.stages
+    names = [*("totals" if at == 0 else f"stage_{at}" for at in range(len(stages))), "decision"]
+    steps, known = [totals._replace(name=names[0])], dict[str, str]()
+    for name, formulas in zip(names[1:], stages, strict=True):
+        known |= {item.value: within(steps[-1].name, item.name) for item in steps[-1].items}
+        items = [
+            Item(
+                one.name,
+                unused(one.name),
+                fixed(writer.write(one.expression, known)),
+                _JSON_TYPES[one.kind],
+            )
+            for one in formulas
+        ]
+        more = ", and so on" * bool(formulas[1:])
+        steps.append(QueryStep(name, formulas[0].title + more, items))
+    return steps
+
+
 def bare_case(writer: CaseWriter, header: str) -> str:
     """One CASE that gives the prediction. It must repeat a total wherever it uses one."""
     plan = writer.plan
+    if plan.stages:
+        raise ExportError("A CALIBRATED model takes several steps, so its SQL needs --table.")
     pad = INDENT * (2 if subject_of(plan.decision) else 1)
     totals = {total.name: writer.total(total, pad) for total in plan.totals}
 
@@ -213,21 +242,21 @@ def outputs_of(
     for at, values in enumerate(zip(*by_answer, strict=True)):
         write = partial(_prediction, writer) if at == 0 else writer.write
         if at and set(values) == {MISSING}:
-            outputs.append(_fixed(dialect.literals.null_double))
+            outputs.append(fixed(dialect.literals.null_double))
         elif plan.is_decided_by_rule:
             ids = (int(writer.write(answer.basis, {})) for answer in plan.answers)
             # A rule that stands in several branches of a nested choice is looked up once.
             pairs = sorted(set(zip(ids, (write(value, {}) for value in values), strict=True)))
             outputs.append(Lookup(pairs, decided[_RULE_ID], dialect.query.array))
         elif len(set(values)) == 1 and not isinstance(values[0], Constant):
-            outputs.append(_fixed(write(values[0], decided)))
+            outputs.append(fixed(write(values[0], decided)))
         else:
             by_arm = zip(plan.decision, values, strict=True)
             arms = [Arm(write(value, decided), tests=arm.tests) for arm, value in by_arm]
             outputs.append(partial(writer.case, arms, str, decided))
     if plan.is_decided_by_rule:
-        outputs[-1] = _fixed(decided[_RULE_ID])
-    totals = [_fixed(decided[total.name]) for total in plan.totals if adds_totals]
+        outputs[-1] = fixed(decided[_RULE_ID])
+    totals = [fixed(decided[total.name]) for total in plan.totals if adds_totals]
     return [*outputs, *_reasons(writer, decided), *_further(expressions, decided), *totals]
 
 
@@ -250,13 +279,13 @@ def _further(expressions: ExpressionWriter, decided: Mapping[str, str]) -> Itera
 
 def _null_text(dialect: Dialect) -> Sql:
     """A bare NULL would have no type."""
-    return _fixed(f"NULLIF({dialect.string('none')}, {dialect.string('none')})")
+    return fixed(f"NULLIF({dialect.string('none')}, {dialect.string('none')})")
 
 
-def _fixed(sql: str) -> Sql:
+def fixed(sql: str) -> Sql:
     return lambda pad: sql
 
 
 def _reasons(writer: CaseWriter, decided: Mapping[str, str]) -> list[Sql]:
-    picked = [_fixed(decided[value]) for value in reason_values(writer.plan)]
+    picked = [fixed(decided[value]) for value in reason_values(writer.plan)]
     return picked + [_null_text(writer.dialect)] * (writer.plan.n_reasons - len(picked))

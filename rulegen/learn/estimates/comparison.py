@@ -16,7 +16,7 @@ from rulegen.learn.summary import HeldOutCatch
 from rulegen.learn.tree.algorithms import ALGORITHMS, REGRESSION_ALGORITHMS
 from rulegen.learn.tree.cases import Encoding
 from rulegen.rules.columns import Label
-from rulegen.rules.validity import MOST_SCORES
+from rulegen.rules.scale import MOST_SCORES
 from rulegen.support.errors import DataError
 from rulegen.support.progress import tracked
 from rulegen.table.training import TrainingSet

@@ -33,8 +33,7 @@ from rulegen.rules.adverse import adverse_by_names, evident_adverse
 from rulegen.rules.columns import Label
 from rulegen.rules.points import adverse_of, scale_of
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scale import Tier
-from rulegen.rules.validity import MOST_SCORES
+from rulegen.rules.scale import MOST_SCORES, Tier
 from rulegen.support.errors import OptionError
 
 # The summary has a note if the cut-off uses less than this share of the limit. It is a judgement.

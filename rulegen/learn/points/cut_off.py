@@ -123,9 +123,10 @@ def _leads(card: RuleSet, totals: Ints, quota: Quota) -> Ints:
 
     If the one score is for the other class, the lowest totals lead.
     """
-    at = scale_of(card).position_of(quota.label)
+    labels = [score.label for score in scale_of(card).scores]
     if totals.shape[1] == 1:
-        return totals[:, 0] if scale_of(card).scores[0].label == quota.label else -totals[:, 0]
+        return totals[:, 0] if labels == [quota.label] else -totals[:, 0]
+    at = labels.index(quota.label)
     # A tie goes to the earlier score.
     rivals = np.delete(totals + (np.arange(totals.shape[1]) < at), at, axis=1)
     leads: Ints = totals[:, at] - rivals.max(axis=1)

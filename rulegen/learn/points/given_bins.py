@@ -131,11 +131,11 @@ class GivenBins:
             # Even without rows, it must be moved along with the slope that it meets.
             weight = max(size, math.ulp(0))
         one = Fitted(rule, start, start, at in self._continued, weight)
-        if not (rule.slope and size):
+        if not ((slope := rule.stepped_slope) and size):
             return one._replace(end=start + step * n_steps(rule))
         # The rows of all its steps, over its own, are the mean steps that a row takes.
         mean_steps = self._sizes[np.equal(self._owners, at)].sum() / size - 1
-        along, unit = float(mean_steps / max(n_steps(rule), 1)), Decimal(repr(rule.slope.each))
+        along, unit = float(mean_steps / max(n_steps(rule), 1)), Decimal(repr(slope.each))
         return one._replace(end=start + step * n_steps(rule), along=along, unit=unit)
 
 
@@ -150,7 +150,7 @@ def _continued(characteristic: Characteristic) -> dict[int, int]:
 
 def _from_its_bound(rule: Rule) -> Rule:
     """The rule with its slope starting at the first step that its bin holds."""
-    if (slope := rule.slope) is None:
+    if (slope := rule.stepped_slope) is None:
         return rule
     start = slope.threshold(slope.steps_within(span_of(rule.conditions))[0])
     return replace(

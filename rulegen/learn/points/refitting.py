@@ -45,6 +45,8 @@ def refitted(card: RuleSet, weight: str | None, counter: Counter) -> tuple[RuleS
         raise OptionError(f"A bin tests the target {target!r}, which a new row will not have.")
     if card.scale.link not in (Link.USUAL, Link.FACTORS):
         raise OptionError(f"--refit takes no points on this scale. {card.scale.meaning}")
+    if feature := card.beyond_proofs:
+        raise OptionError(f"--refit takes no rules with {feature}.")
     if len(card.rules) > _MOST_RULES:
         raise OptionError(f"--refit takes at most {_MOST_RULES:,} rules, not {len(card.rules):,}.")
     if len((stepped := without_slopes(card)).rules) > _MOST_STEPS:
@@ -128,8 +130,8 @@ def _with_new_points(card: RuleSet, patterns: Patterns) -> RuleSet:
     scale, (outcomes, per_weight) = scale_of(card), _outcomes(card, patterns)
     given = [GivenBins(card, one, patterns, outcomes[0].weights) for one in card.characteristics]
     groups = [
-        [one for one in given if scale.position_of(one.label) == at]
-        for at in range(len(scale.scores))
+        [one for one in given if one.label == score.label or not scale.scores[1:]]
+        for score in scale.scores
     ]
     starts = [
         Regression(own.intercept, [one.predictor() for one in group])

@@ -39,7 +39,7 @@ class Fitted(NamedTuple):
     def mean_error(self, rounded: Rule) -> float:
         """On average, a value lies half a step above the last whole one, less half a unit."""
         points = float(rounded.votes)
-        if slope := rounded.slope:
+        if slope := rounded.stepped_slope:
             above = self.along * (bounds_of(span_of(rounded.conditions))[1] - slope.start)
             points += (
                 slope.votes * (above - max(slope.each - float(self.unit or 0), 0) / 2) / slope.each
@@ -126,4 +126,5 @@ class PointRounding(NamedTuple):
 
 
 def _with_step(rule: Rule, votes: int) -> Rule:
-    return replace(rule, slope=replace(rule.slope, votes=votes) if rule.slope and votes else None)
+    slope = rule.stepped_slope
+    return replace(rule, slope=replace(slope, votes=votes) if slope and votes else None)

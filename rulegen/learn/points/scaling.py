@@ -16,8 +16,7 @@ from rulegen.rules.losses import SQUARED, Loss
 from rulegen.rules.policies import POINTS
 from rulegen.rules.rule import DEFAULT_ID, Rule
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scale import Link, Scale, Score
-from rulegen.rules.validity import MOST_POINTS
+from rulegen.rules.scale import MOST_POINTS, Link, Scale, Score
 from rulegen.table.training import TrainingSet
 
 # By the convention of credit scoring, 20 more points double the odds. Even odds lie at 500, which

@@ -50,6 +50,8 @@ class Kept:
             )
         if given.scale and given.scale.link not in (Link.USUAL, Link.FACTORS):
             raise OptionError(f"--keep takes no points on this scale. {given.scale.meaning}")
+        if feature := given.beyond_proofs:
+            raise OptionError(f"--keep takes no rules with {feature}.")
         if given.is_regression != (not training.classes):
             kinds = ("a number", "classes") if given.is_regression else ("classes", "a number")
             raise OptionError(

@@ -1,24 +1,39 @@
 """A model as a rule set: one tree as a first-match list, and an ensemble as points."""
 
 import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
+from rulegen.load.models.calibration import in_points
 from rulegen.load.models.leaves import Leaves
+from rulegen.load.models.linear_cards import Bin, LinearCard
 from rulegen.load.models.model import Model, RawScore, refusal
+from rulegen.rules.characteristics import Heading
 from rulegen.rules.columns import Label
 from rulegen.rules.conditions import Condition
+from rulegen.rules.curves import TIE
+from rulegen.rules.lines import LinearTerm
+from rulegen.rules.points import scale_of
 from rulegen.rules.policies import POINTS
 from rulegen.rules.rule import DEFAULT_ID, Rule, Statistics
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scale import Link, Scale, Score
-from rulegen.rules.validity import MOST_POINTS, MOST_SCORES
+from rulegen.rules.scale import MOST_POINTS, MOST_SCORES, Link, Scale, Score
 
 # Each leaf is a rule, and so many take about a gigabyte.
 MOST_LEAVES = 1_000_000
 # Rounding to whole points then moves a probability by less than 1e-10 for each tree.
 _POINTS_TO_DOUBLE = 1e9
+# An isotonic calibration can be a million times as steep as the model, and so magnify rounding.
+_POINTS_TO_DOUBLE_IF_STEEP = 1e12
+# A linear term's points are this much coarser than a leaf's. They then follow the model to values
+# that are a million times its usual size, and still have about nine digits.
+_ROOM_FOR_LINEAR_TERMS = 1_000
+# Exports write a characteristic of more bins than this rule by rule.
+_MOST_BINS = 100
 # Every number up to 16 divides it, so the shares of small leaves are exact, and a tie stays one.
 _POINTS_OF_A_TREE = 720_720 * 100
 
@@ -44,7 +59,7 @@ def as_list(estimator: Any, model: Model, leaves: Leaves, target: str | None) ->
 
 
 def check_trees(model: Model) -> None:
-    if not model.trees:
+    if not (model.trees or model.is_card):
         raise refusal("A model without trees")
     for tree in model.trees:
         # In a damaged file, a path could lead in a circle.
@@ -65,39 +80,71 @@ def check_trees(model: Model) -> None:
         raise _too_large(f"{n_leaves:,}")
 
 
-def as_points(model: Model, leaves: Leaves, target: str | None) -> RuleSet:
+def as_points(model: Model, terms: Leaves | LinearCard, target: str | None) -> RuleSet:
     classes = model.classes
     labels: tuple[Label | None, ...] = classes[len(classes) == 2 :] or (None,)
-    step, for_one, link = _units(model)
+    parts = range(1, model.n_parts + 1) if model.n_parts > 1 else [0]
+    owners = [(label, part) for part in parts for label in labels]
+    sizes = [max(map(abs, tree.leaves.values())) for tree in model.trees]
+    step, for_one, link = _units(model, terms.sizes if isinstance(terms, LinearCard) else sizes)
 
     def points(value: float) -> int:
         rounded = round(value * for_one)
         # A value that would tip even odds in the library must not be rounded away.
         tips = model.output is RawScore.LOG_ODDS and value and abs(value) >= model.least_log_odds
-        return int(math.copysign(1, value)) if tips and not rounded else rounded
+        return int(math.copysign(1, value)) if tips and model.trees and not rounded else rounded
 
     rules: list[Rule] = []
-    # The trees of one class stand together, as their sum does in every export.
-    for tree in sorted(model.trees, key=lambda tree: tree.score):
-        outcome = 0.0 if labels[0] is None else labels[tree.score]
-        for node, tests in leaves.of(tree):
-            rules.append(Rule(len(rules) + 1, tests, outcome, points(tree.leaves[node])))
-            if len(rules) > MOST_LEAVES:
-                raise _too_large("more")
+    for score, tests, value, line in _bins(model, terms):
+        label, part = owners[score]
+        slope = line and LinearTerm(float(f"{line.rate * for_one:.15g}"), line.start)
+        outcome = 0.0 if label is None else label
+        rules.append(Rule(len(rules) + 1, tests, outcome, points(value), slope=slope, part=part))
+        if len(rules) > MOST_LEAVES:
+            raise _too_large("more")
     # A point for each class keeps a forest's totals from all being zero, whatever is edited.
     least = int(link is Link.SHARES and len(labels) > 1)
+    curves = [in_points(curve, for_one) for curve in model.curves]
     scores = tuple(
-        Score(label, points(base) + least) for label, base in zip(labels, model.bases, strict=True)
+        Score(label, points(base) + least, part=part, curve=curve)
+        for (label, part), base, curve in zip_longest(owners, model.bases, curves)
     )
-    return RuleSet(
-        tuple(rules),
-        Rule(DEFAULT_ID, (), (*classes, 0.0)[0]),
-        leaves.columns,
-        classes,
-        target,
-        POINTS,
-        scale=Scale(scores, step, _cut_off(model, for_one) if len(classes) == 2 else None, link),
+    scale = Scale(scores, step, link=link, is_normalised=model.is_normalised)
+    if len(classes) == 2 and model.curves:
+        share, inclusive = model.cut_off or (0.5, False)
+        scale = replace(scale, least_probability=share - TIE if inclusive else share + TIE)
+    elif len(classes) == 2:
+        scale = replace(scale, cut_off=_cut_off(model, for_one))
+    default = Rule(DEFAULT_ID, (), (*classes, 0.0)[0])
+    card = RuleSet(tuple(rules), default, terms.columns, classes, target, POINTS, scale=scale)
+    return _with_headings(card) if model.is_card and model.n_parts == 1 else card
+
+
+def _bins(model: Model, terms: Leaves | LinearCard) -> Iterator[Bin]:
+    """Those of one score stand together, as their sum does in every export."""
+    if isinstance(terms, LinearCard):
+        yield from terms.bins
+        return
+    for tree in sorted(model.trees, key=lambda tree: tree.score):
+        for node, tests in terms.of(tree):
+            yield Bin(tree.score, tests, tree.leaves[node])
+
+
+def _with_headings(card: RuleSet) -> RuleSet:
+    """The card with CHARACTERISTIC lines. One with very many bins is quicker to score as trees."""
+    scale, found = scale_of(card), card.characteristics
+    if card.trees and (
+        any(one.columns[1:] or len(one.rules) > _MOST_BINS for one in found)
+        or not all(one.is_binned for one in found)
+    ):
+        return card
+    headings = tuple(
+        Heading(
+            tuple(column.name for column in one.columns), one.label if scale.scores[1:] else None
+        )
+        for one in found
     )
+    return replace(card, headings=headings)
 
 
 def _cut_off(model: Model, for_one: float) -> int:
@@ -109,24 +156,31 @@ def _cut_off(model: Model, for_one: float) -> int:
     share, inclusive = model.cut_off
     # A tuned threshold is often some row's own probability. Each leaf is rounded by up to half a
     # point, so this margin keeps such a row on the side that the wrapper gives a tie.
-    margin = (len(model.trees) + 1) / 2
+    margin = (len(model.trees) + 1) / 2 + len(model.coefficients)
     total = for_one * (share if is_share else math.log(share / (1 - share)))
     return math.ceil(total - margin if inclusive else total + margin)
 
 
-def _units(model: Model) -> tuple[float, float, Link]:
-    """The scale's step, the points for a sum of 1, and the link."""
+def _units(model: Model, sizes: Sequence[float]) -> tuple[float, float, Link]:
+    """The scale's step, the points for a sum of 1, and the link. `sizes` are those of the terms."""
     if model.output is RawScore.PROBABILITY:
         certainty = float(_POINTS_OF_A_TREE * len(model.trees) // len(model.bases))
         return certainty, certainty, Link.SHARES
+    # No rule may pass the limit on points, and no total what a double holds exactly.
+    finest = max(*map(abs, model.bases), *sizes, sum(sizes) / 1000) / MOST_POINTS
     if model.output is not RawScore.NUMBER:
         link = Link.USUAL if model.classes else Link.DOUBLING
-        return _POINTS_TO_DOUBLE, _POINTS_TO_DOUBLE / math.log(2), link
-    # No rule may pass the limit on points, and no total what a double holds exactly.
-    sizes = [abs(model.bases[0]), *(max(map(abs, tree.leaves.values())) for tree in model.trees)]
-    finest = max(max(sizes), sum(sizes) / 1000) / MOST_POINTS
+        step = _POINTS_TO_DOUBLE_IF_STEEP if _is_steep(model) else _POINTS_TO_DOUBLE
+        while step * finest > math.log(2):
+            step /= 10
+        return step, step / math.log(2), link
+    finest *= _ROOM_FOR_LINEAR_TERMS if model.coefficients else 1
     step = float(f"1e{math.ceil(math.log10(finest or 1))}")
     return step, 1 / step, Link.USUAL
+
+
+def _is_steep(model: Model) -> bool:
+    return any(curve.knots[2:] for curve in model.curves)
 
 
 def _too_large(count: str) -> Exception:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +13,9 @@ from rulegen.load.models.probes import TrialCells, probe_cells
 from rulegen.load.models.samples import Cells, InputRows
 from rulegen.measure.tables import read_rows
 from rulegen.rules.columns import Column, Values
+from rulegen.rules.points import probabilities_at, scale_of
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, decide
+from rulegen.rules.scoring import Decisions, Rows, Totals, decide
 from rulegen.rules.spelling import native
 from rulegen.support.arrays import Floats, is_missing
 from rulegen.support.errors import DataError, RulegenError
@@ -89,7 +91,7 @@ def _compare(
     decisions = decide(rule_set, rows)
     shares = None if expected.probabilities is None else decisions.probabilities
     found = Predicted(decisions.prediction, shares)
-    differing = np.flatnonzero(_differing(model, found, expected))
+    differing = np.flatnonzero(_differing(model, _tolerance(model, decisions), found, expected))
     if not len(differing):
         return
     at = differing[0]
@@ -110,12 +112,11 @@ def _compare(
     )
 
 
-def _differing(model: Model, found: Predicted, expected: Predicted) -> Any:
-    tolerance = _tolerance(model)
+def _differing(model: Model, tolerance: Any, found: Predicted, expected: Predicted) -> Any:
     if found.probabilities is None or expected.probabilities is None:
         size = np.abs(expected.predictions) if model.output is RawScore.LOG_OF_NUMBER else 1
         return np.logical_not(np.abs(found.predictions - expected.predictions) <= tolerance * size)
-    is_near = (np.abs(found.probabilities - expected.probabilities) <= tolerance).all(axis=1)
+    is_near = np.abs(found.probabilities - expected.probabilities).max(axis=1) <= tolerance
     theirs, ours = (_lead(model, answers.probabilities) for answers in (expected, found))
     # Rounding may decide between classes that are nearly level. An exact tie must go the same way.
     is_close_call = (theirs <= tolerance) & ((theirs > 0) | (ours > 0))
@@ -123,13 +124,36 @@ def _differing(model: Model, found: Predicted, expected: Predicted) -> Any:
     return ~(is_near & (is_same | is_close_call))
 
 
-def _tolerance(model: Model) -> float:
-    """The error of a sum grows with its size, and with the square root of its number of terms."""
+def _tolerance(model: Model, decisions: Decisions) -> Any:
+    """The error of a sum grows with its size, and with the square root of its number of terms.
+
+    The size of a linear model's terms depends on the row. A calibration's curve magnifies the error
+    by its slope, which is measured at each row.
+    """
     largest = np.abs(np.array(model.bases, dtype=np.float64))
     for tree in model.trees:
         largest[tree.score] += max(map(abs, tree.leaves.values()))
-    size = float(largest.max()) + (model.output is not RawScore.NUMBER)
-    return model.rounding * size * (math.sqrt(len(model.trees)) + 4)
+    size: Any = float(largest.max()) + (model.output is not RawScore.NUMBER)
+    if not isinstance(decisions, Totals):
+        return model.rounding * size * 5
+    rule_set, scale = decisions.rule_set, scale_of(decisions.rule_set)
+    in_log_odds = model.output in (RawScore.LOG_ODDS, RawScore.LOG_OF_NUMBER)
+    point = (
+        math.log(2) / scale.step if in_log_odds else scale.step ** (-1 if scale.is_shares else 1)
+    )
+    if model.coefficients:
+        terms = (np.abs(decisions.points_from(at)) for at in range(len(rule_set.rules)))
+        size = size + point * sum(terms, np.zeros(len(decisions.totals)))
+    error = model.rounding * size * (math.sqrt(len(model.trees) + len(model.coefficients)) + 4)
+    error = error + point * len(model.coefficients)
+    if not scale.is_calibrated:
+        return error
+    moved, usual = np.ceil(error / point).astype(np.int64), decisions.probabilities
+    for at, sign in product(range(len(scale.scores)), (1, -1)):
+        totals = decisions.totals.copy()
+        totals[:, at] += sign * moved
+        error = error + np.abs(probabilities_at(rule_set, totals) - usual).max(axis=1)
+    return error
 
 
 def _lead(model: Model, probabilities: Any) -> Any:

@@ -21,6 +21,7 @@ from rulegen.support.arrays import Floats
 
 # These attributes of a fitted scaler have the type of its training rows. StandardScaler has none.
 _TYPED_LIKE_THE_ROWS = ("data_min_", "max_abs_", "center_")
+_WORK_IT_OUT = "Work out such a column before the pipeline, and give it to the model as an input."
 
 
 def scaled(step: Any, features: list[Feature], rows: Any) -> Iterator[Feature]:
@@ -79,7 +80,7 @@ def by_function(step: Any, features: list[Feature], rows: Any) -> Iterator[Featu
         ):
             raise refusal(
                 "A FunctionTransformer that does not map each column by itself",
-                "Work out such a column before the pipeline, and give it to the model as an input.",
+                _WORK_IT_OUT,
             )
         yield _computed_in(_followed(feature, one, step), step, dtype)
 
@@ -134,7 +135,7 @@ def _followed(feature: Feature, one: Step, step: Any) -> Feature:
     if found is None:
         raise refusal(
             f"A {name} that does not only rise, or only fall, with {feature.column!r}",
-            "Work out such a column before the pipeline, and give it to the model as an input.",
+            _WORK_IT_OUT,
         )
     return found
 

@@ -60,9 +60,10 @@ class Feature:
         found = self._stepped(values)
         if self.by_bin is not None:
             found = np.take(self.by_bin, np.nan_to_num(found).astype(np.intp))
-        return np.where(self._is_outside(values), self.unseen, found)
+        return np.where(self.lacks(values), self.unseen, found)
 
-    def _is_outside(self, values: Floats) -> Any:
+    def lacks(self, values: Any) -> Any:
+        """Whether these amounts lie outside its domain."""
         return (values < self.domain[0]) | (values > self.domain[1])
 
     def _stepped(self, values: Floats) -> Floats:
@@ -96,7 +97,7 @@ class Feature:
         """Return the feature with the domain and the direction of its steps, if they have one."""
         if self.table is not None or self.by_bin is not None:
             return self
-        course = as_monotone(lambda x: np.where(self._is_outside(x), np.nan, self._stepped(x)))
+        course = as_monotone(lambda x: np.where(self.lacks(x), np.nan, self._stepped(x)))
         if course is None:
             return None
         if course.domain == self.domain:
@@ -138,6 +139,12 @@ class Feature:
         crossings = dict(zip(edges, self._crossings(edges), strict=True))
         return {split: self._by_amount(split, crossings) for split in distinct}
 
+    def breaks(self) -> list[float]:
+        """The raw amounts just after which it enters another bin, or its domain starts or ends."""
+        edges = list(map(float, range(len(self.by_bin or [0]) - 1)))
+        pieces = self._pieces(edges, dict(zip(edges, self._crossings(edges), strict=True)))
+        return [end for end, _ in pieces if math.isfinite(end)]
+
     def _by_category(self, split: NodeSplit, table: Mapping[Any, float]) -> list[Branch]:
         usual, missing = split.goes_left(self.unseen), split.goes_left(self.missing)
         others = frozenset(value for value, x in table.items() if split.goes_left(x) != usual)
@@ -155,7 +162,7 @@ class Feature:
             if end > (sides[-1][0] if sides else -math.inf):
                 sides.append((end, goes_left))
         branches = [
-            (Span(_bound(low, False), _bound(high, True), missing=False), goes_left)
+            (Span(bound_at(low, False), bound_at(high, True), missing=False), goes_left)
             for (low, _), (high, goes_left) in pairwise([(-math.inf, False), *sides])
         ]
         missing = split.goes_left(self.missing)
@@ -225,5 +232,5 @@ def _without_denormals(last: float) -> float:
     return -math.ulp(0) if last < 0 else 0.0
 
 
-def _bound(value: float, inclusive: bool) -> Bound | None:
+def bound_at(value: float, inclusive: bool) -> Bound | None:
     return Bound(value, inclusive) if math.isfinite(value) else None

@@ -13,6 +13,7 @@ from rulegen.load.models.as_rules import as_list, as_points, check_trees
 from rulegen.load.models.checking import check_import
 from rulegen.load.models.inputs import ModelInputs, inputs_of
 from rulegen.load.models.leaves import Leaves
+from rulegen.load.models.linear_cards import LinearCard
 from rulegen.load.models.live_models import FittedModel, read_booster, read_estimator
 from rulegen.load.models.saved_models import read_model_file, read_saved
 from rulegen.rules.ruleset import RuleSet
@@ -50,17 +51,20 @@ def _imported(
     # The libraries warn of the unseen and extreme values that they are asked about here.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         inputs = inputs_of(fitted, names, data)
-        model, leaves = inputs.model.with_one_score(), _leaves(inputs)
-        if fitted.is_single_tree:
-            rule_set = as_list(fitted.estimator, model, leaves, target)
+        model = inputs.model.with_one_score()
+        model = fitted.threshold.on(model) if fitted.threshold else model
+        terms = _leaves(inputs) if model.trees else LinearCard(inputs)
+        if fitted.is_single_tree and isinstance(terms, Leaves):
+            rule_set = as_list(fitted.estimator, model, terms, target)
         else:
-            rule_set = as_points(model, leaves, target)
+            rule_set = as_points(model, terms, target)
         if fitted.score and inputs.sample:
-            check_import(rule_set, leaves.tested, model, fitted.score, inputs.sample)
+            check_import(rule_set, terms.tested, model, fitted.score, inputs.sample)
     if model.is_raw:
         logging.getLogger("rulegen").warning(
-            "Note: The objective is %s, so the rules give the raw score: the sum of the leaves.",
+            "Note: The objective is %s, so the rules give the raw score: %s.",
             model.raw_objective,
+            "the sum of the leaves" if model.trees else "its decision_function",
         )
     return without_private_values(rule_set)
 

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rulegen.load.models.calibration import without_needless_curve
 from rulegen.load.models.checking import run_library
 from rulegen.load.models.features import Feature
 from rulegen.load.models.live_models import FittedModel
-from rulegen.load.models.model import Categories, Model, needing_data
+from rulegen.load.models.model import Categories, Coefficient, FittedTree, Model, needing_data
 from rulegen.load.models.pipelines import through, with_own_encoder
 from rulegen.load.models.precision import Scaled, used_floats
 from rulegen.load.models.samples import (
@@ -47,6 +48,15 @@ class ModelInputs(NamedTuple):
 
 def inputs_of(fitted: FittedModel, given: Sequence[str] | None, data: Any) -> ModelInputs:
     """`given` are the user's names for the raw columns."""
+    if fitted.members:
+        return _side_by_side(
+            [
+                (found := inputs_of(member, given, data))._replace(
+                    model=calibration.on(found.model)
+                )
+                for member, calibration in fitted.members
+            ]
+        )
     first = next((step for step in fitted.steps if hasattr(step, "n_features_in_")), None)
     saved = fitted.model.names if first is None else getattr(first, "feature_names_in_", None)
     saved = None if saved is None else list(map(str, saved))
@@ -65,6 +75,32 @@ def inputs_of(fitted: FittedModel, given: Sequence[str] | None, data: Any) -> Mo
     model = fitted.model.for_rows(fitted.model, fed)
     categories = model.categories(frame_categories(fed) if labels_of(fed) else None)
     return ModelInputs(model, features, categories, sample.storage, sample)
+
+
+def _side_by_side(parts: Sequence[ModelInputs]) -> ModelInputs:
+    """One model that has the inputs and the scores of each part, one after the other."""
+    first, trees, coefficients = parts[0], list[FittedTree](), list[Coefficient]()
+    if not parts[1:]:
+        return first._replace(model=without_needless_curve(first.model))
+    features, categories = list[Feature](), dict[int, Sequence[Any]]()
+    for number, (model, own, listed, *_) in enumerate(parts):
+        start, score = len(features), number * len(model.bases)
+        for tree in model.trees:
+            splits = {at: x._replace(feature=x.feature + start) for at, x in tree.splits.items()}
+            trees.append(FittedTree(splits, tree.leaves, tree.score + score))
+        coefficients += [Coefficient(at + start, x, to + score) for at, x, to in model.coefficients]
+        categories |= {at + start: values for at, values in listed.items()}
+        features += own
+    model = replace(
+        first.model,
+        trees=trees,
+        coefficients=coefficients,
+        bases=[base for part in parts for base in part.model.bases],
+        curves=[curve for part in parts for curve in part.model.curves],
+        n_parts=len(parts),
+        n_features=len(features),
+    )
+    return first._replace(model=model, features=features, categories=categories)
 
 
 def _names(given: Sequence[str] | None, saved: Sequence[str] | None, count: int) -> list[str]:
@@ -109,7 +145,9 @@ def _as_in_training(fitted: FittedModel, names: list[str], labels: list[str] | N
 
     sample = typed({})
     features, fed = _folded(fitted, sample)
-    if unknown := {f.column for f in features if f.scalings and storage[f.column].dtype is None}:
+    unknown = {f.column for f in features if f.scalings and storage[f.column].dtype is None}
+    # Only a threshold depends on the last digits of a scaled value.
+    if unknown and model.trees:
         in_floats, _ = _folded(fitted, typed(dict.fromkeys(unknown, _FLOAT)))
         if narrow := unknown & _columns_of_floats(model, features, in_floats):
             sample = typed(dict.fromkeys(narrow, _FLOAT))

@@ -72,7 +72,7 @@ class Leaves:
         for at, feature in enumerate(features):
             if at in self._features or feature.table:
                 by_name[feature.column].append(self._features.get(at, feature))
-        columns = {name: _column(name, by_name[name], storage[name]) for name in storage}
+        columns = {name: column_of(name, by_name[name], storage[name]) for name in storage}
         self._branches: dict[NodeSplit, list[Branch]] = {}
         for at, feature in self._features.items():
             name, asked = feature.column, splits[at]
@@ -122,7 +122,7 @@ class Leaves:
             feature = feature.of_boolean()
         if categories is not None:
             codes = {value: float(code) for code, value in enumerate(categories)}
-            feature = feature.encoded(codes, math.nan, math.nan)
+            feature = feature.encoded(codes, model.unseen_code, math.nan)
         elif is_coded and feature.table is None and not feature.scalings:
             if stored.kind not in "iu":
                 self.approximations[_FRACTION].append(feature.column)
@@ -149,12 +149,12 @@ class Leaves:
     def _condition(self, name: str, span: Span) -> Condition:
         """Leaves share equal conditions, which keeps a large model small."""
         if (name, span) not in self._conditions:
-            low, high = (bound and _shortest(bound) for bound in (span.low, span.high))
+            low, high = (bound and shortest(bound) for bound in (span.low, span.high))
             self._conditions[name, span] = span._replace(low=low, high=high).condition(name)
         return self._conditions[name, span]
 
 
-def _shortest(bound: Bound) -> Bound:
+def shortest(bound: Bound) -> Bound:
     """`x < 3` for `x <= 2.9999999999999996`, and `x < 0` for `x <= -5e-324`."""
     value: Any = bound.value
     following = math.nextafter(value, math.inf) + 0.0
@@ -175,7 +175,7 @@ def _with_listed_codes(feature: Feature, splits: list[NodeSplit]) -> Feature:
     return Feature(feature.column, feature.missing, table=table, unseen=-0.5 - 2**20)
 
 
-def _column(name: str, features: list[Feature], storage: StoredType) -> Column:
+def column_of(name: str, features: list[Feature], storage: StoredType) -> Column:
     if storage.is_boolean:
         return Column(name, Kind.BOOLEAN)
     values: list[Any] = list({value: None for feature in features for value in feature.table or ()})

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from rulegen.load.models.calibration import logistic
 from rulegen.load.models.lightgbm_categories import FeatureInfo, placed
 from rulegen.load.models.model import (
     LARGEST_EXACT_FLOAT,
@@ -37,7 +38,7 @@ _WHOLE_NUMBERS = (
 _IS_CATEGORICAL, _DEFAULT_LEFT = 1, 2
 _MISSING_TYPES = ("None", "Zero", "NaN")
 _OUTPUTS = {
-    **dict.fromkeys(["binary", "multiclass", "cross_entropy"], RawScore.LOG_ODDS),
+    **dict.fromkeys(["binary", "multiclass", "multiclassova", "cross_entropy"], RawScore.LOG_ODDS),
     **dict.fromkeys(["poisson", "gamma", "tweedie"], RawScore.LOG_OF_NUMBER),
     **dict.fromkeys(
         ["regression", "regression_l1", "huber", "fair", "quantile", "mape"], RawScore.NUMBER
@@ -106,7 +107,7 @@ def _model(
         others = "".join(f" with {name}" for name in settings.keys() - {"sigmoid", "num_class"})
         raise refusal(f"LightGBM's objective {objective}{others.replace('sqrt', 'reg_sqrt')}")
     output = _OUTPUTS.get(objective, RawScore.NUMBER)
-    factor = float(settings.get("sigmoid", 1)) if is_known else 1.0
+    factor = sigmoid = float(settings.get("sigmoid", 1)) if is_known else 1.0
     if header["average_output"] and is_known:
         factor /= len(trees) // n_scores
     thresholds: list[set[float]] = [set() for _ in names]
@@ -132,6 +133,9 @@ def _model(
         booleans=frozenset(at for at in flags if thresholds[at] - {math.inf} == {_ZERO}),
         least_log_odds=_LEAST_LOG_ODDS,
         raw_objective=None if is_known else objective,
+        sum_per_decision=sigmoid,
+        curves=[logistic(1, 0)] * n_scores if objective == "multiclassova" else (),
+        is_normalised=objective != "multiclassova",
     )
 
 

@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulegen.rules.columns import Label
+from rulegen.rules.curves import Curve
 from rulegen.rules.spelling import native
 from rulegen.support.arrays import Floats
 from rulegen.support.errors import RulegenError
 
 # Up to here, a 4-byte float tells each whole number from the next.
 LARGEST_EXACT_FLOAT = 2**24
+# The relative error of one addition of 4-byte floats.
+FOUR_BYTE_ROUNDING = 2**-23
 # For each input that a library encodes by itself, the categories in the order of their codes.
 Categories = Mapping[int, Sequence[Any]]
 
@@ -60,6 +63,14 @@ class FittedTree(NamedTuple):
         return FittedTree(self.splits, {at: factor * x for at, x in self.leaves.items()}, score)
 
 
+class Coefficient(NamedTuple):
+    """A linear model adds `weight` times this input to the sum with the index `score`."""
+
+    feature: int
+    weight: float
+    score: int = 0
+
+
 class ProbabilityCutOff(NamedTuple):
     """The second class is predicted above this probability of it or, if `inclusive`, at it too."""
 
@@ -88,7 +99,8 @@ class Model:
     """Trees whose leaves add up to raw scores, each of which starts from one of `bases`.
 
     A number has one score. So have two classes, where it is for the second. More classes have one
-    each.
+    each. A linear model has `coefficients` in place of trees. A calibrated one has a curve for each
+    score, which takes its sum or its probability, and may be the mean of `n_parts` models.
     """
 
     trees: Sequence[FittedTree]
@@ -97,6 +109,15 @@ class Model:
     classes: tuple[Label, ...]
     n_features: int
     names: Sequence[str] | None
+    coefficients: Sequence[Coefficient] = ()
+    curves: Sequence[Curve] = ()
+    n_parts: int = 1
+    # A one-versus-all model does not make its probabilities add up to 1.
+    is_normalised: bool = True
+    # Whether each tree is a whole characteristic of a card.
+    is_card: bool = False
+    # The sum is this many times what the estimator's decision_function gives.
+    sum_per_decision: float = 1.0
     # The library applies `preprocess` to every value before the splits, as by rounding it to 4
     # bytes. It then applies `as_code` to a value that is a category's code.
     preprocess: Callable[[Floats], Floats] = np.asarray
@@ -104,6 +125,8 @@ class Model:
     # This returns the categories that the library encodes by itself. Its argument is those of the
     # user's data frame, or None if there is no frame.
     categories: Callable[[Categories | None], Categories] = lambda _: {}
+    # The code of a category that it has not seen. By default it is taken for a missing value.
+    unseen_code: float = math.nan
     # This returns the model as the library runs it on the given rows, such as a sparse matrix.
     for_rows: Callable[["Model", Any], "Model"] = lambda model, _: model
     # If its answers depend on a type that it does not record, this is the message that says so.
@@ -125,9 +148,18 @@ class Model:
     def is_raw(self) -> bool:
         return self.raw_objective is not None
 
+    def rescaled(self, factor: float, shift: float = 0.0) -> "Model":
+        """The model whose sums are `factor` times these, plus `shift`."""
+        return replace(
+            self,
+            trees=[tree.times(factor, tree.score) for tree in self.trees],
+            coefficients=[one._replace(weight=one.weight * factor) for one in self.coefficients],
+            bases=[base * factor + shift for base in self.bases],
+        )
+
     def with_one_score(self) -> "Model":
         """A softmax of two scores is the logistic function of their difference."""
-        if (len(self.classes), len(self.bases)) != (2, 2):
+        if (len(self.classes), len(self.bases)) != (2, 2) or self.curves:
             return self
         trees = [tree.times(1 if tree.score else -1, 0) for tree in self.trees]
         return replace(self, trees=trees, bases=[self.bases[1] - self.bases[0]])

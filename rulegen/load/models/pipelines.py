@@ -30,9 +30,12 @@ def through(steps: Sequence[Any], features: list[Feature], rows: Any) -> tuple[l
     """The features and rows after these steps. Without rows, each scaler computes in doubles."""
     for step in steps:
         features = _transformed(step, features, rows)
-        if not (rows is None or step is None or isinstance(step, str)):
-            rows = output_of(step, rows)
+        rows = after(step, rows)
     return features, rows
+
+
+def after(step: Any, rows: Any) -> Any:
+    return rows if rows is None or step is None or isinstance(step, str) else output_of(step, rows)
 
 
 def with_own_encoder(estimator: Any, features: list[Feature]) -> list[Feature]:

@@ -15,6 +15,7 @@ import numpy as np
 from rulegen.load.models.samples import StoredType, unseen_beside
 from rulegen.rules.columns import Column, Kind
 from rulegen.rules.conditions import Condition, Range, values_of
+from rulegen.rules.lines import LinearTerm
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.arrays import is_missing
 
@@ -26,6 +27,8 @@ _SHARE_MISSING = 0.15
 _FLOAT_ROUNDING, _TINY = 2**-23, 2e-35
 # A threshold is tried itself, and on each side.
 _AROUND = 3
+# A linear term is tried where the model has usual values, and on to a hundred times as far.
+_SHARES_OF_THE_REACH = (-1e-4, -1e-6, -3e-7, -1e-7, 0, 1e-7, 3e-7, 1e-6, 1e-4)
 # A library may refuse a missing or unseen value. These are the columns and values to try.
 TrialCells = list[tuple[str, Any]]
 
@@ -42,6 +45,10 @@ def probe_cells(
     for test in {id(test): test for rule in rule_set.rules for test in rule.conditions}.values():
         if isinstance(test, Range):
             thresholds[test.column].update(values_of(test))
+    for rule in rule_set.rules if rule_set.n_linear_terms else ():
+        if isinstance(term := rule.slope, LinearTerm):
+            distances = (share * term.reach for share in _SHARES_OF_THE_REACH)
+            thresholds[rule.conditions[0].column].update(term.start + x for x in distances)
     values: dict[str, list[Any]] = {}
     trials: TrialCells = []
     for column in columns:

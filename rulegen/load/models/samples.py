@@ -180,6 +180,22 @@ def frame_categories(rows: Any) -> dict[int, Sequence[Any]]:
     return {at: t.categories.tolist() for at, t in enumerate(dtypes) if t.name == "category"}
 
 
+def categories_as_stored(texts: Mapping[int, Sequence[str]], rows: Any) -> dict[int, list[Any]]:
+    """Some libraries know each category by its text. This gives it the type that the rows have."""
+
+    def typed(text: str, kind: type) -> Any:
+        if kind is bool:
+            return text in ("True", "1")
+        return text if kind is str else float(text) if kind is float else int(float(text))
+
+    columns, found = _columns(rows), {}
+    for at, listed in texts.items():
+        cells = (native(cell) for cell in columns[at] if not is_missing(cell))
+        kind = type(next(cells, ""))
+        found[at] = [typed(text, kind) for text in listed]
+    return found
+
+
 def unseen_beside(known: Sequence[Any]) -> Any:
     """Make up a value that has the type of the known ones, but is none of them."""
     if any(isinstance(value, str) for value in known):

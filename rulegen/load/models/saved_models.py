@@ -4,6 +4,7 @@ import json
 import os
 import re
 
+from rulegen.load.models.catboost_models import check_catboost, read_catboost
 from rulegen.load.models.lightgbm_models import read_lightgbm_dump, read_lightgbm_text
 from rulegen.load.models.lightgbm_structure import check_lightgbm_dump, check_lightgbm_text
 from rulegen.load.models.live_models import ONLY_XGBOOST_HAS_A_MARKER
@@ -20,7 +21,10 @@ from rulegen.support.errors import (
 )
 from rulegen.support.files import read_text, reporting
 
-_SAVE = "Save the model with save_model: LightGBM's to a .txt file, and XGBoost's to a .json file."
+_SAVE = (
+    "Save the model with save_model: LightGBM's to a .txt file, XGBoost's to a .json file, and "
+    'CatBoost\'s with format="json".'
+)
 _RESAVE = (
     'Load it with xgboost.Booster(model_file=...), and call save_model("model.json"). If your '
     "XGBoost no longer loads it, use the version that wrote it."
@@ -33,6 +37,7 @@ _BINARY_FORMS = {
         _SAVE,
     ),
     rb"\{[LUi][\x00\x07]": ("XGBoost's binary format, UBJSON,", _RESAVE),
+    rb"CBM1": ("CatBoost's binary format", 'Load it, and call save_model(..., format="json").'),
     # After the parameters comes the booster's name, behind its length in 8 bytes.
     rb"binf|.*\0{7}(gbtree|dart|gblinear)": ("XGBoost's old binary format", _RESAVE),
 }
@@ -65,7 +70,9 @@ def read_saved(text: str, source: str, missing: float | None) -> Model:
         raise
     except SHAPE_ERRORS as error:
         reason = shape_problem(error)
-        raise ParseError(f"{source} is no whole model of LightGBM or XGBoost: {reason}.") from None
+        raise ParseError(
+            f"{source} is no whole model of LightGBM, XGBoost or CatBoost: {reason}."
+        ) from None
 
 
 def _read(text: str, source: str, missing: float | None) -> Model:
@@ -78,10 +85,17 @@ def _read(text: str, source: str, missing: float | None) -> Model:
             return read_lightgbm_text(text)
         check_lightgbm_dump(document)
         return read_lightgbm_dump(document)
+    if "features_info" in document:
+        if missing is not None:
+            raise OptionError(ONLY_XGBOOST_HAS_A_MARKER)
+        check_catboost(document)
+        return read_catboost(document)
     if {"format", "rules"} <= document.keys():
         raise ParseError(f"{source} holds rules already. Use it as it is, or with rulegen.load.")
     if "learner" not in document:
-        raise ParseError(f"{source} is JSON, but no model of LightGBM or XGBoost. {_SAVE}")
+        raise ParseError(
+            f"{source} is JSON, but no model of LightGBM, XGBoost or CatBoost. {_SAVE}"
+        )
     stops_early = "scikit_learn" in document["learner"]["attributes"]
     check_xgboost(document)
     return read_xgboost(document, stops_early, marker_of(document, missing))

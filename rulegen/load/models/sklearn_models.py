@@ -1,11 +1,14 @@
-"""scikit-learn's trees, forests and gradient boosting."""
+"""scikit-learn's trees, forests, gradient boosting and linear models."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from rulegen.load.models.column_steps import dense, dtype_of
 from rulegen.load.models.model import (
+    FOUR_BYTE_ROUNDING,
+    Coefficient,
     FittedTree,
     Model,
     NodeSplit,
@@ -15,6 +18,7 @@ from rulegen.load.models.model import (
     in_four_bytes,
     refusal,
 )
+from rulegen.load.models.wrappers import kinds_of
 from rulegen.support.arrays import Floats
 
 _OUTPUTS = {
@@ -55,7 +59,8 @@ def read_boosting(boosting: Any) -> Model:
     ]
     (bases,) = boosting._raw_predict_init(np.zeros((1, boosting.n_features_in_), np.float32))
     # Unlike the other libraries, it gives even odds to the second class.
-    return replace(_model(boosting, trees, bases * factor, _output(boosting)), least_log_odds=0.0)
+    model = _model(boosting, trees, bases * factor, _output(boosting))
+    return replace(model, least_log_odds=0.0, sum_per_decision=factor)
 
 
 def read_histogram_boosting(boosting: Any) -> Model:
@@ -66,6 +71,40 @@ def read_histogram_boosting(boosting: Any) -> Model:
     ]
     model = _model(boosting, trees, boosting._baseline_prediction.ravel(), _output(boosting))
     return replace(model, preprocess=np.asarray)
+
+
+def read_linear(linear: Any) -> Model:
+    """A classifier without probabilities, such as LinearSVC, gives its decision function."""
+    name, classes, weights = type(linear).__name__, classes_of(linear), dense(linear.coef_)
+    weights = np.atleast_2d(weights)
+    if len(weights) > 1 and not classes:
+        raise refusal("A multi-output model", "A rule has one outcome.")
+    is_logistic = "LogisticRegression" in kinds_of(linear) or (
+        len(classes) == 2 and getattr(linear, "loss", None) == "log_loss"
+    )
+    output = RawScore.LOG_ODDS if classes else RawScore.NUMBER
+    if hasattr(linear, "_base_loss"):
+        output = _OUTPUTS[type(linear._base_loss.link).__name__]
+    terms = [
+        Coefficient(at, weight, score)
+        for score, row in enumerate(weights.tolist())
+        for at, weight in enumerate(row)
+        if weight
+    ]
+    bases = np.broadcast_to(np.asarray(linear.intercept_, dtype=np.float64), len(weights))
+    return replace(
+        _model(linear, [], bases, output),
+        coefficients=terms,
+        is_card=True,
+        preprocess=np.asarray,
+        for_rows=_in_the_type_of_the_rows,
+        raw_objective=f"that of a {name}" if classes and not is_logistic else None,
+    )
+
+
+def _in_the_type_of_the_rows(model: Model, rows: Any) -> Model:
+    is_narrow = dtype_of(rows) == np.float32
+    return replace(model, rounding=FOUR_BYTE_ROUNDING) if is_narrow else model
 
 
 def _output(boosting: Any) -> RawScore:

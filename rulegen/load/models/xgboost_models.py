@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from rulegen.load.models.model import (
+    FOUR_BYTE_ROUNDING,
     Categories,
     FittedTree,
     Model,
@@ -35,10 +36,8 @@ _OUTPUTS = {
     **dict.fromkeys(_RAW, RawScore.NUMBER),
     **{f"reg:{loss}": RawScore.NUMBER for loss in _NUMBERS},
 }
-# The precision of the 4-byte floats that it adds in.
-_ROUNDING = 2**-23
 # Below these log odds, the 4-byte probability is 0.5, and the first class wins.
-_LEAST_LOG_ODDS = 0.75 * _ROUNDING
+_LEAST_LOG_ODDS = 0.75 * FOUR_BYTE_ROUNDING
 
 
 def marker_of(document: Mapping[str, Any], given: float | None) -> float:
@@ -100,7 +99,7 @@ def read_xgboost(
         for_rows=partial(_for_rows, missing),
         booleans=frozenset(at for at, kind in enumerate(types) if kind == "i"),
         least_log_odds=_LEAST_LOG_ODDS,
-        rounding=_ROUNDING,
+        rounding=FOUR_BYTE_ROUNDING,
         splits_on_values=True,
         raw_objective=objective if objective in _RAW else None,
     )

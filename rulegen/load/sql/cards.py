@@ -30,9 +30,9 @@ from rulegen.rules.expressions import is_test
 from rulegen.rules.policies import POINTS
 from rulegen.rules.rule import DEFAULT_ID, Rule
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scale import Scale, Score
+from rulegen.rules.scale import MOST_DOUBLINGS, MOST_POINTS, Scale, Score
+from rulegen.rules.scale_validity import reach_of
 from rulegen.rules.spelling import spell_cell, spell_name
-from rulegen.rules.validity import MOST_DOUBLINGS, MOST_POINTS, reach_of
 from rulegen.support.wording import listed
 
 # Until `refresh` fits them, the odds double about so many times from the lowest total to the

@@ -41,7 +41,16 @@ _QUOTED_OR_COMMENT = re.compile(
     r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\\n]|\\.)*+`"""
     r"""|[“”„][^“”"\n]*+[“”"]|[‘’‚][^‘’'\n]*+[‘’']|(#[^\n]*)"""
 )
-_COMMENTED = ("rule", "default", "let", "example", "characteristic", "cut_off")
+_COMMENTED = (
+    "rule",
+    "tree",
+    "default",
+    "let",
+    "example",
+    "characteristic",
+    "cut_off",
+    "least_share",
+)
 _ABOUT_BINS = re.compile(
     r"Neutral bin, (?:0 points|factor 1): (?:any other row|[a-z ]+? values)(?:, [0-9]+ rows?)?"
     r"""|ANY OTHER holds \((?:"(?:[^"\\]|\\.)*+"|[^")])*+\)(?: and [0-9]+ more)?"""

@@ -13,9 +13,11 @@ from rulegen.load.text.older_formats import upgraded
 from rulegen.rules.characteristics import Heading
 from rulegen.rules.columns import Column, Kind, Notation, Value
 from rulegen.rules.conditions import Bound, Condition, Either, Membership, Missing, Range
+from rulegen.rules.curves import Curve
 from rulegen.rules.derived import Derivations, Let
 from rulegen.rules.expressions import Call, Constant, Expression, Field
 from rulegen.rules.factors import points_of_factor
+from rulegen.rules.lines import LinearTerm
 from rulegen.rules.operators import OPERATORS
 from rulegen.rules.policies import policy_named
 from rulegen.rules.record import Example, Origin, Sought, Special, Trend
@@ -111,6 +113,8 @@ def _scale(fields: dict[str, Any]) -> Scale:
             _points(s, "base"),
             float(s["even"]),
             float(s.get("odds", 1)),
+            index(s.get("part", 0)),
+            _curve(s["curve"]) if s.get("curve") else None,
         )
         for s in fields["scores"]
     )
@@ -119,7 +123,14 @@ def _scale(fields: dict[str, Any]) -> Scale:
     tiers = (Tier(index(one["from"]), _value(one["action"])) for one in fields.get("actions", ()))
     is_floored = bool(fields.get("never_negative"))
     least = None if cut_off is None else index(cut_off)
-    return Scale(scores, float(fields["step"]), least, link, tuple(tiers), is_floored)
+    share = None if fields.get("least_probability") is None else float(fields["least_probability"])
+    step, is_normalised = float(fields["step"]), bool(fields.get("normalised", True))
+    return Scale(scores, step, least, link, tuple(tiers), is_floored, share, is_normalised)
+
+
+def _curve(fields: dict[str, Any]) -> Curve:
+    knots = tuple((float(x), float(y)) for x, y in fields["knots"])
+    return Curve(knots, bool(fields["of_probability"]), bool(fields["in_log_odds"]))
 
 
 def _heading(fields: dict[str, Any], scale: dict[str, Any]) -> Heading:
@@ -174,6 +185,7 @@ def _rule(fields: dict[str, Any], known: Derivations) -> Rule:
         comments=tuple(map(_text, fields.get("comments", ()))),
         outputs=tuple(map(_assignment, fields.get("outputs", ()))),
         slope=_slope(fields["slope"]) if fields.get("slope") else None,
+        part=index(fields.get("part", 0)),
     )
 
 
@@ -182,7 +194,9 @@ def _points(fields: dict[str, Any], name: str) -> int:
     return points_of_factor(fields["factor"]) if "factor" in fields else index(fields[name])
 
 
-def _slope(fields: dict[str, Any]) -> Slope:
+def _slope(fields: dict[str, Any]) -> Slope | LinearTerm:
+    if "rate" in fields:
+        return LinearTerm(float(fields["rate"]), float(fields["start"]))
     return Slope(_points(fields, "votes"), float(fields["each"]), float(fields["start"]))
 
 

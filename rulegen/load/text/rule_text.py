@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 
 from lark import Token
 
@@ -40,6 +40,7 @@ from rulegen.load.text.scale import (
     LINKS,
     SCALE_STATEMENTS,
     read_factor,
+    read_part,
     read_points,
     read_scale,
     with_slope,
@@ -55,6 +56,7 @@ from rulegen.load.text.syntax import (
     parse_statements,
     tokens,
 )
+from rulegen.load.text.trees import TreeReader, first_number, subtrees_of, tests_in
 from rulegen.logic.formulas import MOST_ADDED_CONDITIONS, TooManyAlternativesError, exclusive
 from rulegen.rules.columns import Label
 from rulegen.rules.policies import FIRST, POINTS, POLICIES, Policy
@@ -69,6 +71,7 @@ _VERSION_LINE = re.compile(
 # By the grammar's name for each form of DECIDE BY. Factors are points that are written otherwise.
 _POLICIES = POLICIES | {"factors": POINTS}
 _IDS = range(DEFAULT_ID + 1, 10**9 + 1)
+_NEEDS_FACTORS = "Factors count only if the text has the line DECIDE BY FACTORS."
 _VOTES = range(-(10**12), 10**12 + 1)
 
 
@@ -88,7 +91,7 @@ def parse_rules(text: str, source: str = "<text>", strict: bool = True) -> RuleS
         statements = parse_statements(text)
         stated = only_one(statements, "version")
         version = _version(stated) if stated else FORMAT_VERSION
-        rule_set = _build(statements, comments_by_rule(text, statements), version, strict)
+        rule_set = _build(text, statements, version, strict)
     except TextError as error:
         raise origin.problem(error.code, *offsets_of(error.place, text), str(error)) from None
     if stated:
@@ -108,9 +111,8 @@ def _refuse_newer_format(text: str) -> None:
             )
 
 
-def _build(
-    statements: list[Node], comments: dict[int | None, list[str]], version: int, strict: bool
-) -> RuleSet:
+def _build(text: str, statements: list[Node], version: int, strict: bool) -> RuleSet:
+    comments, trees = comments_by_rule(text, statements), named(statements, "tree")
     predict, decide = only_one(statements, "predict"), only_one(statements, *_POLICIES)
     default, nodes = only_one(statements, "default"), named(statements, "rule")
     policy = _POLICIES[decide.data] if decide else FIRST
@@ -119,7 +121,9 @@ def _build(
     declarations, lets = named(statements, "column"), parse_lets(statements)
     columns = declared_columns(declarations, version) or implied_columns(
         statements,
-        (one for one in map(_formula, nodes) if one.data != "any_other"),
+        chain(
+            (one for one in map(_formula, nodes) if one.data != "any_other"), *map(tests_in, trees)
+        ),
         {
             name: one.expression if isinstance(one, Parsed) else one
             for name, (_, one) in lets.items()
@@ -157,8 +161,7 @@ def _build(
     def outcome_and_weight(node: Node, outcome: Literal | None) -> tuple[Label | None, int]:
         if factor := branch(node, "factor"):
             if not (scale and scale.multiplies):
-                message = "Factors count only if the text has the line DECIDE BY FACTORS."
-                raise TextError("conflict", factor, message)
+                raise TextError("conflict", factor, _NEEDS_FACTORS)
             return 0.0, read_factor(tokens(factor)[0])
         if outcome is None:
             if not policy.is_ordered:
@@ -168,7 +171,8 @@ def _build(
             return read_points(node, outcome, scale, labels)
         return read_outcome(outcome, classes), _votes(node, policy)
 
-    ids = _ids(nodes)
+    numbers = _numbers(named(statements, "rule", "tree"))
+    ids = [numbers[id(node)].start for node in nodes]
     drafts = [
         Rule(
             rule_id,
@@ -177,21 +181,30 @@ def _build(
             name=_name(node),
             comments=tuple(comments.get(id(node), ())),
             outputs=read_assignments(node, conditions),
+            part=read_part(branch(node, "for_score")),
         )
         for node, rule_id, outcome in zip(nodes, ids, outcomes, strict=True)
     ]
     target = branch(predict, "name") if predict else None
     naming = only_one(statements, "name_output")
     # A cut-off and its ELSE are one decision, and share their comments.
-    endings = [one for one in statements if one.data in ("cut_off", "default")]
+    endings = [one for one in statements if one.data in ("cut_off", "least_share", "default")]
     others = {
         i: one for i, one in zip(ids, map(_formula, nodes), strict=True) if one.data == "any_other"
     }
     try:
         rules = list(_multiplied_out(drafts, nodes, conditions, policy))
-        if any(branch(node, "slope") or branch(node, "growth") for node in nodes):
+        if any(named(branches(node), "slope", "growth", "linear") for node in nodes):
             written = dict(zip(ids, nodes, strict=True))
             rules = [with_slope(r, written[r.id]) if r.id in written else r for r in rules]
+        if trees and scale:
+            reader, places = TreeReader(text, conditions), count()
+            for tree in trees:
+                first, about = numbers[id(tree)].start, comments.get(id(tree), ())
+                rules += reader.rules(tree, first, scale, labels, about)
+            # Rules and trees keep the order that they have in the text.
+            place = dict(zip(chain(*numbers.values()), places, strict=False))
+            rules.sort(key=lambda rule: place.get(rule.id, len(place)))
         rule_set = RuleSet(
             with_other_bins(rules, others, known.columns, policy),
             Rule(
@@ -220,6 +233,7 @@ def _build(
         # Every other part was checked as it was read, so any other fault is of OUTPUT, the
         # actions or the scale.
         by_id: dict[int | None, Node | None] = dict(zip(ids, nodes, strict=True))
+        by_id |= {rule_id: tree for tree in trees for rule_id in numbers[id(tree)]}
         by_id |= {DEFAULT_ID: default, None: naming or in_target or only_one(statements, *LINKS)}
         raise TextError(error.code, by_id.get(error.rule), str(error)) from None
     rule_set = with_headings(rule_set, statements, comments, dict(zip(ids, nodes, strict=True)))
@@ -237,14 +251,13 @@ def _outcome(node: Node) -> Literal | None:
 
 def _check_statements(statements: list[Node], policy: Policy) -> None:
     """Check that the text has the statements that its policy needs, and none for another."""
-    default, cut_off = only_one(statements, "default"), named(statements, "cut_off")
+    default, cut_off = only_one(statements, "default"), named(statements, "cut_off", "least_share")
     if policy.adds_points and not named(statements, "predict"):
         message = 'Points need a line such as PREDICT status AS ONE OF ("bad", "good").'
         raise TextError("missing-statement", only_one(statements, *_POLICIES), message)
     for node in statements if not policy.adds_points else ():
         if node.data == "base_amount" or branch(node, "factor"):
-            message = "Factors count only if the text has the line DECIDE BY FACTORS."
-            raise TextError("conflict", branch(node, "factor") or node, message)
+            raise TextError("conflict", branch(node, "factor") or node, _NEEDS_FACTORS)
         if node.data in SCALE_STATEMENTS or branch(node, "for_score"):
             message = "Points count only if the text has the line DECIDE BY POINTS."
             raise TextError("conflict", branch(node, "for_score") or node, message)
@@ -316,26 +329,33 @@ def _name(rule: Node) -> str | None:
     return read_name(word) if word else None
 
 
-def _ids(rules: list[Node]) -> list[int]:
-    """Return each rule's number. One without a number gets the next after the highest."""
+def _numbers(statements: list[Node]) -> dict[int, range]:
+    """The number of each rule, and those of each tree's leaves, by the `id` of its node.
+
+    One without a number gets the next after the highest.
+    """
+    sizes = [1 if node.data == "rule" else len([*subtrees_of(node)]) for node in statements]
     lines: dict[int, int | None] = {}
     given: list[int | None] = []
-    for rule in rules:
-        rule_id = None
-        if token := _heading(rule, "NUMERAL"):
-            rule_id = read_whole(token, "A rule's number", _IDS)
+    for node, size in zip(statements, sizes, strict=True):
+        token = _heading(node, "NUMERAL") if node.data == "rule" else first_number(node)
+        given.append(read_whole(token, "A rule's number", _IDS) if token else None)
+        for rule_id in range(first, first + size) if (first := given[-1]) else ():
             if rule_id in lines:
+                remedy = "start it at IF" if node.data == "rule" else "write just TREE:"
                 raise TextError(
                     "repeated",
                     token,
                     f"There is already a RULE {rule_id}, on line {lines[rule_id]}. "
-                    "Give this one another number, or start it at IF.",
+                    f"Give this one another number, or {remedy}.",
                 )
-            lines[rule_id] = token.line
-        given.append(rule_id)
+            lines[rule_id] = node.meta.line
     # A gap may be a deleted rule, whose number still stands in past decisions.
-    unused = count(max(lines, default=DEFAULT_ID) + 1)
-    return [rule_id or next(unused) for rule_id in given]
+    unused, found = max(lines, default=DEFAULT_ID) + 1, {}
+    for node, first, size in zip(statements, given, sizes, strict=True):
+        found[id(node)] = range(first or unused, (first or unused) + size)
+        unused += 0 if first else size
+    return found
 
 
 def _votes(rule: Node, policy: Policy) -> int:

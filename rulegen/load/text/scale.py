@@ -8,18 +8,30 @@ from lark import Token
 
 from rulegen.load.text.literals import Literal, read_value, read_whole
 from rulegen.load.text.outcomes import read_class
-from rulegen.load.text.syntax import Node, TextError, branch, named, only_one, tokens
+from rulegen.load.text.syntax import Node, TextError, branch, branches, named, only_one, tokens
 from rulegen.rules.columns import Label
+from rulegen.rules.curves import Curve, check_curve
 from rulegen.rules.factors import FACTOR_STEP, LARGEST_FACTOR, points_of_factor
+from rulegen.rules.lines import LinearTerm
 from rulegen.rules.rule import Rule
-from rulegen.rules.scale import Link, Scale, Score, Tier
+from rulegen.rules.scale import MOST_POINTS, Link, Scale, Score, Tier
+from rulegen.rules.scale_validity import MOST_PARTS
 from rulegen.rules.sloping import Slope, bounds_of, has_a_span, span_of
 from rulegen.rules.spelling import spell_value
-from rulegen.rules.validity import MOST_POINTS
+from rulegen.support.errors import RuleError
 
 # The grammar's name for each form of SCALE, and the link function that it stands for.
 LINKS = {"odds": Link.USUAL, "worth": Link.USUAL, "shares": Link.SHARES, "doubling": Link.DOUBLING}
-SCALE_STATEMENTS = (*LINKS, "base", "base_amount", "cut_off", "characteristic")
+SCALE_STATEMENTS = (
+    *LINKS,
+    "base",
+    "base_amount",
+    "cut_off",
+    "least_share",
+    "characteristic",
+    "tree",
+    "unnormalised",
+)
 _POINTS = range(-MOST_POINTS, MOST_POINTS + 1)
 
 
@@ -40,18 +52,19 @@ def read_scale(
         )
     link, has_odds = LINKS[step.data], step.data == "odds"
     size = float(read_value(tokens(step)[1]))
-    scores: dict[Label | None, Score] = {}
+    scores: dict[tuple[Label | None, int], Score] = {}
     for statement in bases:
-        if (score := _score(statement, classes, has_odds, size)).label in scores:
+        score = _score(statement, classes, has_odds, size)
+        if scores.setdefault((score.label, score.part), score) is not score:
             raise TextError("repeated", statement, "There is already a BASE for this score.")
-        scores[score.label] = score
+    labels = list(dict.fromkeys(label for label, _ in scores))
     if not scores:
         raise TextError(
             "missing-statement",
             decide,
             f"These points need a line such as {_base_line(classes, has_odds)}.",
         )
-    least, cut_offs = None, named(statements, "cut_off")
+    least, share, cut_offs = None, None, named(statements, "cut_off", "least_share")
     if actions and cut_offs:
         tiers = (Tier(_least(one), read_class(one, actions)) for one in cut_offs)
         descending = tuple(sorted(tiers, key=lambda tier: -tier.least))
@@ -66,28 +79,39 @@ def read_scale(
     if cut_offs:
         (cut_off,) = cut_offs
         label = read_class(cut_off, classes)
-        if list(scores) != [label]:
+        if labels != [label]:
             raise TextError(
                 "conflict",
                 cut_off,
                 "A cut-off needs just one BASE, which is FOR the class that it gives.",
             )
-        least = _least(cut_off)
-    elif classes and len(scores) == 1:
-        example = spell_value(next(label for label in classes if label in scores))
+        if cut_off.data == "least_share":
+            share = float(read_value(tokens(cut_off)[1]))
+        else:
+            least = _least(cut_off)
+    elif classes and len(labels) == 1:
+        is_calibrated = any(score.curve for score in scores.values())
+        example = "PROBABILITY 0.5" if is_calibrated else "500 POINTS"
         raise TextError(
             "missing-statement",
             bases[0],
-            f"One score needs a cut-off, such as FROM 500 POINTS THEN {example}.",
+            f"One score needs a cut-off, such as FROM {example} THEN {spell_value(labels[0])}.",
         )
-    is_floored = bool(branch(step, "never_negative"))
-    return Scale(tuple(scores.values()), size, least, link, never_negative=is_floored)
+    return Scale(
+        tuple(scores.values()),
+        size,
+        least,
+        link,
+        never_negative=bool(branch(step, "never_negative")),
+        least_probability=share,
+        is_normalised=not only_one(statements, "unnormalised"),
+    )
 
 
 def _of_factors(statements: Sequence[Node], decide: Node, classes: tuple[Label, ...]) -> Scale:
     if classes:
         raise TextError("conflict", decide, "Factors are for a number. For classes, use POINTS.")
-    for statement in named(statements, *LINKS, "base", "cut_off"):
+    for statement in named(statements, *LINKS, "base", "cut_off", "least_share", "tree"):
         message = "A card of factors has no SCALE, points or cut-off, but a line such as BASE 250."
         raise TextError("conflict", statement, message)
     if (base := only_one(statements, "base_amount")) is None:
@@ -108,6 +132,10 @@ def read_factor(number: Token, what: str = "A factor") -> int:
 
 def with_slope(rule: Rule, node: Node) -> Rule:
     """Add any slope in the rule's text. Without ABOVE, it starts where its bin does."""
+    if linear := branch(node, "linear"):
+        word, *numbers = tokens(linear)
+        term = LinearTerm(*(float(read_value(number)) for number in numbers))
+        return replace(rule, slope=term.reversed() if word.type == "FEWER" else term)
     if (clause := branch(node, "slope") or branch(node, "growth")) is None:
         return rule
     word, size, each, *above = tokens(clause)
@@ -128,20 +156,36 @@ def read_points(
     rule: Node, amount: Literal, scale: Scale, classes: tuple[Label, ...]
 ) -> tuple[Label, int]:
     """Return the rule's outcome, which names the score that it adds to, and its points."""
-    points, labels = branch(rule, "for_score"), [score.label for score in scale.scores]
+    points = branch(rule, "for_score")
     if scale.multiplies:
         raise TextError("conflict", amount.place, "A rule here gives a factor, as in FACTOR 1.15.")
     if points is None or type(amount.value) is not int or amount.value not in _POINTS:
         raise TextError(
             "bad-value", amount.place, "A rule of a scorecard gives whole points, as in +35 POINTS."
         )
+    return read_outcome_of_points(points, scale, classes), amount.value
+
+
+def read_leaf(number: Token) -> int:
+    return read_whole(number, "A leaf's points", _POINTS)
+
+
+def read_part(clause: Node | None) -> int:
+    """The number after IN PART, or 0 if there is none."""
+    part = branch(clause, "part") if clause else None
+    return read_whole(tokens(part)[0], "A part", range(1, MOST_PARTS + 1)) if part else 0
+
+
+def read_outcome_of_points(points: Node, scale: Scale, classes: tuple[Label, ...]) -> Label:
+    """The class after FOR. It need not be named if there is only one."""
+    labels = list(dict.fromkeys(score.label for score in scale.scores))
     label = read_class(points, classes) if branch(points, "value") else labels[0]
     if label not in labels or (labels[1:] and not branch(points, "value")):
         known = ", ".join(spell_value(label) for label in labels if label is not None)
         raise TextError(
             "conflict", points, f"These points must be FOR a class with a BASE: {known}."
         )
-    return 0.0 if label is None else label, amount.value
+    return 0.0 if label is None else label
 
 
 def _score(statement: Node, classes: tuple[Label, ...], has_odds: bool, step: float) -> Score:
@@ -158,7 +202,23 @@ def _score(statement: Node, classes: tuple[Label, ...], has_odds: bool, step: fl
         wins, losses = (float(read_value(token)) for token in tokens(stated))
         if not (losses > 0 and 0 < (odds := wins / losses) < math.inf):
             raise TextError("bad-value", stated, "Odds are numbers above 0, as in ODDS 50 TO 1.")
-    return Score(read_class(statement, classes), points, odds=odds).anchored(at, step)
+    label, curve = read_class(statement, classes), branch(statement, "curve")
+    score = Score(label, points, 0.0, odds, read_part(statement), _curve(curve) if curve else None)
+    return score.anchored(at, step)
+
+
+def _curve(clause: Node) -> Curve:
+    knots = (map(read_value, tokens(knot)) for knot in named(branches(clause), "knot"))
+    curve = Curve(
+        tuple((float(x), float(y)) for x, y in knots),
+        bool(branch(clause, "of_probability")),
+        bool(branch(clause, "in_log_odds")),
+    )
+    try:
+        check_curve(curve)
+    except RuleError as error:
+        raise TextError(error.code, clause, str(error)) from None
+    return curve
 
 
 def _base_line(classes: tuple[Label, ...], has_odds: bool) -> str:

@@ -21,6 +21,7 @@ from rulegen.measure.evidence import deciles, divergences, weights_of_evidence
 from rulegen.measure.left_out import LeftOut, LeftOutColumn
 from rulegen.measure.ranking import Ranking
 from rulegen.rules.columns import Label
+from rulegen.rules.lines import LinearTerm
 from rulegen.rules.points import probabilities_at, scale_of
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.sloping import Slope
@@ -47,7 +48,7 @@ class BinResult:
     bad_rate: float | None
     weight_of_evidence: float | None
     ends: list[int]
-    slope: Slope | None
+    slope: Slope | LinearTerm | None
 
 
 @dataclass(frozen=True)

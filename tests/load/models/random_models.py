@@ -2,11 +2,14 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
-from sklearn import ensemble, preprocessing, tree
+from sklearn import ensemble, linear_model, preprocessing, svm, tree
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.feature_selection import SelectFromModel, VarianceThreshold
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import (
     FixedThresholdClassifier,
@@ -251,3 +254,89 @@ def stepped(random):
         wrappers.append(FixedThresholdClassifier(model, threshold=threshold, pos_label=label))
         wrappers.append(TunedThresholdClassifierCV(model, cv=2, thresholds=20))
     return random.choice(wrappers), frame, target, {}
+
+
+def linear_estimator(random, target):
+    if target.dtype.kind != "f":
+        return linear_model.LogisticRegression(C=random.choice([0.1, 1]), max_iter=30)
+    kinds = ("LinearRegression", "Ridge", "Lasso", "PoissonRegressor", "GammaRegressor")
+    return getattr(linear_model, random.choice(kinds))()
+
+
+def linear(random, last=linear_estimator, needs_classes=False):
+    """A linear model of scaled, binned and encoded columns."""
+    amounts = random.choices(["float64", "float32", "int64"], k=random.randint(2, 4))
+    codes = random.choices(["nan", "str", "code"], k=random.randint(0, 2))
+    frame, target = table(random, amounts + codes)
+    while needs_classes and target.dtype.kind == "f":
+        frame, target = table(random, amounts + codes)
+    parts = []
+    for name in list(frame)[: len(amounts)]:
+        fill = SimpleImputer(add_indicator=random.random() < 0.3)
+        steps = random.choice(
+            [
+                [fill, scaler(random)],
+                [scaler(random), SimpleImputer(strategy="constant")],
+                [SimpleImputer(), preprocessing.FunctionTransformer(halved), scaler(random)],
+                [SimpleImputer(), preprocessing.KBinsDiscretizer(random.randint(2, 6))],
+                [SimpleImputer(), preprocessing.Binarizer()],
+            ]
+        )
+        parts.append((make_pipeline(*steps), [name]))
+    for name in list(frame)[len(amounts) :]:
+        parts.append((random.choice([encoder(random, False), target_encoder()]), [name]))
+    steps = make_column_transformer(*parts, sparse_threshold=0)
+    return make_pipeline(steps, last(random, target)), frame, target, {}
+
+
+def calibrated(random):
+    """Any classifier in a CalibratedClassifierCV, which stands around or at the end of a pipeline."""
+    last = random.choice(
+        [linear_estimator, lambda *_: svm.LinearSVC(), lightgbm, xgboost, histogram, forest]
+    )
+    model, frame, target, _ = linear(random, last, needs_classes=True)
+    methods = ["sigmoid", "isotonic", "temperature"][: 2 if last in (forest, xgboost) else 3]
+    options = {"method": random.choice(methods), "cv": 2, "ensemble": random.random() < 0.6}
+    if (form := random.random()) < 0.3:
+        model = make_pipeline(model[0], CalibratedClassifierCV(model[1], **options))
+    elif form < 0.5:
+        frozen = FrozenEstimator(model.fit(frame[:300], target[:300]))
+        model = CalibratedClassifierCV(frozen, method=options["method"])
+    else:
+        model = CalibratedClassifierCV(model, **options)
+    if target.max() == 1 and random.random() < 0.3:
+        model = FixedThresholdClassifier(model, threshold=0.35, pos_label=random.choice([0, 1]))
+    return model, frame, target, {}
+
+
+def catboost(random):
+    library = pytest.importorskip("catboost")
+    amounts = random.choices(["float64", "float32", "int64", "bool"], k=random.randint(1, 3))
+    frame, target = table(random, amounts + random.choices(["str", "code"], k=random.randint(0, 2)))
+    texts = list(frame)[len(amounts) :]
+    frame = frame.fillna({name: "none" for name in texts if "str" in name})
+    options = {"iterations": random.randint(1, 8), "depth": random.randint(1, 4), "verbose": 0}
+    options |= {"thread_count": 1, "allow_writing_files": False, "cat_features": texts}
+    options |= {
+        "nan_mode": random.choice(["Min", "Max"]),
+        "one_hot_max_size": random.choice([2, 9]),
+    }
+    options["grow_policy"] = random.choice(["SymmetricTree", "Depthwise", "Lossguide"])
+    if target.dtype.kind == "f":
+        loss = random.choice(["RMSE", "MAE", "Tweedie:variance_power=1.5"])
+        return library.CatBoostRegressor(loss_function=loss, **options), frame, target, {}
+    loss = random.choice(["MultiClass", "MultiClassOneVsAll" if target.max() > 1 else "Logloss"])
+    return library.CatBoostClassifier(loss_function=loss, **options), frame, target, {}
+
+
+def explainable(random):
+    library = pytest.importorskip("interpret.glassbox")
+    kinds = ["float64", "float32", "int64", "bool", "nan", "str", "category", "whole category"]
+    frame, target = table(random, random.choices(kinds, k=random.randint(2, 4)))
+    options = {"max_bins": 12, "max_interaction_bins": 6, "max_rounds": 10, "outer_bags": 1}
+    options |= {"n_jobs": 1, "smoothing_rounds": 2, "interaction_smoothing_rounds": 2}
+    options["interactions"] = random.randint(0, 2)
+    if target.dtype.kind != "f":
+        return library.ExplainableBoostingClassifier(**options), frame, target, {}
+    objective = random.choice(["rmse", "poisson_deviance"])
+    return library.ExplainableBoostingRegressor(objective=objective, **options), frame, target, {}

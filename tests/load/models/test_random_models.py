@@ -46,11 +46,11 @@ def assert_same_answers(rules, model, rows):
     if threshold := getattr(model, "best_threshold_", None) or getattr(model, "threshold", None):
         is_clear = np.abs(expected - threshold).min(axis=1) > 1e-6
     return np.testing.assert_array_equal(
-        rules.predict(rows)[is_clear], model.predict(rows)[is_clear]
+        rules.predict(rows)[is_clear], model.predict(rows).ravel()[is_clear]
     )
 
 
-def sources(model, folder):
+def sources(model, rows, folder):
     """Each way to import the model, with the options that it needs."""
     yield rulegen.from_sklearn, model, {}
     if hasattr(model, "booster_"):
@@ -58,22 +58,35 @@ def sources(model, folder):
         (folder / "dump.json").write_text(json.dumps(model.booster_.dump_model()))
         for source in (model.booster_, folder / "model.txt", folder / "dump.json"):
             yield rulegen.from_booster, source, {}
+    elif hasattr(model, "get_cat_feature_indices"):
+        from catboost import Pool
+
+        pool = Pool(rows, cat_features=model.get_cat_feature_indices())
+        model.save_model(str(folder / "model.json"), format="json", pool=pool)
+        yield rulegen.from_booster, folder / "model.json", {}
     elif hasattr(model, "get_booster"):
         model.get_booster().save_model(folder / "model.json")
         for source in (model.get_booster(), folder / "model.json"):
             yield rulegen.from_booster, source, {"missing": model.missing}
 
 
-@pytest.mark.slow(quick="0-.*")
-@pytest.mark.parametrize("family", ["pipeline", "native", "plain", "stepped"])
-@pytest.mark.parametrize("seed", SEEDS)
+FAMILIES = ("pipeline", "native", "plain", "stepped")
+# These have fewer ways to go wrong, or take longer to fit, so they get every other seed.
+OTHER_FAMILIES = ("linear", "calibrated", "catboost", "explainable")
+
+
+@pytest.mark.slow(quick="0-(pipeline|native|plain|stepped|linear)")
+@pytest.mark.parametrize(
+    ("seed", "family"),
+    [(seed, one) for seed in SEEDS for one in FAMILIES + OTHER_FAMILIES * (seed % 2 == 0)],
+)
 def test_a_random_model(seed, family, tmp_path):
     random = Random(f"{family} {seed}")
     model, rows, target, options = getattr(random_models, family)(random)
     model.fit(rows[:N_TRAINING_ROWS], target[:N_TRAINING_ROWS], **options)
     # The import never sees these rows. Half of them trained the model, and so lie on its splits.
     others = rows[N_GIVEN_ROWS:]
-    for read, source, options in sources(model, tmp_path):
+    for read, source, options in sources(model, rows, tmp_path):
         imported = [read(source, data=rows[:N_GIVEN_ROWS], **options)]
         try:
             imported.append(read(source, **options))
@@ -85,6 +98,7 @@ def test_a_random_model(seed, family, tmp_path):
             ):
                 raise
             assert "data=" in str(error)  # noqa: PT017
+        assert rulegen.parse(imported[0].export()) == imported[0]
         for rules in imported:
             assert_same_answers(rules, model, others)
             assert_same_answers(rules, model, beside_thresholds(rules, others, random))

@@ -74,5 +74,5 @@ BIGQUERY = base.Dialect(
         excluding="EXCEPT",
         any_cell="EXISTS (SELECT 1 FROM UNNEST([{cells}]) AS cell WHERE {test})",
     ),
-    limits=base.Limits(most_bytes=1_024_000),
+    limits=base.Limits(most_bytes=1_024_000, most_bytes_of_a_view=256_000, most_views=15),
 )

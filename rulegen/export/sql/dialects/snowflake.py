@@ -64,5 +64,5 @@ SNOWFLAKE = base.Dialect(
     ),
     names=base.Names(ignore_case=False, unquoted=bytes.upper, invalid=r"(?s)^.{256}"),
     query=base.Query(layout=base.QueryLayout.COMMON_TABLES, excluding="EXCLUDE"),
-    limits=base.Limits(most_bytes=1_000_000),
+    limits=base.Limits(most_bytes=1_000_000, most_views=20),
 )

@@ -61,6 +61,7 @@ SQLITE = base.Dialect(
     ),
     functions=base.Functions(
         whole_steps="CAST({a} AS INTEGER)",
+        rounded_down="CAST(FLOOR({a}) AS INTEGER)",
         year="CAST(strftime('%Y', {a}) AS INTEGER)",
         month="CAST(strftime('%m', {a}) AS INTEGER)",
         day="CAST(strftime('%d', {a}) AS INTEGER)",

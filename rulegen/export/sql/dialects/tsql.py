@@ -90,6 +90,8 @@ TSQL = base.Dialect(
     ),
     names=base.Names(quotes=("[", "]"), invalid=r"(?s)^.{129}"),
     query=base.Query(
+        # CREATE VIEW must be alone in its batch.
+        statement_end="\nGO",
         lateral="CROSS APPLY",
         # GREATEST came only in 2022.
         greatest=("(SELECT MAX(votes) FROM (VALUES (", "), (", ")) AS totals (votes))"),
@@ -100,5 +102,6 @@ TSQL = base.Dialect(
         most_depth=6,
         # Past this, it raises error 8632.
         most_operands=65_535,
+        most_views=32,
     ),
 )

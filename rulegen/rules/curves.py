@@ -1,0 +1,56 @@
+"""Calibration curves, which turn what a model says into a probability that can be trusted.
+
+A calibrated model may be the mean of several parts, each with its own trees and curves:
+
+    1. In each part, each score's curve maps its total, or its probability, to a new probability.
+    2. With three or more classes, a part's new probabilities are divided by their sum.
+    3. A class's probability is its mean over the parts.
+"""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from rulegen.support.arrays import Floats, Ints
+from rulegen.support.errors import RuleError
+
+# Curves have level stretches, so classes often tie. Probabilities as near as this count as equal,
+# which keeps an engine's rounding from deciding such a row.
+TIE = 1e-9
+# This is added to each probability before step 2, so that if all are 0, they come out equal.
+NEARLY_IMPOSSIBLE = 1e-200
+# The odds are then within 2 ^ 500, which every engine can compute.
+MOST_LOG_ODDS = 340
+# Each knot is a term of a sum, and SQLite nests an expression 1,000 deep.
+_MOST_KNOTS = 800
+
+
+class Curve(NamedTuple):
+    """Straight lines between the (x, y) `knots`, and level beyond them.
+
+    x is the score's total or, if `of_probability`, its uncalibrated probability. y is the new
+    probability or, if `in_log_odds`, the natural logarithm of its odds. So isotonic regression has
+    many knots, and Platt scaling has two in log odds.
+    """
+
+    knots: tuple[tuple[float, float], ...]
+    of_probability: bool = False
+    in_log_odds: bool = False
+
+    def __call__(self, values: Floats | Ints) -> Floats:
+        xs, ys = np.array(self.knots).T
+        found: Floats = np.interp(values.astype(np.float64), xs, ys)
+        return 1 / (1 + np.exp(-found)) if self.in_log_odds else found
+
+
+def check_curve(curve: Curve) -> None:
+    knots = curve.knots
+    if not 2 <= len(knots) <= _MOST_KNOTS:
+        raise RuleError(f"A calibration has from 2 to {_MOST_KNOTS} pairs.", "bad-value")
+    if not all(-math.inf < low < high < math.inf for (low, _), (high, _) in pairwise(knots)):
+        raise RuleError("In a calibration, the pairs' first numbers must rise.", "bad-value")
+    least, most = (-MOST_LOG_ODDS, MOST_LOG_ODDS) if curve.in_log_odds else (0, 1)
+    if not all(least <= y <= most for _, y in knots):
+        raise RuleError(f"A calibration must give values from {least} to {most}.", "bad-value")
