@@ -5,7 +5,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -19,6 +19,8 @@ from benchmarks import suite
 from benchmarks.timing import in_turns, timed
 from rulegen.engines.connecting import connected
 from rulegen.engines.database import Database
+from rulegen.engines.programs import run_java, run_javascript, run_python
+from rulegen.export.sql.dialects import DIALECTS
 from rulegen.measure.tables import read_rows
 from rulegen.rules.columns import Kind
 from rulegen.rules.conditions import values_of
@@ -220,6 +222,51 @@ def size(_: ProcessPoolExecutor) -> None:
         suite.print_row(type(model).__name__, len(rules.rules), spent, *others, writing, loading)
 
 
+def thousand(_: ProcessPoolExecutor) -> None:
+    """A LightGBM of 1,000 trees in every dialect and language, and run wherever it can be."""
+    import lightgbm
+
+    frame, labels = _table("card-arrears")
+    model = lightgbm.LGBMClassifier(n_estimators=1_000, verbose=-1)
+    rules = rulegen.from_sklearn(model.fit(frame, pd.factorize(labels)[0]))
+    rows = frame.head(_REAL_ROWS)
+    read, expected = read_rows(rules, rows), model.predict_proba(rows)[:, 1]
+    cells = {column.name: read.columns[column.name].tolist() for column in rules.used_columns}
+    suite.print_header("Export", "Seconds", "MB", "Views", "Seconds to run", "Largest gap")
+
+    def show(name: str, exporting: Callable[[], Any], running: Callable[[str], Any] | None) -> None:
+        text, spent = timed(exporting)
+        size = f"{len(text) / 1e6:.1f}", text.count("CREATE VIEW") or ""
+        found, took = timed(partial(running, text)) if running else (None, "")
+        gap = "" if found is None else f"{np.abs(np.array(found) - expected).max():.0e}"
+        suite.print_row(name, spent, *size, took, gap)
+
+    def in_program(run: Any, source: str) -> list[float]:
+        return [answer.probabilities[1] for answer in run(source, cells, len(rows))]
+
+    def in_engine(database: Database, script: str) -> list[float]:
+        types = {column.name: database.sql_type(column.kind) for column in rules.used_columns}
+        database.load("loans", {"n": "INTEGER"} | types, {"n": range(len(rows))} | cells)
+        for statement in script.split(";\n\n"):
+            database.run(statement.replace("CREATE VIEW", "CREATE TEMPORARY VIEW").rstrip(";\n"))
+        return [row[0] for row in database.run("SELECT probability_1 FROM scored ORDER BY n").rows]
+
+    runners = {"python": run_python, "javascript": run_javascript, "java": run_java}
+    language: Any
+    for language in ("text", "numpy", *runners):
+        runner = runners.get(language)
+        show(language, partial(rules.export, language), runner and partial(in_program, runner))
+    with ExitStack() as stack:
+        urls = os.environ.get("RULEGEN_ENGINES", "sqlite duckdb").split()
+        databases = {
+            one.dialect_name: one for one in map(stack.enter_context, map(connected, urls))
+        }
+        for dialect in DIALECTS:
+            options: Any = {"dialect": dialect, "table": "loans", "view": "scored"}
+            running = partial(in_engine, databases[dialect]) if dialect in databases else None
+            show(dialect, partial(rules.export, "sql", probabilities=True, **options), running)
+
+
 def beside_orbital(_: ProcessPoolExecutor) -> None:
     """On 200,000 rows in DuckDB. orbital takes only scikit-learn's models, and no missing value."""
     import duckdb
@@ -234,6 +281,14 @@ def beside_orbital(_: ProcessPoolExecutor) -> None:
     suite.print_header("Model", "orbital, s", "Default SQL", "With `--plain`")
     for model in (
         GradientBoostingClassifier(n_estimators=300, max_depth=3, random_state=0),
+        GradientBoostingClassifier(
+            n_estimators=1_000,
+            max_leaf_nodes=31,
+            max_depth=None,
+            subsample=0.2,
+            max_features=0.3,
+            random_state=0,
+        ),
         RandomForestClassifier(100, max_depth=5, random_state=0),
     ):
         pipeline = make_pipeline(model).fit(frame, pd.factorize(labels)[0])
@@ -301,6 +356,7 @@ def distilling(pool: ProcessPoolExecutor) -> None:
 SECTIONS = {
     "agreement": agreement,
     "size": size,
+    "thousand": thousand,
     "orbital": beside_orbital,
     "distilling": distilling,
 }

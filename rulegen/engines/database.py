@@ -113,15 +113,16 @@ class Database(ABC):
         form = self.traits.create_view if is_view else self.traits.create_table
         self.run(form.format(name=name, query=query, options=view_options))
 
-    def create_temporary_view(self, name: str, query: str) -> None:
-        """It lasts until the connection is closed."""
+    def create_temporary_view(self, name: str, query: str, limit: int) -> None:
+        """It lasts until the connection is closed, and may have only the first `limit` rows."""
         if self.traits.temporary_view is None:
             raise DatabaseError(
                 f"This model needs a chain of views, and rulegen makes no temporary ones in "
                 f"{self.dialect.title}. Create the chain, and verify its last view with --table "
                 "NAME --scored."
             )
-        self.run(self.traits.temporary_view.format(name=quoted(name, self.dialect), query=query))
+        name = quoted(name, self.dialect)
+        self.run(self.traits.temporary_view.format(name=name, query=query, limit=limit))
 
     def drop_temporary(self, table: str) -> None:
         self.run(self.traits.drop_temporary.format(quoted(table, self.dialect)))

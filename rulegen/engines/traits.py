@@ -15,7 +15,6 @@ _STANDARD_TYPES = {
 }
 # Only a query can stand in a FROM clause, so the engine's grammar refuses all else.
 _AS_SUBQUERY = "SELECT * FROM (\n{}\n)"
-_TEMPORARY_VIEW = "CREATE TEMPORARY VIEW {name} AS\n{query}"
 # They are reserved, so without quotes each can only start a statement.
 _TSQL_STATEMENTS = """
     ALTER BACKUP BEGIN BULK CHECKPOINT COMMIT CREATE DBCC DECLARE DELETE DENY DROP EXEC EXECUTE
@@ -42,7 +41,7 @@ class Traits:
     exact_forms: Mapping[int | str, str] = field(default_factory=dict)
     # A temporary table may have a real one's name, and dropping it must never reach the real one.
     drop_temporary: str = "DROP TABLE {}"
-    # For a chain of views, in an engine that may need one.
+    # For a chain of views, in an engine that may need one. `limit` rows of it are enough.
     temporary_view: str | None = None
 
     # What `Database.read` puts around a statement.
@@ -98,7 +97,8 @@ TRAITS = {
         double="Nullable(Float64)",
         exact_forms=dict.fromkeys(["FixedString", "Enum8", "Enum16"], "toString({})"),
         drop_temporary="DROP TEMPORARY TABLE {}",
-        temporary_view=_TEMPORARY_VIEW,
+        # Its temporary views cannot read each other.
+        temporary_view="CREATE TEMPORARY TABLE {name} AS SELECT * FROM (\n{query}\n) LIMIT {limit}",
         # On the session, this setting could never be taken back.
         only_query=_AS_SUBQUERY + " SETTINGS readonly = 2",
     ),
@@ -119,7 +119,7 @@ TRAITS = {
     ),
     "bigquery": Traits(double="FLOAT64", remainder="MOD({}, {})", only_query=_AS_SUBQUERY),
     "snowflake": Traits(
-        temporary_view=_TEMPORARY_VIEW,
+        temporary_view="CREATE TEMPORARY VIEW {name} AS\n{query}",
         row_number="row_number() OVER (ORDER BY NULL)",
         only_query=_AS_SUBQUERY,
     ),

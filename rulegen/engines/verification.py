@@ -58,6 +58,8 @@ class Verifier:
         self._sql: Reading | None = None
         # The views before the last, if the given SQL is a chain.
         self._parts: list[Reading] = []
+        # The most rows that the current check reads.
+        self._n_rows = 0
         self._stated = stated_types(sql or "", (column.name for column in rule_set.used_columns))
         if options.plain and sql is None:
             self._stated = dict(assumed_catalog(rule_set, database.dialect).types)
@@ -110,7 +112,7 @@ class Verifier:
 
     def check_table(self, table: str, limit: int, is_scored: bool = False) -> None:
         """Only reads. The rules score the table's cells as the engine returns them."""
-        database, dialect = self._database, self._database.dialect
+        database, dialect, self._n_rows = self._database, self._database.dialect, limit
         source = qualified(table, dialect)
         names, exact = database.names_in(source), database.exact_forms(source)
         by_folded_name = {folded(name, dialect): name for name in names}
@@ -181,14 +183,14 @@ class Verifier:
         name = _scratch_name()
         *parts, last = chain_of(self._rules, options, lambda number: f"{name}_{number}")
         for part in parts:
-            self._database.create_temporary_view(*part)
+            self._database.create_temporary_view(*part, self._n_rows)
         return last.sql
 
     def _given(self, last: "Reading") -> str:
         """The given query. Temporary views stand in for the parts of a chain."""
         text, dialect = self._first.text, self._database.dialect
         for part, following in pairwise([*self._parts, last]):
-            self._database.create_temporary_view(name := _scratch_name(), text)
+            self._database.create_temporary_view(name := _scratch_name(), text, self._n_rows)
             if following.text.count(reading := f"FROM {part.name} ") != 1:
                 raise OptionError(f"In this chain, the view after {part.name} does not read it.")
             text = following.text.replace(reading, f"FROM {quoted(name, dialect)} ")
@@ -207,10 +209,10 @@ class Verifier:
         types = {_POSITION: database.sql_type(Kind.INTEGER)}
         types |= {self._stored[name]: database.sql_type(kind) for name, kind in kinds.items()}
         stored = {self._stored[name]: values for name, values in cells.items()}
-        queries, results = self._queries(table, self._stored), {}
+        self._n_rows, results = rows.count, {}
         database.load(table, types, {_POSITION: list(range(rows.count)), **stored})
         try:
-            for output, query in queries.items():
+            for output, query in self._queries(table, self._stored).items():
                 found = database.read(query)
                 results[output] = found._replace(rows=sorted(found.rows, key=lambda row: row[0]))
         finally:

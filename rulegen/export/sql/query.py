@@ -169,7 +169,9 @@ def _query(
     )
     is_listed = can_list and bool(inputs.stored) and not (has_step or cleans_all)
     layout = dialect.query.layout.when_listed if is_listed else dialect.query.layout
-    is_packed = bool(dialect.query.packed_row) and (cleans_all or not dialect.query.excluding)
+    # If each link of a chain packed the row anew, a planner's work could double with each link.
+    prefers_packing = cleans_all and not options.link
+    is_packed = bool(dialect.query.packed_row) and (prefers_packing or not dialect.query.excluding)
     # If the steps select `*` from a table of unknown columns, ours need a prefix to avoid a clash.
     prefix = "rulegen_" * (layout is QueryLayout.COMMON_TABLES and not (is_packed or is_listed))
 

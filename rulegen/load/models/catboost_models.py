@@ -68,7 +68,9 @@ def read_live_catboost(estimator: Any) -> Model:
         )
 
     model = read(None)
-    return replace(model, for_rows=for_rows) if estimator.get_cat_feature_indices() else model
+    if not estimator.get_cat_feature_indices():
+        return model
+    return replace(model, for_rows=for_rows, ambiguity="CatBoost saves only hashes of categories.")
 
 
 def read_catboost(document: Mapping[str, Any]) -> Model:

@@ -55,6 +55,11 @@ class Feature:
     falls: bool = False
     is_curved: bool = False
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether a step computes it in 4-byte floats."""
+        return any(dtype == np.float32 for _, dtype in self.scalings)
+
     def results(self, values: Floats) -> Floats:
         """What the feature is for these amounts."""
         found = self._stepped(values)

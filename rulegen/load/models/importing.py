@@ -4,6 +4,7 @@ import logging
 import os
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -15,6 +16,7 @@ from rulegen.load.models.inputs import ModelInputs, inputs_of
 from rulegen.load.models.leaves import Leaves
 from rulegen.load.models.linear_cards import LinearCard
 from rulegen.load.models.live_models import FittedModel, read_booster, read_estimator
+from rulegen.load.models.model import FOUR_BYTE_ROUNDING
 from rulegen.load.models.saved_models import read_model_file, read_saved
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.withholding import without_private_values
@@ -53,6 +55,8 @@ def _imported(
         inputs = inputs_of(fitted, names, data)
         model = inputs.model.with_one_score()
         model = fitted.threshold.on(model) if fitted.threshold else model
+        if model.coefficients and any(one.is_narrow for one in inputs.features):
+            model = replace(model, rounding=FOUR_BYTE_ROUNDING)
         terms = _leaves(inputs) if model.trees else LinearCard(inputs)
         if fitted.is_single_tree and isinstance(terms, Leaves):
             rule_set = as_list(fitted.estimator, model, terms, target)

@@ -107,7 +107,7 @@ def _model(
         others = "".join(f" with {name}" for name in settings.keys() - {"sigmoid", "num_class"})
         raise refusal(f"LightGBM's objective {objective}{others.replace('sqrt', 'reg_sqrt')}")
     output = _OUTPUTS.get(objective, RawScore.NUMBER)
-    factor = sigmoid = float(settings.get("sigmoid", 1)) if is_known else 1.0
+    factor = float(settings.get("sigmoid", 1)) if is_known else 1.0
     if header["average_output"] and is_known:
         factor /= len(trees) // n_scores
     thresholds: list[set[float]] = [set() for _ in names]
@@ -133,7 +133,7 @@ def _model(
         booleans=frozenset(at for at in flags if thresholds[at] - {math.inf} == {_ZERO}),
         least_log_odds=_LEAST_LOG_ODDS,
         raw_objective=None if is_known else objective,
-        sum_per_decision=sigmoid,
+        sum_per_decision=factor,
         curves=[logistic(1, 0)] * n_scores if objective == "multiclassova" else (),
         is_normalised=objective != "multiclassova",
     )

@@ -150,12 +150,14 @@ def _measured(feature: Feature) -> _Line:
     least, most = max(ends[0], -_FAR), min(ends[1], _FAR)
     # Of the two ends of the line, this gives the first, and the last value before the second.
     low, high = sorted(feature.last_at_most([least, math.nextafter(most, -math.inf)]))
-    values = np.array([low, math.nextafter(high, math.inf), 0.0, *(low + (high - low) * _SHARES)])
-    first, last, at_zero, *between = feature.results(values).tolist()
+    values = np.array([low, math.nextafter(high, math.inf), *(low + (high - low) * _SHARES)])
+    first, last, *between = feature.results(values).tolist()
     slope = (last - first) / (values[1] - low)
-    # A line through zero is measured there, since the far ends have fewer digits to spare.
-    zero = -at_zero / slope if low <= 0 <= high else low - first / slope
-    expected = slope * (values[3:] - zero)
+    # The far ends have few digits to spare, so the zero is then measured again from nearby.
+    zero = low - first / slope
+    if low <= (near := float(np.float32(zero))) <= high:
+        zero = near - _result(feature, near) / slope
+    expected = slope * (values[2:] - zero)
     if not np.allclose(between, expected, _STRAIGHT, _STRAIGHT * (1 + abs(slope * zero))):
         raise refusal(
             f"A linear model of a curve of {feature.column!r}, such as its logarithm,",

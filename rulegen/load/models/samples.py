@@ -192,7 +192,11 @@ def categories_as_stored(texts: Mapping[int, Sequence[str]], rows: Any) -> dict[
     for at, listed in texts.items():
         cells = (native(cell) for cell in columns[at] if not is_missing(cell))
         kind = type(next(cells, ""))
-        found[at] = [typed(text, kind) for text in listed]
+        try:
+            found[at] = [typed(text, kind) for text in listed]
+        except ValueError:
+            message = f"The model has text for its input {at + 1}, where data has numbers."
+            raise DataError(message) from None
     return found
 
 

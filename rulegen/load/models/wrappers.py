@@ -11,6 +11,7 @@ _INSIDE = {
     "FrozenEstimator": "estimator",
     "BaseSearchCV": "best_estimator_",
     "BaseThresholdClassifier": "estimator_",
+    "RFE": "estimator_",
 }
 
 
@@ -57,6 +58,8 @@ def unwrapped(estimator: Any) -> Unwrapped:
             continue
         if not (attribute := next((_INSIDE[kind] for kind in _INSIDE if kind in kinds), None)):
             return Unwrapped(estimator, tuple(steps), threshold)
+        # RFE first selects columns, as a step would.
+        steps += [estimator] * ("RFE" in kinds)
         if "BaseThresholdClassifier" in kinds:
             threshold = threshold or Threshold(estimator)
         if "FixedThresholdClassifier" in kinds and not hasattr(estimator, attribute):

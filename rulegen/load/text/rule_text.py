@@ -59,6 +59,8 @@ from rulegen.load.text.syntax import (
 from rulegen.load.text.trees import TreeReader, first_number, subtrees_of, tests_in
 from rulegen.logic.formulas import MOST_ADDED_CONDITIONS, TooManyAlternativesError, exclusive
 from rulegen.rules.columns import Label
+from rulegen.rules.expressions import Expression, call
+from rulegen.rules.operators import ABS
 from rulegen.rules.policies import FIRST, POINTS, POLICIES, Policy
 from rulegen.rules.rule import DEFAULT_ID, Rule
 from rulegen.rules.ruleset import RuleSet
@@ -132,7 +134,8 @@ def _build(text: str, statements: list[Node], version: int, strict: bool) -> Rul
             parse_expression(value).expression
             for node in (*nodes, default)
             for _, value in assignments_in(node)
-        ],
+        ]
+        + [*_linear_uses(nodes)],
         example_cells(statements),
         version,
     )
@@ -243,6 +246,13 @@ def _build(text: str, statements: list[Node], version: int, strict: bool) -> Rul
     )
     rule_set = replace(rule_set, examples=examples) if examples else rule_set
     return with_loss(with_trends(with_special(rule_set, statements), statements), statements)
+
+
+def _linear_uses(rules: list[Node]) -> Iterator[Expression]:
+    """`x IS NOT MISSING` tells nothing of a type, but before PER UNIT, x is used as a number."""
+    for rule in (rule for rule in rules if branch(rule, "linear")):
+        for test in _formula(rule).find_data("missing"):
+            yield call(ABS, parse_expression(branches(test)[0]).expression)
 
 
 def _outcome(node: Node) -> Literal | None:

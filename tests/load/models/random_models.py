@@ -290,7 +290,7 @@ def linear(random, last=linear_estimator, needs_classes=False):
 
 
 def calibrated(random):
-    """Any classifier in a CalibratedClassifierCV, which stands around or at the end of a pipeline."""
+    """Any classifier in a CalibratedClassifierCV, around a pipeline or at its end."""
     last = random.choice(
         [linear_estimator, lambda *_: svm.LinearSVC(), lightgbm, xgboost, histogram, forest]
     )

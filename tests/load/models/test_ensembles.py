@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import warnings
 from dataclasses import replace
 from functools import cache
@@ -12,12 +13,14 @@ import pytest
 import xgboost
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble, preprocessing
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.impute import KNNImputer, SimpleImputer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier
 
@@ -58,6 +61,8 @@ def one_hot(**options):
 
 
 ORDINAL = preprocessing.OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+SCALED = imputed(preprocessing.StandardScaler())
+CLIPPED = imputed(preprocessing.MinMaxScaler(clip=True), add_indicator=True)
 # Each one's target, what it is fitted on, and the model.
 MODELS = {
     "forest": ("two", "numbers", ensemble.RandomForestClassifier(**FEW, max_depth=6)),
@@ -158,6 +163,24 @@ MODELS = {
             LGBMRegressor(**LIGHT),
         ),
     ),
+    "light_each_alone": ("three", "numbers", LGBMClassifier(**LIGHT, objective="multiclassova")),
+    "linear": ("two", "raw", encoded(SCALED, one_hot(), LogisticRegression())),
+    "linear_three": ("three", "raw", encoded(imputed(), one_hot(), LogisticRegression())),
+    "linear_number": ("number", "raw", encoded(CLIPPED, one_hot(drop="first"), Ridge())),
+    "linear_log": ("number", "raw", encoded(SCALED, one_hot(), PoissonRegressor())),
+    "calibrated": ("two", "numbers", CalibratedClassifierCV(LGBMClassifier(**LIGHT), cv=2)),
+    "calibrated_three": (
+        "three",
+        "numbers",
+        CalibratedClassifierCV(
+            ensemble.RandomForestClassifier(**FEW, max_depth=3), method="isotonic", cv=2
+        ),
+    ),
+    "calibrated_linear": (
+        "two",
+        "raw",
+        CalibratedClassifierCV(encoded(SCALED, one_hot(), LinearSVC()), method="isotonic", cv=2),
+    ),
     "piped_sparse": (
         "two",
         "raw",
@@ -214,7 +237,8 @@ def assert_as_library(name, predictions, chances, count=None):
 def test_in_memory_and_after_saving(name):
     rules, rows, _, _ = case(name)
     assert name == "piped_tree" or all(tree.is_whole for tree in rules.trees)
-    saved = rulegen.parse(rules.export())
+    saved = rulegen.parse(text := rules.export())
+    assert not rules.trees or not re.search("^RULE ", text, re.MULTILINE)
     assert saved == rules
     for one in (rules, saved):
         decisions = one.decide(rows)
@@ -222,16 +246,18 @@ def test_in_memory_and_after_saving(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["forest", "light_log", "xgboost_three"])
+@pytest.mark.parametrize("name", ["forest", "light_log", "xgboost_three", "calibrated_linear"])
 def test_the_json_loads_back(name):
     assert rulegen.parse(case(name)[0].export("json")) == case(name)[0]
 
 
 # Between them these have every link, and every way of reading a column.
 EVERY_SHAPE = ("forest", "extra", "hist_log", "piped_light", "xgboost", "light_dart")
+FORMULAS = ("linear_three", "linear_log", "calibrated_three", "calibrated_linear")
+EVERY_SHAPE += FORMULAS
 # These take seconds for each model.
 FEWER = dict.fromkeys(["numpy", "javascript", "clickhouse", "mariadb", "sqlite"], EVERY_SHAPE)
-FEWER |= dict.fromkeys(["spark", "trino", "java"], ("extra", "hist_log", "xgboost"))
+FEWER |= dict.fromkeys(["spark", "trino", "java"], ("extra", "hist_log", "xgboost", *FORMULAS[::2]))
 
 
 @pytest.mark.slow(quick="(python|duckdb)-(forest|hist_log)")
@@ -266,7 +292,7 @@ def test_in_every_export(engine, name):
         load(engine, types, {"n": list(range(count))} | cells)
         form = {"db": connect(engine)} if name == "xgboost" else {"dialect": dialect_of(engine)}
         query = rules.export(table=TABLE, probabilities=bool(n_classes), **form)
-        assert "-- Tree 2: rules" in query
+        assert "linear" in name or "-- Tree 2: rules" in query
         found = sorted(run_sql(engine, query).rows, key=lambda row: row[0])
         answers = [(row[len(types)], row[-1 - n_classes : -1]) for row in found]
     assert_as_library(name, *zip(*answers, strict=True), count)
@@ -274,7 +300,7 @@ def test_in_every_export(engine, name):
 
 @pytest.mark.slow
 @pytest.mark.runtimes
-@pytest.mark.parametrize("name", ["tiny_forest", "tiny_log"])
+@pytest.mark.parametrize("name", ["tiny_forest", "tiny_log", "linear", "calibrated_linear"])
 def test_verify_runs_an_ensemble_everywhere(name):
     result = case(name)[0].verify()
     assert (result.ok, result.skipped) == (True, {})
@@ -347,11 +373,10 @@ def test_a_file_that_is_no_model_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("model", "name"),
     [
-        (LogisticRegression(), "A LogisticRegression"),
+        (LinearSVC(), "A LinearSVC of 3 classes"),
         (ensemble.AdaBoostClassifier(n_estimators=2), "AdaBoostClassifier"),
         (make_pipeline(PCA(2), LGBMClassifier(**LIGHT)), "The step PCA"),
         (make_pipeline(KNNImputer(), DecisionTreeClassifier()), "The step KNNImputer"),
-        (LGBMClassifier(**LIGHT, objective="multiclassova"), "multiclassova"),
         (LGBMRegressor(**LIGHT, linear_tree=True), "linear_tree"),
         (LGBMRegressor(**LIGHT, reg_sqrt=True), "reg_sqrt"),
         (XGBRegressor(n_estimators=2, booster="gblinear"), "gblinear"),

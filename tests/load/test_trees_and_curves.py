@@ -1,0 +1,97 @@
+"""TREE, PER UNIT and CALIBRATED in rule text, against answers that are worked out by hand."""
+
+import math
+
+import numpy as np
+import pytest
+
+import rulegen
+from rulegen.support.errors import RulegenError
+
+HEAD = 'PREDICT y AS ONE OF ("no", "yes") DECIDE BY POINTS SCALE 10 POINTS DOUBLE THE ODDS\n'
+CARD = f'{HEAD} BASE 0 POINTS FOR "yes" EVEN ODDS AT 0 FROM 1 POINTS THEN "yes" ELSE "no"\n'
+TREE = """
+# The first tree.
+TREE FROM RULE 7:
+  IF age <= 30 THEN
+    IF job IN ("a", "b") OR job IS MISSING THEN +4 POINTS
+    ELSE IF age < 20 THEN +1 POINT
+    ELSE -9 POINTS
+  ELSE IF age IS MISSING THEN +2 POINTS
+  ELSE -1 POINT
+"""
+PARTS = f"""{HEAD}
+BASE 0 POINTS FOR "yes" IN PART 1 EVEN ODDS AT 0
+    CALIBRATED FROM POINTS TO PROBABILITY (0, 0.2), (10, 0.4), (20, 1)
+BASE 0 POINTS FOR "yes" IN PART 2 EVEN ODDS AT 0
+    CALIBRATED FROM PROBABILITY TO LOG ODDS (0, -2), (1, 2)
+IF x IS NOT MISSING THEN 0 POINTS FOR "yes" IN PART 1 PLUS 1 PER UNIT
+IF x > 5 THEN 10 POINTS FOR "yes" IN PART 2
+FROM PROBABILITY 0.6 THEN "yes" ELSE "no"
+"""
+
+
+def test_a_tree_stands_for_a_rule_for_each_leaf_and_is_saved_as_a_tree():
+    rules = rulegen.parse(CARD + TREE + "IF debt > 5 THEN 100 POINTS")
+    assert [rule.id for rule in rules.rules] == [7, 8, 9, 10, 11, 12]
+    rows = {"age": [25, 25, 19, 20, None, 31], "job": ["a", None, "c", "c", "a", "a"]}
+    assert rules.decide(rows | {"debt": [0] * 6}).points.tolist() == [4, 4, 1, -9, 2, -1]
+    assert TREE in (saved := rulegen.parse(CARD + TREE)).export()
+    assert rulegen.parse(saved.export()) == saved
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("TREE: IF a < 5 THEN IF a > 9 THEN 1 POINT ELSE 2 POINTS ELSE 3 POINTS", "No row can"),
+        ("TREE: IF a < 5 AND b < 2 THEN 1 POINT ELSE 2 POINTS", "one bound or one list"),
+        (
+            "TREE: IF a < 5 THEN IF a = 2 THEN 1 POINT ELSE 2 POINTS ELSE 3 POINTS",
+            "bound and a list",
+        ),
+        ("TREE: IF a < 5 THEN 1 POINT", "Expected ELSE"),
+        (f"{TREE} RULE 9: IF a > 1 THEN 1 POINT", "already a RULE 9"),
+        ("IF a < 5 OR a IS MISSING THEN 0 POINTS PLUS 1 PER UNIT", "without missing values"),
+        ("IF a < 5 AND b > 2 THEN 0 POINTS PLUS 1 PER UNIT", "a bin of one number"),
+        ("IF a < 5 THEN 0 POINTS PLUS 0 PER UNIT", "needs points from"),
+        ('IF a < 5 THEN 1 POINT FOR "yes" IN PART 2', "in part 2, which has no score"),
+        ('IF a < 5 THEN 0 POINTS PLUS 1 PER UNIT MONOTONE a UP FOR "yes"', "cannot be proved"),
+    ],
+)
+def test_a_slip_is_named(text, message):
+    with pytest.raises(RulegenError, match=message):
+        rulegen.parse(CARD + text)
+
+
+def test_a_linear_term_rounds_down_and_its_odds_never_overflow():
+    rules = rulegen.parse(f"{CARD} IF x IS NOT MISSING THEN +2 POINTS PLUS 0.1 PER UNIT ABOVE 20")
+    decisions = rules.decide({"x": [50, 59.9, 5, None, 1e300, -math.inf]})
+    assert decisions.points.tolist() == [5, 5, 0, 0, 10**15 + 2, 2 - 10**15]
+    np.testing.assert_allclose(decisions.probabilities[-2:], [[0, 1], [1, 0]], atol=1e-100)
+    (edit,) = rules.explain({"x": [50]}).smallest_change.edits
+    assert 9 < edit.new < 10
+
+
+def test_calibrated_parts_are_averaged():
+    rules = rulegen.parse(PARTS)
+    second = 1 / (1 + math.exp(-(-2 + 4 * 2 / 3)))
+    expected = [(0.2 + 0.5) / 2, (0.3 + 0.5) / 2, (0.7 + second) / 2, (1 + second) / 2]
+    decisions = rules.decide({"x": [-7, 5, 15, 99]})
+    np.testing.assert_allclose(decisions.probabilities[:, 1], expected)
+    assert decisions.prediction.tolist() == ["no", "no", "yes", "yes"]
+    assert rulegen.parse(rules.export()) == rules == rulegen.parse(rules.export("json"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("(10, 0.4)", "(10, 0.95)"),
+        ("PLUS 1 PER", "MINUS 1 PER"),
+        ("PROBABILITY 0.6", "PROBABILITY 0"),
+    ],
+)
+def test_diff_and_the_hash_see_each_edit(old, new):
+    rules, edited = rulegen.parse(PARTS), rulegen.parse(PARTS.replace(old, new))
+    assert rules.diff(rulegen.parse(PARTS)).equal
+    assert not rules.diff(edited).equal
+    assert rules.check().hash != edited.check().hash
