@@ -4,6 +4,7 @@
 """
 
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -246,10 +247,17 @@ def thousand(_: ProcessPoolExecutor) -> None:
 
     def in_engine(database: Database, script: str) -> list[float]:
         types = {column.name: database.sql_type(column.kind) for column in rules.used_columns}
-        database.load("loans", {"n": "INTEGER"} | types, {"n": range(len(rows))} | cells)
-        for statement in script.split(";\n\n"):
-            database.run(statement.replace("CREATE VIEW", "CREATE TEMPORARY VIEW").rstrip(";\n"))
-        return [row[0] for row in database.run("SELECT probability_1 FROM scored ORDER BY n").rows]
+        database.load("cells", {"n": "INTEGER"} | types, {"n": range(len(rows))} | cells)
+        *parts, last = script.split(";\n\n")
+        if parts:
+            # A chain is run as real views, which need a real table. So give it a scratch database.
+            database.create("loans", "SELECT * FROM cells", is_view=False)
+        for part in parts:
+            database.run(part)
+        query = re.sub("CREATE VIEW .*", "", last).rstrip(";\n")
+        found = database.run(query if parts else re.sub(r"\bloans\b", "cells", query))
+        at = found.names.index("probability_1")
+        return [row[at] for row in sorted(found.rows, key=lambda row: row[0])]
 
     runners = {"python": run_python, "javascript": run_javascript, "java": run_java}
     language: Any

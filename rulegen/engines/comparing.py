@@ -16,6 +16,8 @@ _MOST_SHOWN = 20
 _NEAR_ENOUGH = 1e-9
 # A spreadsheet keeps 15 digits of every number.
 _NEAR_IN_A_SHEET = 1e-14
+# Below so many points, a sheet's 15 digits round a term down just as doubles do.
+_LARGE_TERM = 10**8
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,9 @@ class Expected:
     ) -> None:
         for index, (found, answer) in enumerate(zip(given, self._answers, strict=True)):
             wanted = dict(zip(self._fields, answer, strict=True))
-            if all(self._agree(name, wanted[name], x, is_sheet) for name, x in found.items()):
+            is_near = is_sheet and self._is_within_a_sheets_digits(index, found, wanted)
+            exact = (name for name in found if not (is_near and name == "points"))
+            if all(self._agree(name, wanted[name], found[name], is_sheet) for name in exact):
                 continue
             result.n_mismatches += 1
             if len(result.mismatches) < _MOST_SHOWN:
@@ -134,6 +138,17 @@ class Expected:
             )
             owed = self._fields if has_all_reasons else self.rules.further_outputs
             yield dict.fromkeys(owed) | found
+
+    def _is_within_a_sheets_digits(
+        self, row: int, found: dict[str, Any], wanted: dict[str, Any]
+    ) -> bool:
+        """A sheet rounds to 15 digits before it rounds down, which can move a large linear term."""
+        decisions, points = self._decisions, found.get("points")
+        if not (isinstance(decisions, Totals) and isinstance(points, int | float)):
+            return False
+        sizes = (abs(int(steps[row])) for steps in decisions.steps.values())
+        slack = sum(1 + size * _NEAR_IN_A_SHEET for size in sizes if size > _LARGE_TERM)
+        return bool(abs(points - wanted["points"]) <= slack)
 
     def _agree(self, name: str, wanted: Any, found: Any, is_sheet: bool) -> bool:
         if is_sheet and wanted == "":

@@ -18,6 +18,12 @@ def sales(n_rows):
     return lines, ",".join(map(str, amounts.sum(axis=0)))
 
 
+def test_a_totals_row_is_known_beside_an_exposure(tmp_path):
+    lines, sums = sales(30)
+    with pytest.raises(DataError, match=r"row 32: .* totals row"):
+        rulegen.fit(saved(tmp_path, f"shop,n,y\n{lines},{sums}\n"), "y", exposure="n")
+
+
 @pytest.mark.parametrize("n_rows", [30, 6_000])
 @pytest.mark.parametrize(("label", "below"), [("", 0), ("Gesamtergebnis", 0), ("Total", 3)])
 def test_a_totals_row_is_known_by_its_sums(tmp_path, n_rows, label, below):
