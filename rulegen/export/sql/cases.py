@@ -124,7 +124,8 @@ class CaseWriter:
         addends = addends or [addend for term in total.terms for addend in self._addends(term)]
         has_trees = any(term.is_tree for term in total.terms)
         sql = self._sum(total.title, total.base, addends, has_trees, pad)
-        if has_trees and (form := self._interpreted):
+        # A longer sum has groups, and each of those is interpreted by itself.
+        if has_trees and len(addends) <= GROUP_SIZE and (form := self._interpreted):
             return form.format(sql)
         return sql
 
@@ -150,7 +151,8 @@ class CaseWriter:
         if len(addends) <= GROUP_SIZE:
             yield from (line for addend in addends for line in addend(pad))
             return
-        opening = ((has_trees and self.dialect.query.apart) or "({})").split("{}")[0]
+        form = has_trees and (self._interpreted or self.dialect.query.apart)
+        opening, closing = (form or "({})").split("{}")
         size = GROUP_SIZE
         while len(addends) > size * GROUP_SIZE:
             size *= GROUP_SIZE
@@ -158,7 +160,7 @@ class CaseWriter:
             yield f"+ {opening}{self.zero}"
             group = self._grouped(addends[start:][:size], has_trees, pad + INDENT)
             yield from (INDENT + line for line in group)
-            yield ")"
+            yield closing
 
     def _addends(self, term: Term) -> list[_Addend]:
         if term.is_tree:

@@ -72,7 +72,8 @@ SPARK = base.Dialect(
         # With [], a NULL position raises an error. It is NULL for a row that cannot be read.
         array=("get(array(", "), {})"),
         # Spark compiles 3,100 leaves in seconds, and 9,300 not in five minutes. But it generates no
-        # code for the body of zip_with, and so starts on 31,000 leaves in under half a minute.
+        # code for the body of zip_with, and so starts on 31,000 leaves in under half a minute. It
+        # also keeps Spark from flattening the sum, which would be too deep for a worker's stack.
         interpreted=(
             4_000,
             "zip_with(array(0), array(0), (rulegen_unused_1, rulegen_unused_2) -> {})[0]",
