@@ -290,10 +290,11 @@ def beside_orbital(_: ProcessPoolExecutor) -> None:
     for model in (
         GradientBoostingClassifier(n_estimators=300, max_depth=3, random_state=0),
         GradientBoostingClassifier(
-            n_estimators=1_000,
+            n_estimators=300,
             max_leaf_nodes=31,
             max_depth=None,
-            subsample=0.2,
+            min_samples_leaf=20,
+            subsample=0.5,
             max_features=0.3,
             random_state=0,
         ),
@@ -315,7 +316,7 @@ def beside_orbital(_: ProcessPoolExecutor) -> None:
             *(lambda q=q: connection.sql(q).fetchall() for q in queries), repeats=5
         )
         suite.print_row(
-            f"{type(model).__name__}, {model.n_estimators} trees", peer, *(s / peer for s in spent)
+            f"{type(model).__name__}, {len(rules.rules):,} leaves", peer, *(s / peer for s in spent)
         )
 
 

@@ -35,9 +35,9 @@ def predicted_number(rule_set: RuleSet, total: Expression) -> Expression:
 
 
 def _doubled(rule_set: RuleSet, points: Expression) -> Expression:
-    """2 ^ (points / points that double). Linear terms could take that past what a double holds."""
+    """2 ^ (points / points that double). It is kept within what a double holds."""
     times: Expression = call(DIVIDE, points, float(scale_of(rule_set).step))
-    if rule_set.n_linear_terms:
+    if rule_set.may_overflow:
         times = call(CLAMPED, times, -float(MOST_DOUBLINGS), float(MOST_DOUBLINGS))
     return call(POWER_OF_TWO, times)
 
@@ -111,7 +111,8 @@ class _ClassLink:
         for at in part:
             score, total = scale.scores[at], self.totals[at]
             # Taking the same from all totals changes no probability, and keeps the odds in range.
-            above = call(SUBTRACT, total, most) if part[1:] and self._can_overflow else total
+            is_shifted = part[1:] and self.rule_set.may_overflow
+            above = call(SUBTRACT, total, most) if is_shifted else total
             above = call(SUBTRACT, above, float(score.even)) if score.even else above
             if scale.is_shares:
                 value: Expression = call(DIVIDE, total, float(scale.step))
@@ -123,10 +124,6 @@ class _ClassLink:
             others = call(SUBTRACT, 1.0, *odds.values()) if scale.is_shares else Constant(1.0)
             odds[self.rule_set.default.outcome] = others
         return odds, self._named(name, "The odds of all classes", call(ADD, *odds.values()))
-
-    @property
-    def _can_overflow(self) -> bool:
-        return bool(self.rule_set.n_linear_terms)
 
     def _calibrated(self, part: Sequence[int]) -> list[Expression]:
         """The probabilities of one part's scores."""

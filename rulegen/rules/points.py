@@ -189,7 +189,7 @@ def _normalised(weights: Floats) -> Floats:
 
 
 def _doubled(times: Floats) -> Floats:
-    """Only linear terms can pass the limit."""
+    """Only ensembles and linear terms can pass the limit."""
     doubled: Floats = np.exp2(times.clip(-MOST_DOUBLINGS, MOST_DOUBLINGS))
     return doubled
 

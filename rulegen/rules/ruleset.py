@@ -26,7 +26,7 @@ from rulegen.rules.policies import FIRST, Policy
 from rulegen.rules.record import Example, Origin, Sought, Special, Trend
 from rulegen.rules.rule import Rule
 from rulegen.rules.scale import MULTIPLYING, Scale
-from rulegen.rules.scale_validity import check_reach, check_scale, check_slopes
+from rulegen.rules.scale_validity import check_reach, check_scale, check_slopes, is_out_of_reach
 from rulegen.rules.terms import as_shown, count_terms
 from rulegen.rules.trees import RuleTree, trees_of
 from rulegen.rules.validity import (
@@ -186,6 +186,13 @@ class RuleSet:
     @cached_property
     def n_linear_terms(self) -> int:
         return sum(isinstance(rule.slope, LinearTerm) for rule in self.rules)
+
+    @cached_property
+    def may_overflow(self) -> bool:
+        """Whether a total could double the odds or the number more often than `MOST_DOUBLINGS`."""
+        if self.scale is None or self.scale.is_shares or not (self.trees or self.n_linear_terms):
+            return False
+        return bool(self.n_linear_terms) or is_out_of_reach(self.scale, self.rules, self.trees)
 
     @property
     def beyond_proofs(self) -> str | None:

@@ -115,7 +115,8 @@ def check_reach(scale: Scale, rules: Sequence[Rule], trees: Sequence[RuleTree]) 
             )
         return
     is_exponential = scale.scores[0].label is not None or scale.is_doubling
-    if is_exponential and not reach_of(scale, rules, trees) <= MOST_DOUBLINGS * scale.step:
+    # An ensemble's bound is far beyond any real row, so its odds are held within the limit instead.
+    if is_exponential and not trees and is_out_of_reach(scale, rules, trees):
         if scale.multiplies:
             raise RuleError("These factors could multiply to too large a number.", "too-large")
         raise RuleError(
@@ -126,6 +127,10 @@ def check_reach(scale: Scale, rules: Sequence[Rule], trees: Sequence[RuleTree]) 
     for rule in (rule for rule in rules if isinstance(rule.slope, Slope) and not is_exponential):
         if max(map(abs, rule.possible_votes)) > MOST_POINTS:
             raise RuleError(f"Rule {rule.id} can give too many points.", "too-large", rule.id)
+
+
+def is_out_of_reach(scale: Scale, rules: Sequence[Rule], trees: Sequence[RuleTree]) -> bool:
+    return not reach_of(scale, rules, trees) <= MOST_DOUBLINGS * scale.step
 
 
 def reach_of(scale: Scale, rules: Sequence[Rule], trees: Sequence[RuleTree] = ()) -> float:

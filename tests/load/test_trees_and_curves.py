@@ -95,3 +95,11 @@ def test_diff_and_the_hash_see_each_edit(old, new):
     assert rules.diff(rulegen.parse(PARTS)).equal
     assert not rules.diff(edited).equal
     assert rules.check().hash != edited.check().hash
+
+
+def test_the_odds_of_an_ensemble_are_held_where_a_card_would_be_refused():
+    trees = "TREE: IF a > 0 THEN 9000 POINTS ELSE -9000 POINTS " * 2
+    rules = rulegen.parse(CARD + trees)
+    np.testing.assert_allclose(rules.predict_proba({"a": [1, 0]}), [[0, 1], [1, 0]], atol=1e-100)
+    exec(rules.export("python"), module := {})
+    assert module["decide"]({"a": 1}).confidence == 1

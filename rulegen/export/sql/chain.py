@@ -19,8 +19,7 @@ from rulegen.export.sql.dialects import DIALECTS
 from rulegen.export.sql.names import output_name
 from rulegen.export.sql.options import ChainLink, SqlOptions
 from rulegen.export.sql.query import sql_of
-from rulegen.plan.comments import credit
-from rulegen.plan.policies import total_names
+from rulegen.plan.policies import plan_of, total_names
 from rulegen.rules.points import scale_of
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
@@ -82,7 +81,7 @@ def _links(
     totals, carried = total_names(scale), defaultdict[str, list[str]](list)
     # The columns of a link's input are not those of the table, so they cannot be listed.
     options = replace(options, catalog=options.catalog and replace(options.catalog, names=()))
-    version, number = credit(rule_set), 0
+    whole, number = plan_of(rule_set, most_depth=2), 0
     for number, rules in enumerate(_shared_out(rule_set, n_parts), 1):
         own = dict.fromkeys(totals[scale.position_of(rule)] for rule in rules)
         columns = {total: f"{options.prefix}part_{number}_{total}" for total in own}
@@ -94,13 +93,13 @@ def _links(
             probabilities=False,
             prefix="",
             rename_output=columns,
-            link=ChainLink(about, version, giving=tuple(own)),
+            link=ChainLink(about, whole, giving=tuple(own)),
         )
         yield Link(table := name_of(number), sql_of(_with_rules(rule_set, rules), part))
         for total in own:
             carried[total].append(output_name(total, part, dialect))
     about = f"This ends a chain. It adds up the points of the {number} parts before it."
-    last = replace(options, table=table, link=ChainLink(about, version, adding=carried))
+    last = replace(options, table=table, link=ChainLink(about, whole, adding=carried))
     yield Link(name_of(0), sql_of(_with_rules(rule_set, ()), last))
 
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from rulegen.export.sql.dialects import DEFAULT_DIALECT
 from rulegen.export.sql.storage import Catalog
 from rulegen.support.options import About, OptionGroup
+
+if TYPE_CHECKING:
+    from rulegen.plan.plan import Plan
 
 PROBABILITIES_ABOUT = About("Add a column for each class's probability.")
 REASONS_ABOUT = About(
@@ -50,11 +53,11 @@ class ChainLink:
     """What makes a query a link of a chain, as chain.py describes it.
 
     A part is `giving` these totals, without their bases. The last link is `adding`, to each total,
-    the columns that the parts gave. `about` and `credit` are for the header.
+    the columns that the parts gave. `about` is for the header, and `whole` is the model's own plan.
     """
 
     about: str
-    credit: str
+    whole: "Plan"
     giving: tuple[str, ...] = ()
     adding: Mapping[str, Sequence[str]] = field(default_factory=dict)
 

@@ -94,8 +94,12 @@ def _plan(rule_set: RuleSet, dialect: Dialect, inputs: Inputs, options: SqlOptio
     plan = plan_of(rule_set, options.reasons, most_depth, _MOST_RULES_LEFT_FLAT, can_multiply)
     if (link := options.link) is None:
         return plan
-    own = [total._replace(base=0) for total in plan.totals if total.name in link.giving]
-    return replace(plan, summary=link.about, credit=link.credit, steps=[*own] or plan.steps)
+    plan = replace(plan, summary=link.about, credit=link.whole.credit)
+    if link.giving:
+        own = (total._replace(base=0) for total in plan.totals if total.name in link.giving)
+        return replace(plan, steps=[*own])
+    formulas = link.whole.steps[len(plan.totals) :]
+    return replace(plan, steps=[*plan.totals, *formulas], decision=link.whole.decision)
 
 
 def _writer(

@@ -27,6 +27,8 @@ from rulegen.rules.scale import MOST_POINTS, MOST_SCORES, Link, Scale, Score
 MOST_LEAVES = 1_000_000
 # Rounding to whole points then moves a probability by less than 1e-10 for each tree.
 _POINTS_TO_DOUBLE = 1e9
+# With fewer points than this, their rounding could show in the sixth digit.
+_LEAST_POINTS_TO_DOUBLE = 1e8
 # An isotonic calibration can be a million times as steep as the model, and so magnify rounding.
 _POINTS_TO_DOUBLE_IF_STEEP = 1e12
 # A linear term's points are this much coarser than a leaf's. They then follow the model to values
@@ -173,6 +175,12 @@ def _units(model: Model, sizes: Sequence[float]) -> tuple[float, float, Link]:
         step = _POINTS_TO_DOUBLE_IF_STEEP if _is_steep(model) else _POINTS_TO_DOUBLE
         while step * finest > math.log(2):
             step /= 10
+        if step < _LEAST_POINTS_TO_DOUBLE:
+            raise refusal(
+                f"A model with a term of {finest * MOST_POINTS:.0e} in its logarithm or log odds",
+                "Points cannot hold that beside the small ones. Such a fit has usually diverged, "
+                "so fit it with more regularisation.",
+            )
         return step, step / math.log(2), link
     finest *= _ROOM_FOR_LINEAR_TERMS if model.coefficients else 1
     step = float(f"1e{math.ceil(math.log10(finest or 1))}")
