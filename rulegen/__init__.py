@@ -106,11 +106,13 @@ if TYPE_CHECKING:
     from rulegen.rules.conditions import Membership as Membership
     from rulegen.rules.conditions import Missing as Missing
     from rulegen.rules.conditions import Range as Range
+    from rulegen.rules.curves import CalibrationCurve as CalibrationCurve
     from rulegen.rules.derived import Let as Let
     from rulegen.rules.expressions import Call as Call
     from rulegen.rules.expressions import Constant as Constant
     from rulegen.rules.expressions import Expression as Expression
     from rulegen.rules.expressions import Field as Field
+    from rulegen.rules.lines import LinearTerm as LinearTerm
     from rulegen.rules.operators import Operator as Operator
     from rulegen.rules.policies import Policy as Policy
     from rulegen.rules.record import Example as Example
@@ -221,6 +223,8 @@ _NAMES = {
     "rules.ruleset": ("RuleSet",),
     "rules.scale": ("Link", "Scale", "Score", "Tier"),
     "rules.scoring": ("Decisions",),
+    "rules.curves": ("CalibrationCurve",),
+    "rules.lines": ("LinearTerm",),
     "rules.sloping": ("Slope",),
     "support.errors": (
         "DatabaseError",

@@ -477,6 +477,11 @@ class Rules(RuleSet):
         of all rows. In a scorecard, a characteristic counts by the variance of its points over the
         rows. The columns that it tests share that amount equally.
         """
+        if self.n_linear_terms:
+            raise OptionError(
+                "Rules with PER UNIT have no importances, since they do not record how far a "
+                "column's values spread."
+            )
         return importances(self)
 
     @described

@@ -8,7 +8,7 @@ class TooLargeError(ExportError):
     """Only this `share` of the rules would fit one statement."""
 
     def __init__(self, problem: str, rule_set: RuleSet, share: float) -> None:
-        chain = " To split it into a chain of views, export it with --table and --view, or for dbt."
+        chain = " To split it into a chain, add --table and --view, or use --to dbt -o MODEL.sql."
         super().__init__(f"{problem} {what_fits(rule_set, share)}{chain * bool(rule_set.trees)}")
         self.share = share
 

@@ -209,6 +209,18 @@ def _spelled(rule_set: RuleSet, rule: Rule) -> str:
 
 def _unreachable_classes(rule_set: RuleSet) -> Iterator[Finding]:
     """Report each class of a scorecard for which no row can have the points."""
+    if (scale := rule_set.scale) and (cut_off := scale.least_probability) is not None:
+        curves = [score.curve for score in scale.scores if score.curve]
+        lowest, highest = np.mean([curve.extremes for curve in curves], axis=0)
+        if not lowest < cut_off <= highest:
+            lost = spell_value(
+                scale.scores[0].label if cut_off > highest else rule_set.default.outcome
+            )
+            message = (
+                f"No row can be {lost}: the cut-off is {cut_off:.6g}, and the calibration gives "
+                f"from {lowest:.6g} to {highest:.6g}."
+            )
+            yield Finding("impossible", rule_set.default.id, message)
     if rule_set.scale and rule_set.classes and not (rule_set.beyond_proofs or rule_set.trees):
         rule_set = without_slopes(rule_set)
         space = RowSpace(rule_set, fractions=True)

@@ -8,7 +8,7 @@ from rulegen.plan.comments import harmless
 from rulegen.plan.operators import CLAMPED, HIGHEST, NOT_NEGATIVE, POWER_OF_TWO
 from rulegen.plan.plan import Answer, Arm, Formula
 from rulegen.rules.columns import Kind, Label
-from rulegen.rules.curves import NEARLY_IMPOSSIBLE, TIE, Curve
+from rulegen.rules.curves import NEARLY_IMPOSSIBLE, TIE, CalibrationCurve
 from rulegen.rules.expressions import Constant, Expression, Reference, call
 from rulegen.rules.operators import ADD, AT_LEAST, BELOW, DIVIDE, EQUAL, MULTIPLY, SUBTRACT
 from rulegen.rules.points import scale_of
@@ -158,7 +158,7 @@ class _ClassLink:
         return Reference(name)
 
 
-def _along(curve: Curve, value: Reference) -> Expression:
+def _along(curve: CalibrationCurve, value: Reference) -> Expression:
     """y = the first y + the sum over each stretch of: its rise * the share of it that x passes."""
     stretches = [(low, high) for low, high in pairwise(curve.knots) if low[1] != high[1]]
     rises = []

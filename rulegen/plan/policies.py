@@ -6,7 +6,7 @@ implementations. Both sides take each rule's probabilities, the trees, and each 
 best points and wording from rules/.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TypeVar
 
@@ -167,9 +167,8 @@ class _Lowering:
         if slope.start:
             share = call(SUBTRACT if slope.start > 0 else ADD, share, abs(slope.start))
         if isinstance(slope, LinearTerm):
-            scaled = call(
-                MULTIPLY, call(CLAMPED, share, -slope.reach, slope.reach), abs(slope.rate)
-            )
+            reach = self.rule_set.reaches[column.name]
+            scaled = call(MULTIPLY, call(CLAMPED, share, -reach, reach), abs(slope.rate))
             rounded = call(ROUNDED_DOWN, call(ADD, scaled, slope.slack))
             return call(SUBTRACT if slope.rate < 0 else ADD, rule.votes, rounded)
         if slope.each != 1:
@@ -188,6 +187,8 @@ class _Lowering:
         title = harmless(one.name)
         if any(isinstance(rule.slope, Slope) and rule.slope.slack for rule in one.rules):
             title += ", whose steps allow a tiny margin for rounding"
+        elif any(isinstance(rule.slope, LinearTerm) for rule in one.rules):
+            title += ", held within limits against overflow, and with a tiny margin for rounding"
         if not one.has_few_bins:
             choices = [self.choice(rule) for rule in one.rules]
             return Term(choices, f"{title}, whose rules add up", one.name)
@@ -292,6 +293,13 @@ def _by_factor(scale: Scale) -> list[Arm[Answer]]:
 def total_names(scale: Scale) -> list[str]:
     numbers = range(1, len(scale.scores) + 1)
     return [f"total_{number}" for number in numbers] if scale.scores[1:] else ["total"]
+
+
+def totals_for(rule_set: RuleSet, rules: Iterable[Rule]) -> tuple[str, ...]:
+    """The names of the totals that these of its rules add to."""
+    scale = scale_of(rule_set)
+    names = total_names(scale)
+    return tuple(dict.fromkeys(names[scale.position_of(rule)] for rule in rules))
 
 
 def _title(score: Score) -> str:

@@ -8,7 +8,6 @@ A calibrated model may be the mean of several parts, each with its own trees and
 """
 
 import math
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +26,7 @@ MOST_LOG_ODDS = 340
 _MOST_KNOTS = 800
 
 
-class Curve(NamedTuple):
+class CalibrationCurve(NamedTuple):
     """Straight lines between the (x, y) `knots`, and level beyond them.
 
     x is the score's total or, if `of_probability`, its uncalibrated probability. y is the new
@@ -44,13 +43,27 @@ class Curve(NamedTuple):
         found: Floats = np.interp(values.astype(np.float64), xs, ys)
         return 1 / (1 + np.exp(-found)) if self.in_log_odds else found
 
+    @property
+    def extremes(self) -> tuple[float, float]:
+        """The lowest and the highest probability that it gives."""
+        given = self(np.array([x for x, _ in self.knots]))
+        return float(given.min()), float(given.max())
 
-def check_curve(curve: Curve) -> None:
+
+def check_curve(curve: CalibrationCurve) -> None:
     knots = curve.knots
     if not 2 <= len(knots) <= _MOST_KNOTS:
         raise RuleError(f"A calibration has from 2 to {_MOST_KNOTS} pairs.", "bad-value")
-    if not all(-math.inf < low < high < math.inf for (low, _), (high, _) in pairwise(knots)):
-        raise RuleError("In a calibration, the pairs' first numbers must rise.", "bad-value")
     least, most = (-MOST_LOG_ODDS, MOST_LOG_ODDS) if curve.in_log_odds else (0, 1)
-    if not all(least <= y <= most for _, y in knots):
-        raise RuleError(f"A calibration must give values from {least} to {most}.", "bad-value")
+    before = -math.inf
+    for number, (x, y) in enumerate(knots, 1):
+        if not before < x < math.inf:
+            problem = "must start with a higher number than the pair before"
+        elif curve.of_probability and not 0 <= x <= 1:
+            problem = "must start with a probability, from 0 to 1"
+        elif not least <= y <= most:
+            problem = f"must end with a value from {least} to {most}"
+        else:
+            before = x
+            continue
+        raise RuleError(f"Pair {number} of this calibration {problem}.", "bad-value")

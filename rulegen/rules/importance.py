@@ -12,9 +12,10 @@ def importances(rule_set: RuleSet) -> dict[str, float]:
     A rule counts by its rows and by how far they differ from all rows, and its columns share that.
     In a scorecard, a characteristic counts by the variance of its points over the rows, and so does
     each rule outside one. An expression or an OR passes its part on to the columns that it uses.
+    Statistics do not tell how far a linear term's values spread, so with one there are no shares.
     """
     measured = [(rule, s) for rule in rule_set.with_default if (s := rule.statistics) and s.rows]
-    if not measured:
+    if not measured or rule_set.n_linear_terms:
         return {}
     sizes = np.array(
         [sum(statistics.class_weights) or statistics.rows for _, statistics in measured]

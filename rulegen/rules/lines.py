@@ -9,7 +9,7 @@ bounds, and goes on below its start.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -48,15 +48,17 @@ class LinearTerm:
 
     @property
     def reach(self) -> float:
-        """A value that is further from the start than this counts as being this far."""
+        """The furthest from the start that it can follow a value. See also `reaches_of`."""
         return float(f"{_MOST_POINTS / abs(self.rate):.0e}")
 
-    def steps(self, values: Any) -> Ints:
-        """
+    def steps(self, values: Any, reach: float | None = None) -> Ints:
+        """A value that is further from the start than the reach counts as being that far.
+
         >>> LinearTerm(0.1, 20).steps(np.array([50, 55, 5, np.inf])).tolist()
         [3, 3, -2, 1000000000000000]
         """
-        above = (np.asarray(values, dtype=np.float64) - self.start).clip(-self.reach, self.reach)
+        reach = reach or self.reach
+        above = (np.asarray(values, dtype=np.float64) - self.start).clip(-reach, reach)
         found: Ints = np.floor(above * abs(self.rate) + SLACK).astype(np.int64)
         return found
 
@@ -69,6 +71,17 @@ class LinearTerm:
 
     def reversed(self) -> "LinearTerm":
         return replace(self, rate=-self.rate)
+
+
+def reaches_of(terms: Iterable[tuple[str, LinearTerm]]) -> dict[str, float]:
+    """For each column, the shortest reach of its terms.
+
+    They all stop there. If one class's term went on further than another's, it could overtake it.
+    """
+    reaches: dict[str, float] = {}
+    for column, term in terms:
+        reaches[column] = min(term.reach, reaches.get(column, math.inf))
+    return reaches
 
 
 def check_linear_term(

@@ -59,11 +59,20 @@ def steps_of(
     rule_set: RuleSet, matches: Sequence[Flags] | Flags, columns: Mapping[str, Values]
 ) -> dict[int, Ints]:
     """For each slope, by its position, the steps that each row takes. Outside its bin that is 0."""
-    return {
-        at: slope.steps(np.where(matches[at], columns[rule.conditions[0].column].data, slope.start))
-        for at, rule in enumerate(rule_set.rules if rule_set.has_slopes else ())
-        if (slope := rule.slope)
-    }
+    steps = {}
+    for at, rule in enumerate(rule_set.rules if rule_set.has_slopes else ()):
+        if rule.slope:
+            values = columns[rule.conditions[0].column].data
+            steps[at] = steps_at(rule_set, rule, np.where(matches[at], values, rule.slope.start))
+    return steps
+
+
+def steps_at(rule_set: RuleSet, rule: Rule, values: Any) -> Ints:
+    """The steps that these values take on the rule's slope."""
+    assert rule.slope
+    if isinstance(rule.slope, LinearTerm):
+        return rule.slope.steps(values, rule_set.reaches[rule.conditions[0].column])
+    return rule.slope.steps(values)
 
 
 def points_of(rule: Rule, matched: Flags, steps: Ints | None) -> Ints:

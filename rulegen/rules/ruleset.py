@@ -20,7 +20,7 @@ from rulegen.rules.conditions import (
 )
 from rulegen.rules.derived import Definition, Derivations, Let, n_operators, uses_of
 from rulegen.rules.expressions import MISSING, Constant, Expression, Field
-from rulegen.rules.lines import LinearTerm
+from rulegen.rules.lines import LinearTerm, reaches_of
 from rulegen.rules.losses import LOSSES, SQUARED, Loss
 from rulegen.rules.policies import FIRST, Policy
 from rulegen.rules.record import Example, Origin, Sought, Special, Trend
@@ -186,6 +186,12 @@ class RuleSet:
     @cached_property
     def n_linear_terms(self) -> int:
         return sum(isinstance(rule.slope, LinearTerm) for rule in self.rules)
+
+    @cached_property
+    def reaches(self) -> dict[str, float]:
+        """For each column that has linear terms, how far they follow it from their start."""
+        terms = ((rule, rule.slope) for rule in self.rules if isinstance(rule.slope, LinearTerm))
+        return reaches_of((rule.conditions[0].column, term) for rule, term in terms)
 
     @cached_property
     def may_overflow(self) -> bool:

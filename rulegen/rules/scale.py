@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rulegen.rules.columns import Label
-from rulegen.rules.curves import Curve
+from rulegen.rules.curves import CalibrationCurve
 from rulegen.rules.factors import factor_of
 from rulegen.rules.lines import LinearTerm
 from rulegen.rules.rule import Rule
@@ -53,7 +53,7 @@ class Score:
     even: float = 0.0
     odds: float = 1.0
     part: int = 0
-    curve: Curve | None = None
+    curve: CalibrationCurve | None = None
 
     def anchor(self, step: float) -> float:
         """The total at which the class has the stated `odds`."""

@@ -99,7 +99,7 @@ def _check_calibration(scale: Scale, classes: Sequence[Label]) -> None:
     if len(scale.parts) > MOST_PARTS or bool(scale.parts[1:]) != all(s.part for s in scale.scores):
         raise RuleError(f"IN PART is for every BASE of 2 to {MOST_PARTS} parts.", "conflict")
     if not 0 <= (scale.least_probability or 0) <= 1:
-        raise RuleError("A probability lies from 0 to 1.", "bad-value")
+        raise RuleError("After FROM PROBABILITY comes a number from 0 to 1.", "bad-value")
 
 
 def check_reach(scale: Scale, rules: Sequence[Rule], trees: Sequence[RuleTree]) -> None:
@@ -115,8 +115,10 @@ def check_reach(scale: Scale, rules: Sequence[Rule], trees: Sequence[RuleTree]) 
             )
         return
     is_exponential = scale.scores[0].label is not None or scale.is_doubling
-    # An ensemble's bound is far beyond any real row, so its odds are held within the limit instead.
-    if is_exponential and not trees and is_out_of_reach(scale, rules, trees):
+    # The bound of an ensemble or a linear model is far beyond any real row, so its odds are held
+    # within the limit instead.
+    is_held = trees or any(isinstance(rule.slope, LinearTerm) for rule in rules)
+    if is_exponential and not is_held and is_out_of_reach(scale, rules, trees):
         if scale.multiplies:
             raise RuleError("These factors could multiply to too large a number.", "too-large")
         raise RuleError(

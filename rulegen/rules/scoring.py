@@ -22,6 +22,7 @@ from rulegen.rules.points import (
     probabilities_at,
     product_of_factors,
     scale_of,
+    steps_at,
     steps_of,
     totals_by_tree,
     totals_of,
@@ -377,7 +378,9 @@ def decide_one(
         cells = row or {}
         is_missing = np.array([cell is None for cell in cells.values()])[:, np.newaxis]
         steps = {
-            at: slope.steps([cells[rules[at].conditions[0].column] if met else slope.start])
+            at: steps_at(
+                rule_set, rules[at], [cells[rules[at].conditions[0].column] if met else slope.start]
+            )
             for at, (met,) in enumerate(matched if rule_set.has_slopes else ())
             if (slope := rules[at].slope)
         }

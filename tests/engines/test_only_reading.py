@@ -21,7 +21,10 @@ QUERY = f"SELECT x, CASE WHEN x > 1 THEN 1 ELSE 0 END AS prediction FROM {TABLE}
         ("-- a; b\ncase when x then ';' end ;\n-- c", ("case when x then ';' end", True, ())),
         ("(CASE WHEN x THEN 1 END)", ("(CASE WHEN x THEN 1 END)", True, ())),
         ('select  1 from A."B"', ('select  1 from A."B"', False, (("a", "B"),))),
-        ('create view "x AS y" as(select * from t);', ("(select * from t)", False, (("t",),))),
+        (
+            'create view "x AS y" as(select * from t);',
+            ("(select * from t)", False, (("t",),), '"x AS y"'),
+        ),
         (
             "WITH t AS (SELECT * FROM t), u AS (SELECT * FROM t) SELECT * FROM u, v",
             (
@@ -85,10 +88,10 @@ def test_every_export_is_accepted(dialect, rule_sets):
         # BigQuery has no column with a semicolon in its name.
         renamed = {"a;b": "ab"} if dialect == "bigquery" and "a;b" in rules.columns_by_name else {}
         expression = rules.export("sql", dialect=dialect, rename_input=renamed)
-        assert reading_of(expression, dialect) == (expression.strip(), True, ())
+        assert reading_of(expression, dialect) == (expression.strip(), True, (), "")
         view = rules.export("sql", dialect=dialect, table="s.T", view="v", rename_input=renamed)
         query = view.partition(" AS\n")[2].strip()
-        text, is_expression, tables = reading_of(view, dialect)
+        text, is_expression, tables, _ = reading_of(view, dialect)
         assert (text, is_expression, set(tables) - {("DUAL",)}) == (query, False, {("s", "T")})
 
 

@@ -124,7 +124,7 @@ def test_a_name_that_no_class_can_have(name):
 
 def test_rules_that_no_class_can_hold_are_refused():
     values = ", ".join(f'"c{n}"' for n in range(7_000))
-    with pytest.raises(ExportError, match="one Java class"):
+    with pytest.raises(ExportError, match="for a Java class"):
         rulegen.parse(f"IF x IN ({values}) THEN 1 ELSE 0").export("java")
 
 

@@ -103,3 +103,33 @@ def test_the_odds_of_an_ensemble_are_held_where_a_card_would_be_refused():
     np.testing.assert_allclose(rules.predict_proba({"a": [1, 0]}), [[0, 1], [1, 0]], atol=1e-100)
     exec(rules.export("python"), module := {})
     assert module["decide"]({"a": 1}).confidence == 1
+
+
+def test_a_code_far_out_does_not_change_which_class_gains_most():
+    rules = rulegen.parse(
+        """PREDICT y AS ONE OF ("a", "b") DECIDE BY POINTS SCALE 10 POINTS DOUBLE THE ODDS
+        BASE 0 POINTS FOR "a" EVEN ODDS AT 0 BASE 0 POINTS FOR "b" EVEN ODDS AT 0
+        IF x IS NOT MISSING THEN 0 POINTS FOR "a" PLUS 6900000 PER UNIT
+        IF x IS NOT MISSING THEN 0 POINTS FOR "b" PLUS 6000000 PER UNIT"""
+    )
+    exec(rules.export("python"), module := {})
+    for x, winner in (1, "a"), (999_999_999, "a"), (-1e300, "b"):
+        assert rules.predict({"x": [x]})[0] == module["predict"]({"x": x}) == winner
+
+
+def test_a_linear_term_has_no_figure_that_its_one_bin_would_make_up():
+    rules = rulegen.parse(
+        f"""{CARD} CHARACTERISTIC x
+        IF x IS NOT MISSING THEN 0 POINTS PLUS 2 PER UNIT IF x IS MISSING THEN 0 POINTS"""
+    )
+    rows = {"x": [-2, -1, 1, 2, None, None], "y": ["no", "no", "yes", "yes", "no", "yes"]}
+    (characteristic,) = rules.evaluate(rows).card.characteristics
+    assert (characteristic.information_value, characteristic.bins[0].ends) == (None, [0])
+    with pytest.raises(RulegenError, match="PER UNIT have no importances"):
+        rules.refresh(rows).importances()
+
+
+@pytest.mark.parametrize(("cut_off", "lost"), [("0.95", "yes"), ("0.1", "no")])
+def test_check_finds_a_cut_off_that_the_curves_never_cross(cut_off, lost):
+    (finding,) = rulegen.parse(PARTS.replace("0.6 THEN", f"{cut_off} THEN")).check().findings
+    assert finding.message.startswith(f'No row can be "{lost}"')

@@ -102,6 +102,7 @@ def test_no_printer_asks_which_policy_it_has():
 def test_every_export_names_the_version_and_the_rules(form):
     rules = rulegen.parse(LIST)
     text = rules.export(form, **{"table": "t"} if form.startswith("dbt") else {})
+    text = text["t_scored"] if form == "dbt_models" else text
     assert f"rulegen {rulegen.__version__}" in text
     assert rules_hash(rules) in text
 

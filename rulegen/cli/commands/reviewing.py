@@ -92,7 +92,7 @@ def refresh(
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Count each rule's statistics again or, with --refit, fit a scorecard's points too.
+    """Count each rule's statistics again. A scorecard gets a new scale, or with --refit new points.
 
     Example: rulegen refresh edited.rules loans.csv --in-place
     """
@@ -116,7 +116,8 @@ def import_(
     sql_file: Annotated[
         Path,
         typer.Argument(
-            metavar="FILE", help="SQL with a CASE, or a saved model of LightGBM or XGBoost."
+            metavar="FILE",
+            help="SQL with a CASE, or a saved model of LightGBM, XGBoost or CatBoost.",
         ),
     ],
     missing: Annotated[

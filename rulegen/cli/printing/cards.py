@@ -2,8 +2,9 @@
 
 from rulegen.cli.output import figure, grid, table
 from rulegen.cli.printing.catches import share
-from rulegen.measure.cards.validation import CardValidation, CharacteristicResult
+from rulegen.measure.cards.validation import BinResult, CardValidation, CharacteristicResult
 from rulegen.measure.evaluation import Evaluation
+from rulegen.rules.lines import LinearTerm
 from rulegen.support.wording import counted, shown
 
 # A bin of many categories would push its figures off the screen. The report and JSON have them all.
@@ -68,7 +69,10 @@ def _characteristics(card: CardValidation, baseline: CardValidation | None) -> s
     points = [[n for one in each.bins for n in one.ends] for each in found]
     columns = {
         "characteristic": [one.name for one in found],
-        "points": [f"{min(some):+d} to {max(some):+d}" for some in points],
+        "points": [
+            "linear" if one.is_linear else f"{min(some):+d} to {max(some):+d}"
+            for one, some in zip(found, points, strict=True)
+        ],
         "baseline IV": list(map(_information_value, baseline.characteristics if baseline else [])),
         "IV": list(map(_information_value, found)),
         "PSI": [figure(one.stability_index, ".3f") for one in found],
@@ -76,12 +80,17 @@ def _characteristics(card: CardValidation, baseline: CardValidation | None) -> s
     return table(columns)
 
 
+def _points(one: BinResult) -> str:
+    ends = " to ".join(f"{n:+d}" if n else "0" for n in one.ends)
+    return f"{one.slope.rate:+.6g} per unit" if isinstance(one.slope, LinearTerm) else ends
+
+
 def _bins(card: CardValidation, baseline: CardValidation | None) -> str:
     bins = [one for each in card.characteristics for one in each.bins]
     before = [one for each in (baseline.characteristics if baseline else []) for one in each.bins]
     columns = {
         "bin": [shortened(one.bin) for one in bins],
-        "points": [" to ".join(f"{n:+d}" if n else "0" for n in one.ends) for one in bins],
+        "points": list(map(_points, bins)),
         "rows": [f"{one.rows:,}" for one in bins],
         "baseline share": [f"{one.share:.1%}" for one in before],
         "share": [f"{one.share:.1%}" for one in bins],

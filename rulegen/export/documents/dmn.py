@@ -26,6 +26,7 @@ from rulegen.rules.conditions import Either, simple_conditions
 from rulegen.rules.derived import Let
 from rulegen.rules.expressions import Expression, names_in
 from rulegen.rules.ruleset import RuleSet
+from rulegen.support.errors import ExportError
 
 # A name may not start with one of these (DMN 1.3, section 10.3.1.4).
 _KEYWORDS = "and between else every external false for function if in instance not null of or "
@@ -70,6 +71,8 @@ class PointsTable(NamedTuple):
 
 
 def render_dmn(rule_set: RuleSet) -> str:
+    if feature := rule_set.beyond_proofs:
+        raise ExportError(f"DMN has no exact form of {feature}. Export SQL or a program instead.")
     """A list is one table. A scorecard has one for each characteristic, and then their sum."""
     plan = flat_plan(rule_set, "DMN")
     single, table = single_steps(plan), TableRows(rule_set, are_summed=bool(plan.totals))

@@ -19,8 +19,7 @@ from rulegen.export.sql.dialects import DIALECTS
 from rulegen.export.sql.names import output_name
 from rulegen.export.sql.options import ChainLink, SqlOptions
 from rulegen.export.sql.query import sql_of
-from rulegen.plan.policies import plan_of, total_names
-from rulegen.rules.points import scale_of
+from rulegen.plan.policies import plan_of, totals_for
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import ExportError
@@ -29,7 +28,7 @@ from rulegen.support.errors import ExportError
 _FILLING = 0.9
 
 
-class Link(NamedTuple):
+class NamedQuery(NamedTuple):
     name: str
     sql: str
 
@@ -48,13 +47,15 @@ def render_sql(rule_set: RuleSet, **given: Any) -> str:
     return "\n".join(f"{link.sql.rstrip()}{ending}\n" for link in links)
 
 
-def chain_of(rule_set: RuleSet, options: SqlOptions, name_of: Callable[[int], str]) -> list[Link]:
+def chain_of(
+    rule_set: RuleSet, options: SqlOptions, name_of: Callable[[int], str]
+) -> list[NamedQuery]:
     """Just one link, if that fits. `name_of` names each part from 1 up, and the last link as 0.
 
     A link is a CREATE VIEW if the options name a view, and otherwise a query.
     """
     try:
-        return [Link(name_of(0), sql_of(rule_set, options))]
+        return [NamedQuery(name_of(0), sql_of(rule_set, options))]
     except TooLargeError as error:
         if not rule_set.trees or options.reasons or options.table is None:
             raise
@@ -76,14 +77,14 @@ def chain_of(rule_set: RuleSet, options: SqlOptions, name_of: Callable[[int], st
 
 def _links(
     rule_set: RuleSet, options: SqlOptions, name_of: Callable[[int], str], n_parts: int
-) -> Iterator[Link]:
-    scale, dialect, table = scale_of(rule_set), DIALECTS[options.dialect], options.table
-    totals, carried = total_names(scale), defaultdict[str, list[str]](list)
+) -> Iterator[NamedQuery]:
+    dialect, table = DIALECTS[options.dialect], options.table
+    carried = defaultdict[str, list[str]](list)
     # The columns of a link's input are not those of the table, so they cannot be listed.
     options = replace(options, catalog=options.catalog and replace(options.catalog, names=()))
     whole, number = plan_of(rule_set, most_depth=2), 0
     for number, rules in enumerate(_shared_out(rule_set, n_parts), 1):
-        own = dict.fromkeys(totals[scale.position_of(rule)] for rule in rules)
+        own = totals_for(rule_set, rules)
         columns = {total: f"{options.prefix}part_{number}_{total}" for total in own}
         about = f"This is part {number} of a chain. It adds the points of some trees to each row."
         part = replace(
@@ -93,14 +94,14 @@ def _links(
             probabilities=False,
             prefix="",
             rename_output=columns,
-            link=ChainLink(about, whole, giving=tuple(own)),
+            link=ChainLink(about, whole, giving=own),
         )
-        yield Link(table := name_of(number), sql_of(_with_rules(rule_set, rules), part))
+        yield NamedQuery(table := name_of(number), sql_of(_with_rules(rule_set, rules), part))
         for total in own:
             carried[total].append(output_name(total, part, dialect))
     about = f"This ends a chain. It adds up the points of the {number} parts before it."
     last = replace(options, table=table, link=ChainLink(about, whole, adding=carried))
-    yield Link(name_of(0), sql_of(_with_rules(rule_set, ()), last))
+    yield NamedQuery(name_of(0), sql_of(_with_rules(rule_set, ()), last))
 
 
 def _shared_out(rule_set: RuleSet, n_parts: int) -> Iterator[tuple[Rule, ...]]:

@@ -22,7 +22,9 @@ from rulegen.support.errors import OptionError, suggest
 
 def require_list(rule_set: RuleSet) -> None:
     if rule_set.scale:
-        raise OptionError("tune takes a first-match list. For a scorecard, use refresh --refit.")
+        can_refit = not (rule_set.beyond_proofs or rule_set.trees)
+        advice = " For a scorecard, use refresh --refit." * can_refit
+        raise OptionError(f"tune takes a first-match list.{advice}")
     if rule_set.is_regression or not rule_set.policy.is_ordered:
         raise OptionError("tune takes a first-match list that gives classes or actions.")
     if not rule_set.rules:

@@ -10,7 +10,7 @@ import numpy as np
 
 from rulegen.load.models.calibration import in_points
 from rulegen.load.models.leaves import Leaves
-from rulegen.load.models.linear_cards import Bin, LinearCard
+from rulegen.load.models.linear_cards import LinearCard, WeightedBin
 from rulegen.load.models.model import Model, RawScore, refusal
 from rulegen.rules.characteristics import Heading
 from rulegen.rules.columns import Label
@@ -32,8 +32,8 @@ _LEAST_POINTS_TO_DOUBLE = 1e8
 # An isotonic calibration can be a million times as steep as the model, and so magnify rounding.
 _POINTS_TO_DOUBLE_IF_STEEP = 1e12
 # A linear term's points are this much coarser than a leaf's. They then follow the model to values
-# that are a million times its usual size, and still have about nine digits.
-_ROOM_FOR_LINEAR_TERMS = 1_000
+# that are about a million times its usual size, and still have nine digits.
+_ROOM_FOR_LINEAR_TERMS = 100
 # Exports write a characteristic of more bins than this rule by rule.
 _MOST_BINS = 100
 # Every number up to 16 divides it, so the shares of small leaves are exact, and a tie stays one.
@@ -122,14 +122,14 @@ def as_points(model: Model, terms: Leaves | LinearCard, target: str | None) -> R
     return _with_headings(card) if model.is_card and model.n_parts == 1 else card
 
 
-def _bins(model: Model, terms: Leaves | LinearCard) -> Iterator[Bin]:
+def _bins(model: Model, terms: Leaves | LinearCard) -> Iterator[WeightedBin]:
     """Those of one score stand together, as their sum does in every export."""
     if isinstance(terms, LinearCard):
         yield from terms.bins
         return
     for tree in sorted(model.trees, key=lambda tree: tree.score):
         for node, tests in terms.of(tree):
-            yield Bin(tree.score, tests, tree.leaves[node])
+            yield WeightedBin(tree.score, tests, tree.leaves[node])
 
 
 def _with_headings(card: RuleSet) -> RuleSet:

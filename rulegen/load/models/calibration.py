@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from rulegen.load.models.model import Model, RawScore, refusal
-from rulegen.rules.curves import MOST_LOG_ODDS, Curve
+from rulegen.rules.curves import MOST_LOG_ODDS, CalibrationCurve
 
-_UNCHANGED = Curve(((0.0, 0.0), (1.0, 1.0)), of_probability=True)
+_UNCHANGED = CalibrationCurve(((0.0, 0.0), (1.0, 1.0)), of_probability=True)
 
 
 class Calibration(NamedTuple):
@@ -34,23 +34,26 @@ class Calibration(NamedTuple):
         return replace(model, curves=[_curve(one, is_of_sum, unit) for one in fold.calibrators])
 
 
-def _curve(calibrator: Any, is_of_sum: bool, unit: float) -> Curve:
+def _curve(calibrator: Any, is_of_sum: bool, unit: float) -> CalibrationCurve:
     if not hasattr(calibrator, "X_thresholds_"):
         slope, height = -float(calibrator.a_), -float(calibrator.b_)
         if is_of_sum:
             return logistic(slope / unit, height)
-        return Curve(((0.0, height), (1.0, height + slope)), of_probability=True, in_log_odds=True)
+        return CalibrationCurve(
+            ((0.0, height), (1.0, height + slope)), of_probability=True, in_log_odds=True
+        )
     xs, ys = (calibrator.X_thresholds_ * unit).tolist(), calibrator.y_thresholds_.tolist()
     knots = [(x, min(max(y, 0.0), 1.0)) for x, y in zip(xs, ys, strict=True)]
     # A calibrator that saw only one value gives one probability.
-    knots += [(knots[0][0] + 1, knots[0][1])] * (len(knots) == 1)
-    return Curve(tuple(knots), of_probability=not is_of_sum)
+    if len(knots) == 1:
+        knots = [(0.0, knots[0][1]), (1.0, knots[0][1])]
+    return CalibrationCurve(tuple(knots), of_probability=not is_of_sum)
 
 
-def logistic(slope: float, height: float) -> Curve:
+def logistic(slope: float, height: float) -> CalibrationCurve:
     """log odds = slope * sum + height"""
     ends = [((y - height) / slope, float(y)) for y in (-MOST_LOG_ODDS, MOST_LOG_ODDS) if slope]
-    return Curve(tuple(sorted(ends)) or ((0.0, height), (1.0, height)), in_log_odds=True)
+    return CalibrationCurve(tuple(sorted(ends)) or ((0.0, height), (1.0, height)), in_log_odds=True)
 
 
 def without_needless_curve(model: Model) -> Model:
@@ -66,7 +69,7 @@ def without_needless_curve(model: Model) -> Model:
     return replace(model, curves=(), output=RawScore.LOG_ODDS, least_log_odds=Model.least_log_odds)
 
 
-def in_points(curve: Curve, for_one: float) -> Curve:
+def in_points(curve: CalibrationCurve, for_one: float) -> CalibrationCurve:
     """The same curve of a total. `for_one` is the points for a sum of 1."""
     if curve.of_probability:
         return curve

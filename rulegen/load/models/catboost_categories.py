@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from rulegen.load.models.model import needing_data, refusal, unknown_structure
+from rulegen.load.models.model import refusal, unknown_structure
+from rulegen.support.errors import RulegenError
 
 # A CTR's table is keyed by the category's hash times the square of this, in 64 bits.
 _MULTIPLIER = 0x4906BA494954CB65
@@ -42,11 +43,11 @@ class CatBoostCategories:
     @property
     def texts(self) -> dict[int, list[str]]:
         for name, keys in zip(self._names, self._keys, strict=True):
-            if n_lacking := sum(key not in self._named for key in keys):
-                raise needing_data(
-                    f"CatBoost saves only hashes of its categories, and {n_lacking} of those in "
-                    f"{name!r} have no known text. A file has them if save_model was given the "
-                    "training rows as pool=. For an object, data must have each category."
+            if any(key not in self._named for key in keys):
+                raise RulegenError(
+                    f"CatBoost saves only hashes of its categories, and some of those in {name!r} "
+                    "have no known text. For a file, give save_model the training rows as pool=. "
+                    "For a model in Python, pass rows that have each category as data=."
                 )
         return {
             at: [self._named[key] for key in keys]

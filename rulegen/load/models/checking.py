@@ -15,10 +15,14 @@ from rulegen.measure.tables import read_rows
 from rulegen.rules.columns import Column, Values
 from rulegen.rules.points import probabilities_at, scale_of
 from rulegen.rules.ruleset import RuleSet
+from rulegen.rules.scale import Scale
 from rulegen.rules.scoring import Decisions, Rows, Totals, decide
 from rulegen.rules.spelling import native
-from rulegen.support.arrays import Floats, is_missing
+from rulegen.support.arrays import Flags, Floats, Ints, is_missing
 from rulegen.support.errors import DataError, RulegenError
+
+# Curves in log odds end at 1e-148, which a sum of probabilities as small as this begins to show.
+_NEXT_TO_NOTHING = 1e-130
 
 
 class Predicted(NamedTuple):
@@ -118,8 +122,9 @@ def _differing(model: Model, tolerance: Any, found: Predicted, expected: Predict
         return np.logical_not(np.abs(found.predictions - expected.predictions) <= tolerance * size)
     is_near = np.abs(found.probabilities - expected.probabilities).max(axis=1) <= tolerance
     theirs, ours = (_lead(model, answers.probabilities) for answers in (expected, found))
-    # Rounding may decide between classes that are nearly level. An exact tie must go the same way.
-    is_close_call = (theirs <= tolerance) & ((theirs > 0) | (ours > 0))
+    # Rounding may decide between classes that are nearly level. An exact tie must go the same way,
+    # except after calibration, where rules take probabilities that are very near for equal.
+    is_close_call = (theirs <= tolerance) & ((theirs > 0) | (ours > 0) | bool(model.curves))
     is_same = found.predictions.astype(object) == expected.predictions.astype(object)
     return ~(is_near & (is_same | is_close_call))
 
@@ -153,7 +158,23 @@ def _tolerance(model: Model, decisions: Decisions) -> Any:
         totals = decisions.totals.copy()
         totals[:, at] += sign * moved
         error = error + np.abs(probabilities_at(rule_set, totals) - usual).max(axis=1)
-    return error
+    return np.where(_is_beyond_the_curves(scale, decisions.totals), np.inf, error)
+
+
+def _is_beyond_the_curves(scale: Scale, totals: Ints) -> Flags:
+    """The rows for which the sigmoid of every class in some part comes to next to nothing.
+
+    scikit-learn then divides what underflow has left of them by its sum. No real row is so far out.
+    """
+    beyond = np.zeros(len(totals), dtype=np.bool_)
+    for part in (part for part in scale.parts if part[1:]):
+        curves = [(at, scale.scores[at].curve) for at in part]
+        given = [
+            c(totals[:, at]) for at, c in curves if c and c.in_log_odds and not c.of_probability
+        ]
+        if given:
+            beyond |= np.max(given, axis=0) < _NEXT_TO_NOTHING
+    return beyond
 
 
 def _lead(model: Model, probabilities: Any) -> Any:

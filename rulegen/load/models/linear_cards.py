@@ -29,7 +29,7 @@ _DIGITS_OF_A_START = 2
 Weighted = Sequence[tuple[Feature, float]]
 
 
-class Bin(NamedTuple):
+class WeightedBin(NamedTuple):
     """What the rows that meet the `conditions` add to a score's sum, in the model's own units."""
 
     score: int
@@ -80,15 +80,15 @@ class LinearCard:
                 spread = _spread(line, cells.get(test.column), by_name[test.column])
                 self.sizes.append(abs(line.rate) * spread)
 
-    def _bins(self, score: int, column: Column, weighted: Weighted) -> Iterator[Bin]:
+    def _bins(self, score: int, column: Column, weighted: Weighted) -> Iterator[WeightedBin]:
         """A value for which the library has no answer is left to the neutral bin."""
         is_amount = column.kind is Kind.NUMBER and not column.categories
         yield from (self._of_amounts if is_amount else _of_categories)(score, column, weighted)
         missing = sum(weight * _number(feature.missing) for feature, weight in weighted)
         if missing == missing:
-            yield Bin(score, (Missing(column.name),), missing)
+            yield WeightedBin(score, (Missing(column.name),), missing)
 
-    def _of_amounts(self, score: int, column: Column, weighted: Weighted) -> Iterator[Bin]:
+    def _of_amounts(self, score: int, column: Column, weighted: Weighted) -> Iterator[WeightedBin]:
         lines = [self._line(feature) for feature, _ in weighted]
         ends = {end for feature, _ in weighted if feature.table is None for end in feature.breaks()}
         ends |= {end for line in lines if line for end in line[:2] if math.isfinite(end)}
@@ -115,7 +115,7 @@ class LinearCard:
         for low, high, value, term in pieces:
             below, above = (x and shortest(x) for x in (bound_at(low, False), bound_at(high, True)))
             test = Span(below, above, missing=False).condition(column.name)
-            yield Bin(score, (test,), 0.0 if math.isnan(value) else value, term)
+            yield WeightedBin(score, (test,), 0.0 if math.isnan(value) else value, term)
 
     def _line(self, feature: Feature) -> _Line | None:
         """None for an input that has a list of results."""
@@ -125,7 +125,7 @@ class LinearCard:
         return self._lines[id(feature)]
 
 
-def _of_categories(score: int, column: Column, weighted: Weighted) -> Iterator[Bin]:
+def _of_categories(score: int, column: Column, weighted: Weighted) -> Iterator[WeightedBin]:
     known: Sequence[Any] = (False, True) if column.kind is Kind.BOOLEAN else column.categories
     unseen = sum(weight * feature.unseen for feature, weight in weighted)
     by_value: defaultdict[float, list[Any]] = defaultdict(list)
@@ -134,12 +134,12 @@ def _of_categories(score: int, column: Column, weighted: Weighted) -> Iterator[B
         value = sum(weight * x for (_, weight), x in zip(weighted, results, strict=True))
         by_value[value if value == value else 0.0].append(category)
     for value, categories in by_value.items():
-        yield Bin(score, (Membership(column.name, tuple(categories)),), value)
+        yield WeightedBin(score, (Membership(column.name, tuple(categories)),), value)
     if unseen and unseen == unseen and column.kind is not Kind.BOOLEAN:
         others = (
             Membership(column.name, tuple(known), True) if known else Missing(column.name, True)
         )
-        yield Bin(score, (others,), unseen)
+        yield WeightedBin(score, (others,), unseen)
 
 
 def _measured(feature: Feature) -> _Line:

@@ -95,7 +95,11 @@ def _calibrated(
     members = []
     for fold in wrapper.calibrated_classifiers_:
         estimator, own_steps, _ = unwrapped(fold.estimator)
-        if (model := _read(estimator)).classes != classes_of(wrapper):
+        model, classes = _read(estimator), classes_of(wrapper)
+        # For temperature scaling, the wrapper fits its estimator on the positions of the classes.
+        if wrapper.method == "temperature" and model.classes == tuple(range(len(classes))):
+            model = replace(model, classes=classes)
+        if model.classes != classes:
             raise refusal(
                 "A CalibratedClassifierCV whose estimator gives no probability for some class"
             )

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulegen.rules.columns import Label
-from rulegen.rules.curves import Curve
+from rulegen.rules.curves import CalibrationCurve
 from rulegen.rules.spelling import native
 from rulegen.support.arrays import Floats
 from rulegen.support.errors import RulegenError
@@ -110,7 +110,7 @@ class Model:
     n_features: int
     names: Sequence[str] | None
     coefficients: Sequence[Coefficient] = ()
-    curves: Sequence[Curve] = ()
+    curves: Sequence[CalibrationCurve] = ()
     n_parts: int = 1
     # A one-versus-all model does not make its probabilities add up to 1.
     is_normalised: bool = True

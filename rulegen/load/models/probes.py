@@ -47,8 +47,9 @@ def probe_cells(
             thresholds[test.column].update(values_of(test))
     for rule in rule_set.rules if rule_set.n_linear_terms else ():
         if isinstance(term := rule.slope, LinearTerm):
-            distances = (share * term.reach for share in _SHARES_OF_THE_REACH)
-            thresholds[rule.conditions[0].column].update(term.start + x for x in distances)
+            name = rule.conditions[0].column
+            distances = (share * rule_set.reaches[name] for share in _SHARES_OF_THE_REACH)
+            thresholds[name].update(term.start + x for x in distances)
     values: dict[str, list[Any]] = {}
     trials: TrialCells = []
     for column in columns:

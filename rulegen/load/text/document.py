@@ -13,7 +13,7 @@ from rulegen.load.text.older_formats import upgraded
 from rulegen.rules.characteristics import Heading
 from rulegen.rules.columns import Column, Kind, Notation, Value
 from rulegen.rules.conditions import Bound, Condition, Either, Membership, Missing, Range
-from rulegen.rules.curves import Curve
+from rulegen.rules.curves import CalibrationCurve
 from rulegen.rules.derived import Derivations, Let
 from rulegen.rules.expressions import Call, Constant, Expression, Field
 from rulegen.rules.factors import points_of_factor
@@ -128,9 +128,9 @@ def _scale(fields: dict[str, Any]) -> Scale:
     return Scale(scores, step, least, link, tuple(tiers), is_floored, share, is_normalised)
 
 
-def _curve(fields: dict[str, Any]) -> Curve:
+def _curve(fields: dict[str, Any]) -> CalibrationCurve:
     knots = tuple((float(x), float(y)) for x, y in fields["knots"])
-    return Curve(knots, bool(fields["of_probability"]), bool(fields["in_log_odds"]))
+    return CalibrationCurve(knots, bool(fields["of_probability"]), bool(fields["in_log_odds"]))
 
 
 def _heading(fields: dict[str, Any], scale: dict[str, Any]) -> Heading:

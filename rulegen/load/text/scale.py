@@ -10,7 +10,7 @@ from rulegen.load.text.literals import Literal, read_value, read_whole
 from rulegen.load.text.outcomes import read_class
 from rulegen.load.text.syntax import Node, TextError, branch, branches, named, only_one, tokens
 from rulegen.rules.columns import Label
-from rulegen.rules.curves import Curve, check_curve
+from rulegen.rules.curves import CalibrationCurve, check_curve
 from rulegen.rules.factors import FACTOR_STEP, LARGEST_FACTOR, points_of_factor
 from rulegen.rules.lines import LinearTerm
 from rulegen.rules.rule import Rule
@@ -65,6 +65,7 @@ def read_scale(
             f"These points need a line such as {_base_line(classes, has_odds)}.",
         )
     least, share, cut_offs = None, None, named(statements, "cut_off", "least_share")
+    is_calibrated = any(score.curve for score in scores.values())
     if actions and cut_offs:
         tiers = (Tier(_least(one), read_class(one, actions)) for one in cut_offs)
         descending = tuple(sorted(tiers, key=lambda tier: -tier.least))
@@ -85,12 +86,14 @@ def read_scale(
                 cut_off,
                 "A cut-off needs just one BASE, which is FOR the class that it gives.",
             )
-        if cut_off.data == "least_share":
-            share = float(read_value(tokens(cut_off)[1]))
-        else:
+        if is_calibrated != (cut_off.data == "least_share"):
+            message = "FROM PROBABILITY is the cut-off of a CALIBRATED score, and of no other."
+            raise TextError("conflict", cut_off, message)
+        if not is_calibrated:
             least = _least(cut_off)
+        elif not 0 <= (share := float(read_value(tokens(cut_off)[1]))) <= 1:
+            raise TextError("bad-value", cut_off, "A probability lies from 0 to 1.")
     elif classes and len(labels) == 1:
-        is_calibrated = any(score.curve for score in scores.values())
         example = "PROBABILITY 0.5" if is_calibrated else "500 POINTS"
         raise TextError(
             "missing-statement",
@@ -207,9 +210,9 @@ def _score(statement: Node, classes: tuple[Label, ...], has_odds: bool, step: fl
     return score.anchored(at, step)
 
 
-def _curve(clause: Node) -> Curve:
+def _curve(clause: Node) -> CalibrationCurve:
     knots = (map(read_value, tokens(knot)) for knot in named(branches(clause), "knot"))
-    curve = Curve(
+    curve = CalibrationCurve(
         tuple((float(x), float(y)) for x, y in knots),
         bool(branch(clause, "of_probability")),
         bool(branch(clause, "in_log_odds")),

@@ -127,8 +127,10 @@ class ShownBin(NamedTuple):
 
     @property
     def ends(self) -> list[int]:
-        """Its points or, on a slope, those of its lowest and its highest values."""
-        points = self.rule.possible_votes if self.rule else [self.points]
+        """Its points or, on a slope in steps, those of its lowest and its highest values."""
+        points = (
+            self.rule.possible_votes if self.rule and self.rule.stepped_slope else [self.points]
+        )
         return list(dict.fromkeys([points[0], points[-1]]))
 
 

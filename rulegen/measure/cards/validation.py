@@ -1,6 +1,6 @@
 """The figures that a validation committee asks of a scorecard, from its counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +37,7 @@ class BinResult:
     """`rule` is None for the neutral bin, and for a bin that is a sum of overlapping rules.
 
     `weight_of_evidence` is ln(share of the good / share of the bad), or None if it lacks either.
-    `ends` has its points or, if it has a `slope`, those of its lowest and its highest values.
+    `ends` has its points or, on a `slope` in steps, those of its lowest and its highest values.
     """
 
     bin: str
@@ -53,7 +53,10 @@ class BinResult:
 
 @dataclass(frozen=True)
 class CharacteristicResult:
-    """The `information_value` leaves out any bin that has no weight of evidence."""
+    """The `information_value` leaves out any bin that has no weight of evidence.
+
+    A linear term has none, since its one bin does not show what it tells.
+    """
 
     name: str
     reason: str | None
@@ -61,6 +64,10 @@ class CharacteristicResult:
     information_value: float | None
     stability_index: float | None
     bins: list[BinResult]
+
+    @property
+    def is_linear(self) -> bool:
+        return any(isinstance(one.slope, LinearTerm) for one in self.bins)
 
     @property
     def has_pure_bins(self) -> bool:
@@ -243,7 +250,12 @@ def _characteristic(
     ]
     heading, value = binning.heading, float(parts.sum()) if whole[BAD] and whole[GOOD] else None
     reason, code = (heading.reason, heading.code) if heading else (None, None)
-    return CharacteristicResult(binning.name, reason, code, value, index, bins)
+    result = CharacteristicResult(binning.name, reason, code, value, index, bins)
+    return (
+        replace(result, information_value=None, stability_index=None)
+        if result.is_linear
+        else result
+    )
 
 
 def _cut_offs(card: RuleSet, counts: CardCounts) -> list[CutOff]:

@@ -7,10 +7,13 @@ import polars as pl
 import pytest
 import xgboost
 from sklearn import ensemble, preprocessing
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import load_iris
 from sklearn.feature_selection import RFE, SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import rulegen
@@ -144,3 +147,15 @@ def test_an_objective_of_xgboost(objective, base_score, tmp_path):
 def test_an_estimator_with_such_an_objective(model):
     model = make_pipeline(preprocessing.MinMaxScaler(), model).fit(ROWS, LABELS)
     assert_gives(rulegen.from_sklearn(model, data=ROWS), model.predict(ROWS))
+
+
+@pytest.mark.parametrize("method", ["sigmoid", "temperature"])
+@pytest.mark.parametrize("is_ensemble", [True, False])
+def test_three_named_classes_that_a_line_nearly_separates_are_calibrated(method, is_ensemble):
+    rows, numbers = load_iris(return_X_y=True, as_frame=True)
+    labels = np.array(["x", "y", "z"], dtype=object)[numbers]
+    calibrated = CalibratedClassifierCV(LinearSVC(), method=method, ensemble=is_ensemble)
+    model = make_pipeline(preprocessing.StandardScaler(), calibrated).fit(rows, labels)
+    rules = rulegen.from_sklearn(model, data=rows)
+    assert rules.predict_proba(rows) == pytest.approx(model.predict_proba(rows), abs=1e-6)
+    assert rules.predict(rows).tolist() == model.predict(rows).tolist()
