@@ -78,7 +78,7 @@ class DecisionTree:
         ] = "text",
     ) -> str:
         """Draw the tree."""
-        return draw(list(self._nodes()), format)
+        return draw(list(self._nodes()), format, self._cases.training.target)
 
     def scores(self) -> dict[str, dict[str, str | None]]:
         """Each column's score at the root under every criterion, or None if it has no split."""

@@ -495,6 +495,31 @@ class TuneOptions(
     """Columns that no rule may test, and whose groups the report compares."""
 
 
+class EditOptions(_FileOptions, total=False):
+    task: Task | None
+    """Whether to predict a class or a number. By default, a target with fractions or amounts is a number."""
+    ignore: Sequence[str] | None
+    """Columns to leave out."""
+    weight: str | None
+    """The column of case weights."""
+    categorical: Sequence[str] | None
+    """Columns to treat as categories."""
+    numeric: Sequence[str] | None
+    """Columns to treat as numbers."""
+    ordered: Mapping[str, Sequence[str | int | float | bool]] | None
+    """A column's categories, from low to high. For example, `{"size": ["small", "large"]}`."""
+    missing: Sequence[str] | Mapping[str, Sequence[str]] | None
+    """Cells that mean no value, in every column or in a named one. For example, `{"months": ["0"]}`."""
+    amount: str | None
+    """With --find, catch the most of this column's money, not the most cases."""
+    time: str | None
+    """The column that orders the rows. Estimates test on the latest ones."""
+    group: str | None
+    """The column of customers or cases. Estimates keep each one's rows together."""
+    protected: Sequence[str] | None
+    """Columns that no rule may test, and whose groups the report compares."""
+
+
 class ReadOptions(_FileOptions, total=False):
     pass
 

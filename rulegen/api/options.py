@@ -105,6 +105,7 @@ OPTION_SETS = {
         (Seeking, Editing, *_VALUES, ColumnOptions, Running, FileOptions, Location),
         without=("action", "otherwise", "task", "exposure"),
     ),
+    "EditOptions": OptionSet((ColumnOptions, FileOptions), without=("exposure",)),
     "ReadOptions": OptionSet((FileOptions,)),
     "CountOptions": OptionSet((FileOptions, Location)),
     "EvaluateOptions": OptionSet((Measuring, FileOptions, Location)),

@@ -52,7 +52,7 @@ def refreshed(
     if old.origin and not (is_training or refit):
         # These are other rows than the rules were learned from, so they flatter nothing.
         new = replace(new, origin=replace(old.origin, optimism=0.0))
-    new = _seeking(with_figures_of(given, new), measuring)
+    new = with_sought(with_figures_of(given, new), measuring)
     if (sought := new.sought) and new.gives_actions and not old.gives_actions:
         _note(
             f"The rules are saved as actions that are to find {sought.label!r} in "
@@ -84,7 +84,7 @@ def _counted(
     return given, predicting, counter.count(predicting, Question(measuring.weight))
 
 
-def _seeking(rule_set: RuleSet, measuring: Measuring) -> RuleSet:
+def with_sought(rule_set: RuleSet, measuring: Measuring) -> RuleSet:
     """The rules with the class and the amount that the user names on their FIND line."""
     sought = rule_set.sought
     if measuring.find is not None and not rule_set.gives_actions:

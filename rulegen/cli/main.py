@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from rulegen import __version__
-from rulegen.cli.commands import learning, reviewing, using
+from rulegen.cli.commands import editing, learning, reviewing, using
 from rulegen.cli.options import Quiet
 from rulegen.cli.output import QUIET, emit
 from rulegen.support.errors import RulegenError
@@ -39,7 +39,7 @@ _COMMANDS = {
     "Learn": (learning.fit, learning.tune, learning.tree, learning.compare),
     "Use": (using.predict, using.export, using.evaluate, reviewing.verify),
     "Review": (
-        *(reviewing.check, reviewing.diff, reviewing.explain),
+        *(editing.edit, reviewing.check, reviewing.diff, reviewing.explain),
         *(reviewing.refresh, reviewing.report, reviewing.import_),
     ),
 }

@@ -60,6 +60,12 @@ def trees_of(rules: Sequence[Rule], is_forest: bool = False) -> tuple[RuleTree, 
     return trees if any(tree.leaves[1:] for tree in trees) else ()
 
 
+def tree_of_list(rules: Sequence[Rule]) -> Siblings | None:
+    """The tree whose leaves are these rules, if there is one. Its leaves have no outcome."""
+    trees = list(_trees([replace(rule, outcome=None) for rule in rules]))
+    return trees[0].top if len(trees) == 1 and isinstance(trees[0].top, Siblings) else None
+
+
 def _trees(rules: Sequence[Rule]) -> Iterator[RuleTree]:
     """Each leaf is joined with the subtree before it, for as long as the two are siblings."""
     pending: list[_Subtree] = []

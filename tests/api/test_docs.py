@@ -36,6 +36,15 @@ def test_the_example_of_a_model_runs_as_written(monkeypatch, capsys):
     assert "these rules agree with the model on" in capsys.readouterr().out
 
 
+@pytest.mark.slow
+def test_the_example_of_the_workbench_runs_as_written(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    page = (ROOT / "docs" / "workbench.md").read_text(encoding="utf-8")
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
+    assert '"Large loan": IF amount > 12000' in (tmp_path / "meeting.rules").read_text()
+
+
 def assert_shows(page, printed):
     shown = "".join(re.findall(r"```text\n(.*?)```", page, re.DOTALL)).splitlines()
     assert set(shown) - {"…"} - set(printed.splitlines()) == set()

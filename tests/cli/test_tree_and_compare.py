@@ -20,11 +20,15 @@ def texts_of(svg):
 
 
 def test_the_weather_tree_as_text():
-    assert rulegen.grow(WEATHER, "play", algorithm="id3").export().splitlines()[:4] == [
-        'all rows → "yes" (14 rows: "no" 5, "yes" 9); split on outlook, gain 0.2467',
-        '├─ outlook = "overcast" → "yes" (4 rows: "yes" 4)',
-        '├─ outlook = "rain" * → "yes" (5 rows: "no" 2, "yes" 3); split on windy, gain 0.971',
-        '│  ├─ windy = FALSE * → "yes" (3 rows: "yes" 3)',
+    assert rulegen.grow(WEATHER, "play", algorithm="id3").export().splitlines()[:6] == [
+        "Decision tree for play",
+        "",
+        '[1] all rows → "yes" (14 rows: "no" 5, "yes" 9); 100.0% of all, 35.7% "no", index 100; '
+        "split on outlook, gain 0.2467",
+        '├─ [2] outlook = "overcast" → "yes" (4 rows: "yes" 4); 28.6% of all, 0.0% "no", index 0',
+        '├─ [3] outlook = "rain" * → "yes" (5 rows: "no" 2, "yes" 3); 35.7% of all, 40.0% "no", '
+        "index 112; split on windy, gain 0.971",
+        '│  ├─ [4] windy = FALSE * → "yes" (3 rows: "yes" 3); 21.4% of all, 0.0% "no", index 0',
     ]
 
 

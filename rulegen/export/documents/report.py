@@ -1,15 +1,22 @@
 """One page about a rule set and how it does on a table, for readers who do not code."""
 
-from datetime import date
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from rulegen.export.lowering import always_false
+from rulegen.export.documents.rule_drawing import tree_picture
+from rulegen.export.documents.words import (
+    condition_in_words,
+    expression_in_words,
+    is_bare_test,
+    let_in_words,
+    plain_text,
+    predicate_of,
+    shown_alternatives,
+    value_in_words,
+)
 from rulegen.export.sql.chain import render_sql
 from rulegen.export.sql.dialects import DEFAULT_DIALECT, DIALECTS
-from rulegen.export.syntax import Syntax
 from rulegen.export.templating import fill
 from rulegen.logic.bins import bins_of
 from rulegen.logic.examples import failed_examples
@@ -21,19 +28,10 @@ from rulegen.measure.drift import as_rates
 from rulegen.measure.evaluation import ActionEvaluation, ClassEvaluation, beside_baseline
 from rulegen.measure.tallies import measured
 from rulegen.rules.actions import as_classes
-from rulegen.rules.columns import Value
-from rulegen.rules.conditions import Condition, Membership, alternatives_of, values_of
-from rulegen.rules.derived import Let
-from rulegen.rules.expressions import Constant, Expression, is_test
 from rulegen.rules.importance import importances
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.spelling import as_typed, is_visible, quote, spell_expression
-from rulegen.rules.terms import as_shown
 from rulegen.support.errors import ExportError, look_up
-from rulegen.support.wording import amount_in_digits, listed, rounded_amount
-
-_AMOUNTS = {"<": "below", "<=": "at most", ">": "above", ">=": "at least"}
-_MOMENTS = {"<": "before", "<=": "on or before", ">": "after", ">=": "on or after"}
+from rulegen.support.wording import amount_in_digits, rounded_amount
 
 
 def render_report(
@@ -51,7 +49,8 @@ def render_report(
     catches = None
     if isinstance(evaluation, ClassEvaluation | ActionEvaluation):
         catches = evaluation.catches
-    shares = importances(measured(rule_set, counts) if counts.n_labelled else rule_set)
+    with_counts = measured(rule_set, counts) if counts.n_labelled else rule_set
+    shares = importances(with_counts)
     inputs_of = rule_set.derivations.inputs_of
     columns = [
         (
@@ -88,17 +87,18 @@ def render_report(
         caught_in_a_fifth=catches and _caught_in_a_fifth(catches),
         digits=amount_in_digits,
         columns=sorted(columns, key=lambda entry: -(entry[2] or 0)),
+        tree=tree_picture(with_counts, label) if counts.n_labelled else None,
         sql=sql,
         sql_problem=problem,
         engine=engine.title,
-        plain=_plain,
-        in_words=_in_words,
-        alternatives=partial(_shown_alternatives, rule_set),
-        holds=_holds,
-        lets=[(let, _defined(let)) for let in rule_set.lets],
-        assigned=_assigned,
+        plain=plain_text,
+        in_words=predicate_of,
+        alternatives=partial(shown_alternatives, rule_set),
+        holds=is_bare_test,
+        lets=[(let, let_in_words(let)) for let in rule_set.lets],
+        assigned=expression_in_words,
         failures={failure.example: failure for failure in failed_examples(rule_set)},
-        spelled=_spelled,
+        spelled=value_in_words,
         bins=bins_of(rule_set) if _adds_up_columns(rule_set) and not evaluation.card else {},
         rules_by_id={rule.id: rule for rule in rule_set.rules},
         rule_in_words=lambda rule, name: _bin_in_words(
@@ -110,7 +110,7 @@ def render_report(
         bin_in_words=partial(_bin_in_words, rule_set),
         beside_baseline=beside_baseline,
         flagged_class=label,
-        in_words_all=lambda conditions: ", or ".join(map(_in_words, conditions)),
+        in_words_all=lambda conditions: ", or ".join(map(predicate_of, conditions)),
     )
 
 
@@ -122,20 +122,10 @@ def _adds_up_columns(rule_set: RuleSet) -> bool:
 
 
 def _bin_in_words(rule_set: RuleSet, one: ShownBin, name: str) -> str:
-    """Under the heading `name`, a test of that column needs no subject: "at most 25,000"."""
-
-    def words(test: Condition) -> str:
-        if alternatives := _shown_alternatives(rule_set, test):
-            return f"({', or '.join(' and '.join(map(words, some)) for some in alternatives)})"
-        if test.column == name and not _holds(test):
-            return _in_words(test, verb="")
-        return _plain(test.column) + ("" if _holds(test) else f" {_in_words(test)}")
-
     if not one.alternatives:
         return f"{one.text} (neutral)"
-    columns = rule_set.columns_by_name
     return ", or ".join(
-        " and ".join(words(as_shown(test, columns[test.column])) for test in tests) or "any value"
+        " and ".join(condition_in_words(rule_set, test, name) for test in tests) or "any value"
         for tests in one.alternatives
     )
 
@@ -144,64 +134,3 @@ def _caught_in_a_fifth(catches: Catches) -> float:
     points = [(band.cumulative.share, band.cumulative.caught or 0) for band in catches.bands]
     taken, found = np.array([(0, 0), *points]).T
     return float(np.interp(0.2, taken, found))
-
-
-def _shown_alternatives(rule_set: RuleSet, condition: Condition) -> list[list[Condition]]:
-    columns = rule_set.columns_by_name
-    return [[as_shown(x, columns[x.column]) for x in one] for one in alternatives_of(condition)]
-
-
-def _holds(condition: Condition) -> bool:
-    """Whether it is a test such as `amount > limit`, which needs no "is true" after it."""
-    is_written = is_test(getattr(condition.column, "definition", None))
-    return is_written and condition == Membership(condition.column, (True,))
-
-
-def _defined(let: Let) -> str:
-    if isinstance(let.value, tuple):
-        return listed([_value(one) for one in let.value])
-    return _assigned(let.value)
-
-
-def _assigned(value: Expression) -> str:
-    return _spelled(value.value) if isinstance(value, Constant) else spell_expression(value)
-
-
-def _spelled(value: Value | None) -> str:
-    return "missing" if value is None else _value(as_typed(value))
-
-
-def _in_words(condition: Condition, verb: str = "is ") -> str:
-    """What follows the column's name."""
-    is_moment = any(isinstance(value, date) for value in values_of(condition))
-    words = Syntax(
-        literal=_value,
-        on_missing=always_false,
-        missing=verb + "missing",
-        present=verb + "not missing",
-        bound=verb + "{sign} {value}",
-        signs=_MOMENTS if is_moment else _AMOUNTS,
-        between=verb + "{above} {low} and {below} {high}",
-        equals=verb + "{values}",
-        differs=verb + "anything but {values}",
-        among=verb + "{values}",
-        not_among=verb + "anything but {values}",
-        listing=lambda values: listed(values, "or"),
-        either=", or ",
-        grouped="{}",
-    )
-    (sentence,) = words.tests(condition, None)
-    return sentence
-
-
-def _value(value: Value) -> str:
-    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) >= 10_000:
-        return f"{value:,}"
-    return f"“{_plain(value)}”" if isinstance(value, str) else _plain(value)
-
-
-def _plain(value: Any) -> str:
-    if value is None:
-        return "no decision"
-    text = str(value).lower() if isinstance(value, bool) else str(value)
-    return text if is_visible(text) else quote(text)[1:-1]
