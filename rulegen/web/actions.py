@@ -51,7 +51,7 @@ def _add_rule(visit: Visit, form: Form) -> Changes:
     if rules.scale and not conditions[1:]:
         bench.apply(bins.with_characteristic(rules, conditions[0]))
     else:
-        rows = bench.rows.meeting(rules, [conditions])[0] & bench.figures.rows_of(0)
+        rows = bench.rows.meeting(rules, [conditions])[0] & bench.figures.rows_to_build_on(0)
         outcome = outcome_for(bench.figures, rows)
         # A rule that gave what ELSE gives would show no effect.
         if outcome == rules.default.outcome and bench.figures.aim.label in rules.classes:
@@ -131,7 +131,7 @@ def _save(visit: Visit, form: Form) -> Changes:
     if visit.draft is not None:
         raise OptionError("Nothing was saved. Under Text, apply or discard what you have typed.")
     bench.save()
-    check = bench.rules.check()
+    check = bench.check(bench.figures.rule_set)
     n_problems = len(check.findings) + len(check.failures)
     warning = f" The check has {counted(n_problems, 'finding')}: see Text." * bool(n_problems)
     return {"note": f"Saved {bench.file.path.name}.{warning}"}

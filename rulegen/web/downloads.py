@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from rulegen.export.formats import FORMATS
-from rulegen.support.errors import look_up
+from rulegen.support.errors import OptionError, look_up
 from rulegen.web.forms import Form
 from rulegen.workbench.bench import Workbench
 
@@ -43,6 +43,8 @@ def download_of(bench: Workbench, form: Form) -> tuple[str, bytes]:
     options: dict[str, Any] = {}
     if format in IN_SQL:
         options = {name: form.text(name).strip() or None for name in ("dialect", "table")}
+        if format != "sql" and not options["table"]:
+            raise OptionError("For dbt, fill in the table that the model is to read.")
         # dbt names a model after its file, and the tests name the model after its table.
         stem = stem if format == "sql" else (options["table"] or "").rpartition(".")[2]
     elif format == "java":

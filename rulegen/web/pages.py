@@ -10,9 +10,13 @@ from urllib.parse import urlencode
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from rulegen.export.documents.words import condition_in_words, plain_text, value_in_words
+from rulegen.export.documents.words import (
+    condition_in_words,
+    expression_in_words,
+    plain_text,
+    value_in_words,
+)
 from rulegen.export.sql.dialects import DIALECTS
-from rulegen.logic.checking import check
 from rulegen.rules.conditions import Condition, Membership, Range, alternatives_of
 from rulegen.rules.factors import factor_of
 from rulegen.rules.rule import DEFAULT_ID, Rule
@@ -25,6 +29,7 @@ from rulegen.web.forms import Form
 from rulegen.web.visit import Visit
 from rulegen.workbench import bins, edits
 from rulegen.workbench.bench import Workbench
+from rulegen.workbench.side_effects import failure_in_words
 
 Context = dict[str, Any]
 
@@ -48,7 +53,9 @@ def _environment() -> Environment:
     environment.globals.update(
         plain=plain_text, spelled=value_in_words, typed=_as_typed, digits=amount_in_digits
     )
-    environment.globals.update(rounded=rounded_amount, factor_of=factor_of)
+    environment.globals.update(
+        rounded=rounded_amount, factor_of=factor_of, assigned=expression_in_words
+    )
     return environment
 
 
@@ -143,7 +150,7 @@ def _text(visit: Visit, view: Form) -> Context:
     text, marks, span = bench.text if visit.draft is None else visit.draft, defaultdict(list), None
     try:
         rules = bench.figures.rule_set if visit.draft is None else bench.read_text(text)
-        found = check(rules, bench.rows.read(rules))
+        found = bench.check(rules)
         for finding in found.findings:
             marks[_line_of(text, finding.rule)].append(
                 f"Rule {finding.rule}: " * bool(finding.rule) + finding.message
@@ -151,7 +158,7 @@ def _text(visit: Visit, view: Form) -> Context:
         for failure in found.failures:
             examples = [*re.finditer(r"(?im)^\s*?EXAMPLE\b", text)][(failure.example or 1) - 1 :]
             marks[_line_at(text, examples[0].end() if examples else 0)].append(
-                "This example fails."
+                failure_in_words(failure)
             )
     except RulegenError as error:
         diagnostic = error.diagnostic if isinstance(error, ParseError) else None

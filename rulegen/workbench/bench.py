@@ -1,5 +1,6 @@
 """Rules that are being edited, beside a table."""
 
+import logging
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Literal
@@ -9,30 +10,31 @@ import numpy as np
 from rulegen.api.functions import fit, parse
 from rulegen.api.rules import Rules
 from rulegen.export.documents.text import render_text
+from rulegen.logic.checking import Check, check
 from rulegen.logic.explaining import Explanation, explain
 from rulegen.rules.columns import Column, Kind, Label, Values
 from rulegen.rules.conditions import Bound, Condition, Range
 from rulegen.rules.points import scale_of
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Totals
-from rulegen.rules.spelling import spell_name
-from rulegen.rules.written import declared_type
 from rulegen.support.arrays import Flags
-from rulegen.support.errors import OptionError, ParseError
+from rulegen.support.errors import OptionError
 from rulegen.workbench import bins, edits, hand_tree, suggesting
-from rulegen.workbench.declaring import undeclared, with_needed_columns, with_table_columns
+from rulegen.workbench.declaring import with_needed_columns, with_table_columns
 from rulegen.workbench.figures import Figures
 from rulegen.workbench.hand_tree import HandNode, NodeFigures
 from rulegen.workbench.profiles import Profile, profile_of, profile_of_values, starting_condition
+from rulegen.workbench.reading import read_back, read_beside
 from rulegen.workbench.rows import Aim, BenchRows, BothSums
 from rulegen.workbench.rule_file import RuleFile
+from rulegen.workbench.side_effects import side_effects
 from rulegen.workbench.suggesting import Suggestion
 from rulegen.workbench.versions import History, Snapshot
 
 if TYPE_CHECKING:
     from rulegen.workbench.splitting import SplitFinder
 
-# Every edit reads the whole text again, and every rule is on the page.
+# Every rule is scored after each edit, and is on the page.
 MOST_RULES = 500
 
 
@@ -58,13 +60,11 @@ class Workbench:
         n_unlabelled: int,
     ) -> None:
         self.file, self.rows, self.n_unlabelled, self._label = file, rows, n_unlabelled, label
-        self._first = rule_set
-        self._figures_of = lru_cache(1)(self._measure)
-        self._editable_of = lru_cache(1)(
-            lambda rules: with_table_columns(rules.rule_set, rows.typed)
-        )
-        self.history = History(Snapshot(_as_text(rule_set), HandNode()))
-        self.saved, self._saved_text = self.figures, self.text
+        self._first = rule_set = _without_statistics(rule_set)
+        self.history = History(Snapshot(render_text(rule_set), HandNode()))
+        self.saved, self._saved_text = Figures(rows, rule_set, self._aim(rule_set)), self.text
+        self._shown = self.text, self.saved
+        self._editable_of = lru_cache(1)(lambda one: with_table_columns(one.rule_set, rows.typed))
 
     @property
     def text(self) -> str:
@@ -73,7 +73,9 @@ class Workbench:
 
     @property
     def figures(self) -> Figures:
-        return self._figures_of(self.text)
+        if self._shown[0] != self.text:
+            self._shown = self.text, self._measure(parse(self.text))
+        return self._shown[1]
 
     @property
     def editable(self) -> RuleSet:
@@ -95,41 +97,23 @@ class Workbench:
         return self.text != self._saved_text
 
     def apply(self, edited: RuleSet) -> None:
-        """The figures are always those of the text, read back. So they are the saved file's too."""
-        text = _as_text(with_needed_columns(edited, self.figures.rule_set.columns, self.rows))
-        try:
-            self._figures_of(text)
-        except ParseError as error:
-            raise OptionError(
-                error.diagnostic.message if error.diagnostic else str(error)
-            ) from None
-        self.history.add(self.history.current._replace(text=text))
+        """The figures are those of the text, read back. So they are the saved file's too."""
+        old = self.figures.rule_set
+        new = _without_statistics(with_needed_columns(edited, old.columns, self.rows))
+        self._go_to(read_back(new, old))
 
     def read_text(self, text: str) -> RuleSet:
         """A column of the table may be named without a COLUMN line."""
-        try:
-            return parse(text, "Text")
-        except ParseError as error:
-            others = undeclared(self.figures.rule_set, self.rows.typed)
-            if not (others and error.diagnostic and error.diagnostic.code == "unknown-column"):
-                raise
-            lines = (f"\nCOLUMN {spell_name(one.name)} {declared_type(one)}" for one in others)
-            try:
-                found = parse(text + "".join(lines), "Text")
-            except ParseError as later:
-                is_in_text = (
-                    later.diagnostic and later.diagnostic.place.line <= text.count("\n") + 1
-                )
-                raise later if is_in_text else error from None
-        own = tuple(one for one in found.columns if one.name not in {c.name for c in others})
-        return with_needed_columns(found, own, self.rows)
+        return read_beside(text, self.figures.rule_set, self.rows)
 
     def apply_text(self, text: str) -> None:
-        self._figures_of(text := _as_text(self.read_text(text)))
-        self.history.add(self.history.current._replace(text=text))
+        self._go_to(_without_statistics(self.read_text(text)))
 
     def save(self) -> None:
-        self.file.write(self.rules.export("json" if self.file.path.suffix == ".json" else "text"))
+        text = self.rules.export("json" if self.file.path.suffix == ".json" else "text")
+        # A file that could not be opened again would lose the old rules as well as the new.
+        parse(text)
+        self.file.write(text)
         self.saved, self._saved_text = self.figures, self.text
 
     def learn(self, policy: Literal["first", "points"]) -> None:
@@ -141,7 +125,7 @@ class Workbench:
         if old.sought:
             options |= {"find": old.sought.label, "amount": old.sought.amount}
         new = fit(self.rows.training_table, old.target, policy=policy, **options)  # type: ignore[arg-type]
-        self.apply_text(_as_text(replace(new, comments=old.comments, origin=None)))
+        self.apply_text(render_text(replace(new, comments=old.comments, origin=None)))
 
     def profile(self, rule_id: int, at: int) -> Profile:
         """Of a condition's column, on the rows for which that condition makes the difference."""
@@ -167,8 +151,12 @@ class Workbench:
         figures = self.figures
         edits.rule_in(figures.rule_set, rule_id)
         is_higher = not rule_id or suggesting.is_riskier(figures, rule_id)
-        rows = figures.rows_of(rule_id)
+        rows = figures.rows_to_build_on(rule_id)
         return starting_condition(self.rows, figures.aim, self.editable, column, rows, is_higher)
+
+    def check(self, rule_set: RuleSet) -> Check:
+        """Of these rules or of some that `read_text` gave, with the table's rows."""
+        return check(rule_set, self.rows.read(rule_set))
 
     def explain(self, row: int) -> Explanation:
         """`row` counts the labelled rows from 0."""
@@ -268,9 +256,20 @@ class Workbench:
             raise OptionError("Suggestions are for a first-match list.")
         return self.editable
 
-    def _measure(self, text: str) -> Figures:
-        rule_set, first = parse(text, "Text"), self._first
+    def _go_to(self, rule_set: RuleSet) -> None:
+        old, text, new = self.figures, render_text(rule_set), self._measure(rule_set)
+        for effect in side_effects(old, new):
+            logging.getLogger("rulegen").warning("Note: %s", effect)
+        self._shown = text, new
+        self.history.add(self.history.current._replace(text=self._shown[0]))
+
+    def _measure(self, rule_set: RuleSet) -> Figures:
         check_size(rule_set)
+        return Figures(self.rows, rule_set, self._aim(rule_set), self._shown[1])
+
+    def _aim(self, rule_set: RuleSet) -> Aim:
+        """It raises an error unless the table, as it was read, can measure these rules."""
+        first = self._first
         if (
             (rule_set.measured_target, rule_set.exposure) != (first.measured_target, first.exposure)
             or rule_set.target_markers != first.target_markers
@@ -286,10 +285,12 @@ class Workbench:
         if aim.label is not None and aim.label not in self.rows.classes:
             raise OptionError(f"No row has the class {aim.label!r}.")
         self.rows.terms(aim)
-        return Figures(self.rows, rule_set, aim)
+        return aim
 
 
-def _as_text(rule_set: RuleSet) -> str:
+def _without_statistics(rule_set: RuleSet) -> RuleSet:
     """Statistics would be stale after an edit, so they are counted only for saving."""
+    if not any(rule.statistics for rule in rule_set.with_default):
+        return rule_set
     *rules, default = (replace(rule, statistics=None) for rule in rule_set.with_default)
-    return render_text(replace(rule_set, rules=tuple(rules), default=default))
+    return replace(rule_set, rules=tuple(rules), default=default)

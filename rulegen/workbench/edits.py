@@ -3,9 +3,10 @@
 A rule is named by its number, and a condition by its position in the rule, from 0.
 """
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from rulegen.export.documents.text import render_text
 from rulegen.load.text.rule_text import parse_rules
@@ -14,6 +15,7 @@ from rulegen.rules.conditions import Bound, Condition, Membership, Missing, Rang
 from rulegen.rules.rule import DEFAULT_ID, Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.spans import WHOLE, Span
+from rulegen.rules.spelling import spell_value
 from rulegen.support.errors import OptionError, ParseError
 from rulegen.workbench.rows import bare_list
 
@@ -34,15 +36,20 @@ def condition_in(rule_set: RuleSet, rule_id: int, at: int) -> Condition:
     return conditions[at]
 
 
+def parse_unseen(text: str) -> RuleSet:
+    """Nobody has this text before them, so an error names no line."""
+    try:
+        return parse_rules(text)
+    except ParseError as error:
+        raise OptionError(error.diagnostic.message if error.diagnostic else str(error)) from None
+
+
 def parse_conditions(rule_set: RuleSet, text: str) -> tuple[Condition, ...]:
     """What would stand between IF and THEN in these rules."""
     if not text.strip():
         raise OptionError("Type a condition, such as amount > 5000.")
     bare = bare_list(rule_set, [])
-    try:
-        found = parse_rules(f"{render_text(bare)}\nIF {text}\nTHEN 1")
-    except ParseError as error:
-        raise OptionError(error.diagnostic.message if error.diagnostic else str(error)) from None
+    found = parse_unseen(f"{render_text(bare)}\nIF {text}\nTHEN 1")
     if found.rules[1:] or (found.columns, found.lets) != (bare.columns, bare.lets):
         raise OptionError("Type only conditions here, without IF or THEN.")
     return found.rules[0].conditions
@@ -73,6 +80,10 @@ def with_rule(rule_set: RuleSet, conditions: Sequence[Condition], outcome: Label
 def without_rule(rule_set: RuleSet, rule_id: int) -> RuleSet:
     if not rule_in(rule_set, rule_id).id:
         raise OptionError("The last resort, ELSE, cannot be dropped.")
+    for number, example in enumerate(rule_set.examples, 1):
+        if example.rule == rule_id:
+            name = spell_value(example.name) if example.name else number
+            raise OptionError(f"The example {name} names this rule. Change it in the text first.")
     return with_rules(rule_set, {rule_id: []})
 
 
@@ -207,7 +218,14 @@ def _touch(one: Bound | None, other: Bound) -> bool:
 
 def _swapped(rule: Rule, at: int, test: Condition | None) -> Rule:
     tests = (*rule.conditions[:at], *filter(None, [test]), *rule.conditions[at + 1 :])
-    return replace(rule, conditions=tests)
+    rule, slope = replace(rule, conditions=tests), rule.stepped_slope
+    low: Any = test.low.value if isinstance(test, Range) and test.low else None
+    if not slope or low is None or low >= slope.start:
+        return rule
+    # A slope cannot start inside its bin, so the same line is drawn on by whole steps.
+    steps = math.ceil((slope.start - low) / slope.each)
+    start = float(f"{slope.start - steps * slope.each:.15g}")
+    return replace(rule, votes=rule.votes - steps * slope.votes, slope=replace(slope, start=start))
 
 
 def _ticked(test: Condition, ticks: Mapping[Value | None, bool]) -> Condition | None:

@@ -12,10 +12,13 @@ from rulegen.measure.catches import ratio
 from rulegen.measure.ranking import Ranking
 from rulegen.rules.actions import as_classes
 from rulegen.rules.columns import Label
+from rulegen.rules.conditions import Condition
 from rulegen.rules.points import scale_of
+from rulegen.rules.rule import DEFAULT_ID
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Totals, decide, matches
 from rulegen.support.arrays import Flags, Floats
+from rulegen.support.threads import using_threads
 from rulegen.workbench.rows import Aim, BenchRows, BothSums
 
 
@@ -25,19 +28,35 @@ class BothFigures(NamedTuple):
 
 
 class Figures:
-    """The figures of one version of the rules. Each is worked out when it is first asked for."""
+    """The figures of one version of the rules. Each is worked out when it is first asked for.
 
-    def __init__(self, rows: BenchRows, rule_set: RuleSet, aim: Aim) -> None:
+    Sums over a rule's matches are taken from the version `before`, if they cannot have changed.
+    """
+
+    def __init__(
+        self, rows: BenchRows, rule_set: RuleSet, aim: Aim, before: "Figures | None" = None
+    ) -> None:
         self.rows, self.rule_set, self.aim = rows, rule_set, aim
         self.read = rows.read(rule_set)
-        self.decisions = decide(rule_set, self.read)
+        with using_threads():
+            self.decisions = decide(rule_set, self.read)
+        self._basis = aim, rule_set.columns, rule_set.lets
+        self._of_matches: dict[tuple[Condition, ...], BothSums] = (
+            before._of_matches if before and before._basis == self._basis else {}
+        )
 
     @cached_property
     def by_rule(self) -> dict[int, BothSums]:
         """By number, the rows that each rule decides or, where rules share rows, matches."""
         rules = self.rule_set.with_default
         if not self.rule_set.policy.is_ordered:
-            return {rule.id: self.rows.sums(self.aim, self.rows_of(rule.id)) for rule in rules}
+            self._of_matches = {
+                rule.conditions: self._of_matches.get(rule.conditions)
+                or self.rows.sums(self.aim, self.rows_of(rule.id))
+                for rule in rules[:-1]
+            }
+            others = {DEFAULT_ID: self.rows.sums(self.aim, self.rows_of(DEFAULT_ID))}
+            return {rule.id: self._of_matches[rule.conditions] for rule in rules[:-1]} | others
         sums = self.rows.sums_by(self.aim, self.decisions.positions, len(rules), slice(None))
         return {rule.id: one for rule, one in zip(rules, sums, strict=True)}
 
@@ -100,8 +119,25 @@ class Figures:
         decided: Flags = self.decisions.positions == at
         return decided
 
+    def rows_to_build_on(self, rule_id: int) -> Flags:
+        """The rule's own or, if it has no training rows, all rows."""
+        return self.rows_of(rule_id) | (not self.by_rule[rule_id].training.rows)
+
     def changed_from(self, old: "Figures") -> Flags:
-        """The rows that get another answer than they did."""
+        """The rows that get another answer than they did, or another value for a further output."""
+        changed, now, before = (
+            self._other_answers(old),
+            self.decisions.further,
+            old.decisions.further,
+        )
+        for name in now.keys() | before.keys():
+            one, other = (x.get(name, np.full(self.rows.count, None)) for x in (now, before))
+            # NaN and None both stand for no value.
+            has_value = [(x == x) & np.not_equal(x, np.array(None)) for x in (one, other)]
+            changed |= (one != other) & (has_value[0] | has_value[1])
+        return changed
+
+    def _other_answers(self, old: "Figures") -> Flags:
         if self.rule_set.is_regression:
             same: Flags = np.isclose(self.answers, old.answers, rtol=1e-12, atol=0, equal_nan=True)
             return ~same

@@ -8,7 +8,7 @@ from rulegen.export.documents.drawing import DrawnNode, draw
 from rulegen.measure.catches import ratio
 from rulegen.rules.columns import Label
 from rulegen.rules.conditions import Condition, opposite
-from rulegen.rules.rule import Rule
+from rulegen.rules.rule import DEFAULT_ID, Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.arrays import Flags
 from rulegen.support.errors import OptionError
@@ -40,6 +40,7 @@ class NodeFigures(NamedTuple):
     place: PlacedNode
     sums: BothSums
     indices: list[float | None]
+    outcome: Label | None
 
 
 def placed(tree: HandNode) -> list[PlacedNode]:
@@ -87,7 +88,7 @@ def node_figures(tree: HandNode, figures: Figures, columns: RuleSet) -> Iterator
             None if own.rate is None else ratio(100 * own.rate, max(whole.rate or 0, 0))
             for own, whole in zip(sums, figures.whole, strict=True)
         ]
-        yield NodeFigures(place, sums, indices)
+        yield NodeFigures(place, sums, indices, outcome_for(figures, rows))
 
 
 def drawing_of(tree: HandNode, figures: Figures, columns: RuleSet, format: str) -> str:
@@ -112,7 +113,7 @@ def drawing_of(tree: HandNode, figures: Figures, columns: RuleSet, format: str) 
 
 
 def with_leaves_as_rules(tree: HandNode, figures: Figures, rule_set: RuleSet) -> RuleSet:
-    """A rule for each leaf, after the rules that there are. Those stay, and so come first.
+    """A rule for each leaf. After other rules, only the leaves that would change a row are added.
 
     A leaf gives the commonest class of its rows, or their mean. Where one class is to be found, it
     flags its rows if their rate is above that of the table.
@@ -121,11 +122,14 @@ def with_leaves_as_rules(tree: HandNode, figures: Figures, rule_set: RuleSet) ->
         raise OptionError("Leaves become rules of a first-match list, and these rules are none.")
     if not tree.children:
         raise OptionError("Split the tree first.")
-    leaves = (pair for pair in _with_rows(tree, figures, rule_set) if not pair[0].node.children)
-    rules = (
-        Rule(number, intersected(place.path), outcome_for(figures, rows))
-        for number, (place, rows) in enumerate(leaves, next_id(rule_set))
-    )
+    left, rules = figures.rows_of(DEFAULT_ID), list[Rule]()
+    for place, rows in _with_rows(tree, figures, rule_set):
+        outcome = outcome_for(figures, rows)
+        is_idle = outcome == rule_set.default.outcome or not (rows & left).any()
+        if not (place.node.children or (rule_set.rules and is_idle)):
+            rules.append(Rule(next_id(rule_set) + len(rules), intersected(place.path), outcome))
+    if not rules:
+        raise OptionError("After the rules that there are, these leaves would change no row.")
     return replace(rule_set, rules=(*rule_set.rules, *rules))
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from rulegen.workbench.splitting import SplitFinder
 
 # These are judgements. So many of each kind are offered, and a new rule has so many conditions.
-_MOST, _CONDITIONS = 3, 3
+_MOST, _MOST_TUNED, _CONDITIONS = 3, 5, 3
 # A new rule takes at least this share of the table, and each further condition must raise its rate
 # by this factor.
 _LEAST_SHARE, _LEAST_LIFT = 0.01, 1.15
@@ -85,7 +85,7 @@ def is_riskier(figures: Figures, rule_id: int) -> bool:
 def tuning_edits(
     figures: Figures, editable: RuleSet, max_share: float | None
 ) -> Iterator[Suggestion]:
-    """What `tune` does to each rule, each by itself, and then all of that together."""
+    """What `tune` does to each rule, from the best edits down, and then all of it together."""
     rows, old = figures.rows, figures.rule_set
     table = rows.training_table
     table = table.keep(
@@ -97,14 +97,15 @@ def tuning_edits(
     before = {rule.id: rule for rule in old.rules}
     after = {rule.id: replace(rule, statistics=None) for rule in tuned.rules}
     changed = [*dict.fromkeys(edit.rule for edit in (tuned.tuning.edits if tuned.tuning else ()))]
-    for rule_id in (one for one in changed if before.get(one) != after.get(one)):
+    for rule_id in [one for one in changed if before.get(one) != after.get(one)][:_MOST_TUNED]:
         was, now = before.get(rule_id), after.get(rule_id)
         if was is None and now:
             edited = edits.with_rule(editable, now.conditions, now.outcome)
             now = edited.rules[-1]
         else:
             edited = edits.with_rules(editable, {rule_id: [now] if now else []})
-        yield _suggestion(figures, was, now, edited)
+        if (suggestion := _suggestion(figures, was, now, edited)).totals != figures.totals:
+            yield suggestion
     if changed[1:]:
         yield _suggestion(figures, None, None, replace(editable, rules=tuple(after.values())))
 

@@ -74,7 +74,7 @@ def test_a_bad_edit_changes_nothing(opened):
     ):
         with pytest.raises(rulegen.RulegenError, match=message):
             one.apply(edit(one.editable))
-        assert not (one.has_unsaved_edits or one.history.past)
+        assert (one.has_unsaved_edits, len(one.history.past)) == (False, 0)
     with pytest.raises(rulegen.RulegenError, match="cannot change here"):
         bench.apply_text(bench.text.replace("PREDICT status", "PREDICT arrears2"))
 
@@ -86,6 +86,46 @@ def test_a_bin_of_one_amount_is_a_neighbour_too(opened):
     bench.history.undo()
     bench.merge_bins(2, 3)
     assert "RULE 2: IF amount >= 9000" in bench.text
+
+
+def test_side_effects_are_told(opened, caplog):
+    card = opened(
+        CARD.replace("CHARACTERISTIC job", "CHARACTERISTIC job IF job IS MISSING THEN 5 POINTS")
+    )
+    for is_ticked in True, False:
+        card.apply(edits.with_ticks(card.editable, 4, 0, {None: is_ticked}))
+    bench = opened(f'{LIST} EXAMPLE "Small": home = "rent", amount = 9000 GIVES "good"')
+    bench.apply(edits.with_threshold(bench.editable, 1, 1, "low", 8000))
+    tests = edits.parse_conditions(bench.editable, 'arrears = "yes" AND age > 30')
+    bench.apply(edits.with_rule(bench.editable, tests, "good"))
+    assert [text.removeprefix("Note: ") for text in caplog.messages][-4:] == [
+        "Bin 6 is gone.",
+        f"No bin of job holds {FRAME['job'].null_count()} rows, so there it is neutral.",
+        'The example "Small" fails: its prediction is "bad", not "good".',
+        "Rule 3 has no rows. Earlier rules may take them all.",
+    ]
+
+
+def test_another_output_is_a_change(opened):
+    bench = opened(LIST.replace('"yes" THEN "bad"', '"yes" THEN "bad" SET code = "A", fee = 5'))
+    assert not bench.changed.any()
+    bench.apply_text(bench.text.replace('"A"', '"B"'))
+    assert (bench.changed == bench.figures.rows_of(2)).all()
+
+
+def test_a_slope_goes_on_where_its_bin_grows(opened):
+    bench = opened(CARD.replace("THEN 0 POINTS", "THEN 0 POINTS PLUS 3 FOR EACH 1000"))
+    bench.apply(edits.with_threshold(bench.editable, 1, 0, "high", 3500))
+    rows = {"amount": [3500, 3600, 4000, 7000], "job": [None] * 4}
+    assert (bench.rules.decide(rows).points - 450).tolist() == [-10, -6, -3, 6]
+
+
+def test_leaves_after_rules_leave_else_its_rows(opened):
+    bench = opened(LIST)
+    bench.split(1, 'arrears = "yes"')
+    bench.split(3, 'job = "part-time"')
+    bench.add_leaves()
+    assert [rule.outcome for rule in bench.rules.rules] == ["bad"] * 3
 
 
 def test_a_new_column_brings_no_rare_value_into_the_file(opened):
