@@ -32,6 +32,15 @@ def test_the_weather_tree_as_text():
     ]
 
 
+def test_the_report_draws_rules_that_are_a_tree():
+    rules = rulegen.parse(
+        "PREDICT y AS NUMBER IF x < 2 THEN 1 IF x >= 2 OR x IS MISSING THEN 5 ELSE 0"
+    )
+    page = rules.report(repeated("x y", (3, 1, 2.0), (1, 3, 10.0)))
+    assert "75.0% of all, index 50" in page
+    assert "25.0% of all, index 250" in page
+
+
 def test_user_text_stays_text_in_svg():
     texts = texts_of(rulegen.grow(AWKWARD_TABLE, "y", algorithm="id3").export("svg"))
     assert {f"`<x>` = {text}" for text in SPELLED} <= {text.removesuffix(" *") for text in texts}

@@ -49,8 +49,7 @@ def render_report(
     catches = None
     if isinstance(evaluation, ClassEvaluation | ActionEvaluation):
         catches = evaluation.catches
-    with_counts = measured(rule_set, counts) if counts.n_labelled else rule_set
-    shares = importances(with_counts)
+    shares = importances(measured(rule_set, counts) if counts.n_labelled else rule_set)
     inputs_of = rule_set.derivations.inputs_of
     columns = [
         (
@@ -87,7 +86,7 @@ def render_report(
         caught_in_a_fifth=catches and _caught_in_a_fifth(catches),
         digits=amount_in_digits,
         columns=sorted(columns, key=lambda entry: -(entry[2] or 0)),
-        tree=tree_picture(with_counts, label) if counts.n_labelled else None,
+        tree=tree_picture(rule_set, counts, label) if counts.n_labelled else None,
         sql=sql,
         sql_problem=problem,
         engine=engine.title,
