@@ -3,16 +3,17 @@
 No open tool does this job. So each time stands beside `evaluate` on the same rows in memory.
 """
 
-import gc
 import shutil
+import subprocess
+import sys
 import tempfile
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import median
 from threading import Thread
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from playwright.sync_api import Page, sync_playwright
 
 import rulegen
 from benchmarks.suite import print_header, print_row, table
-from benchmarks.timing import seconds, timed
+from benchmarks.timing import seconds
 from rulegen.measure.tables import opened
 from rulegen.rules.conditions import Range
 from rulegen.table.options import FileOptions
@@ -29,6 +30,8 @@ from rulegen.web.server import Server
 from rulegen.workbench import open_workbench
 
 _ROWS, _RULES, _EDITS = 200_000, 50, 400
+# Milliseconds in which a page's work in the background ends.
+_SETTLING = 1_500
 _STEP = """async ([selector, value]) => {
   const element = document.querySelector(selector), start = performance.now();
   if (value === null) element.click();
@@ -59,15 +62,30 @@ def _riskiest_leaves(frame: pl.DataFrame, target: str) -> rulegen.Rules:
     return replace(tree, rules=rules, default=replace(tree.default, outcome=usual))
 
 
-def _megabytes() -> float:
-    gc.collect()
-    lines = Path("/proc/self/status").read_text().splitlines()
+def _megabytes(process: int) -> float:
+    lines = Path(f"/proc/{process}/status").read_text().splitlines()
     return int(next(line for line in lines if "VmRSS" in line).split()[1]) / 1000
 
 
-def _measure(page: Page, rules: rulegen.Rules, frame: pl.DataFrame, path: Path) -> None:
-    rules.save(path)
-    read, peer = opened(frame, FileOptions()), seconds(partial(rules.evaluate, frame), 3)
+def _after_reading(page: Page, path: Path, frame: pl.DataFrame) -> float:
+    """Seconds from a table that is read to a usable page. Only one process can tell those."""
+    read = opened(frame, FileOptions())
+    # The command has built its parser of rule text before it reads the table.
+    rulegen.load(path)
+    start = perf_counter()
+    server = Server(open_workbench(path, read))  # type: ignore[arg-type]
+    Thread(target=server.run, daemon=True).start()
+    page.goto(server.address)
+    spent = perf_counter() - start
+    page.wait_for_timeout(_SETTLING)
+    server.stop()
+    return spent
+
+
+def _measure(page: Page, rules: rulegen.Rules, frame: pl.DataFrame, folder: Path) -> None:
+    rules.save(path := folder / "policy.rules")
+    frame.write_csv(data := folder / "rows.csv")
+    peer = seconds(partial(rules.evaluate, frame), 3)
     kind = f"{len(rules.rules)} {'bins' if rules.scale else 'rules'}"
 
     def show(work: str, spent: float) -> None:
@@ -77,43 +95,39 @@ def _measure(page: Page, rules: rulegen.Rules, frame: pl.DataFrame, path: Path) 
         spent: float = page.evaluate(_STEP, [selector, value])
         return spent
 
-    def first_page() -> Server:
-        server = Server(open_workbench(path, read))  # type: ignore[arg-type]
-        Thread(target=server.run, daemon=True).start()
-        page.goto(server.address)
-        return server
+    def edit() -> float:
+        return step(".slider [name=value]", str(next(values)))
 
-    server, spent = timed(first_page)
-    show("The first page, once the table is read", spent)
+    show("The first page, from a table that is read", _after_reading(page, path, frame))
     rule, bound = next(
         (rule, test.high)
         for rule in rules.rules
-        for test in rule.conditions[: 1 if rules.scale else None]
+        for test in rule.conditions
         if isinstance(test, Range) and test.high and not test.low
     )
-    step(f"#rule-{rule.id} a.whole")
     limit: Any = bound.value
-    values = (str(round(limit) - at) for at in count(1))
-    edit: Callable[[], float] = lambda: step(".slider [name=value]", next(values))  # noqa: E731
-    show("The first edit", edit())
-    # This waits for the tree learner, which loads in the background.
-    show("The best splits, the first time", step("nav a[href*='tab=tree']"))
-    step("nav a[href*='tab=rules']")
-    early, before = [edit() for _ in range(_EDITS // 2)], _megabytes()
-    late = [edit() for _ in range(_EDITS // 2)]
-    show("An edit, median", median(early + late))
-    show("An edit, 99th percentile", float(np.quantile(early + late, 0.99)))
-    print_row(
-        kind,
-        f"Growth of memory in the last {len(late)} edits",
-        f"{_megabytes() - before:.0f} MB",
-        "",
-    )
-    if not rules.scale:
-        show("Suggested rules and conditions", step("nav a[href*='tab=suggestions']"))
-        show("tune's edits, the first time", step("[name=share]", "10"))
-        show("tune's edits, for another limit", step("[name=share]", "12"))
-    server.stop()
+    values, start = count(round(limit) - 1, -1), perf_counter()
+    arguments = [sys.executable, "-m", "rulegen", "edit", str(path), str(data), "--quiet"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as command:
+        assert command.stdout
+        page.goto(command.stdout.readline().strip())
+        show("The first page, from the command's start", perf_counter() - start)
+        step(f"#rule-{rule.id} a.whole")
+        show("An edit at once, while the learners load", edit())
+        tab = "tree" if rules.scale else "suggestions"
+        show(f"The {tab} tab straight after that", step(f"nav a[href*='tab={tab}']"))
+        step("nav a[href*='tab=rules']")
+        early, before = [edit() for _ in range(_EDITS // 2)], _megabytes(command.pid)
+        late = [edit() for _ in range(_EDITS // 2)]
+        show("An edit, median", median(early + late))
+        show("An edit, 99th percentile", float(np.quantile(early + late, 0.99)))
+        growth = f"{_megabytes(command.pid) - before:+.0f} MB"
+        print_row(kind, f"Memory after {len(late)} more edits", growth, "")
+        if not rules.scale:
+            show("Suggested rules and conditions", step("nav a[href*='tab=suggestions']"))
+            show("tune's edits, the first time", step("[name=share]", "10"))
+            show("tune's edits, for another limit", step("[name=share]", "12"))
+        command.kill()
 
 
 def main() -> None:
@@ -125,7 +139,7 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for rules in _riskiest_leaves(sample, target), card:
             page = browser.new_page(viewport={"width": 1280, "height": 720})
-            _measure(page, rules, frame, Path(folder) / "policy.rules")
+            _measure(page, rules, frame, Path(folder))
 
 
 if __name__ == "__main__":

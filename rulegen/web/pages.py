@@ -1,6 +1,7 @@
 """The page: what each of its tabs shows. The address says which, so a reload keeps the place."""
 
 import re
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -71,7 +72,9 @@ def render_page(visit: Visit, view: Form, notes: Sequence[str] = ()) -> str:
         context,
         bench=bench,
         rules=figures.rule_set,
-        figures=figures,
+        # A template's context lies in a cycle, which would keep old versions' arrays until the
+        # next full collection.
+        figures=weakref.proxy(figures),
         aim=figures.aim,
         changed=bench.rows.sums(figures.aim, bench.changed),
         tab=tab,

@@ -55,7 +55,7 @@ def test_each_view_of_a_chain_is_within_the_engines_limit(dialect):
 
 
 def test_without_a_view_the_refusal_names_the_chain():
-    with pytest.raises(ExportError, match="chain of views, export it with --table and --view"):
+    with pytest.raises(ExportError, match="into a chain, add --table and --view"):
         case(100)[0].export(dialect="athena", table="loans")
 
 
