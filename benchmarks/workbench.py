@@ -26,7 +26,7 @@ from benchmarks.timing import seconds
 from rulegen.measure.tables import opened
 from rulegen.rules.conditions import Range
 from rulegen.table.options import FileOptions
-from rulegen.web.server import Server
+from rulegen.web.server import PageServer
 from rulegen.workbench import open_workbench
 
 _ROWS, _RULES, _EDITS = 200_000, 50, 400
@@ -73,7 +73,7 @@ def _after_reading(page: Page, path: Path, frame: pl.DataFrame) -> float:
     # The command has built its parser of rule text before it reads the table.
     rulegen.load(path)
     start = perf_counter()
-    server = Server(open_workbench(path, read))  # type: ignore[arg-type]
+    server = PageServer(open_workbench(path, read))  # type: ignore[arg-type]
     Thread(target=server.run, daemon=True).start()
     page.goto(server.address)
     spent = perf_counter() - start

@@ -27,7 +27,7 @@ _HEADERS = {
 }
 
 
-class Server:
+class PageServer:
     """The token is a part of every path. A cookie would also go to this machine's other ports."""
 
     def __init__(self, bench: Workbench, port: int = 0) -> None:

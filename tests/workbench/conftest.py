@@ -2,7 +2,7 @@ from threading import Thread
 
 import pytest
 
-from rulegen.web.server import Server
+from rulegen.web.server import PageServer
 from rulegen.workbench import open_workbench
 from tests.helpers.tables import LOANS
 
@@ -24,7 +24,7 @@ def serve():
     servers = []
 
     def start(bench):
-        servers.append(Server(bench))
+        servers.append(PageServer(bench))
         Thread(target=servers[-1].run, daemon=True).start()
         return servers[-1]
 

@@ -38,12 +38,12 @@ def edit(
         )
     import webbrowser
 
-    from rulegen.web.server import Server
+    from rulegen.web.server import PageServer
 
     refuse_overwriting(rules_file, data)
     with working("Reading"):
         bench = open_workbench(rules_file, data, **options)
-    server = Server(bench, port)
+    server = PageServer(bench, port)
     emit(f"{server.address}\n")
     note("Open that address in a browser on this machine. Ctrl+C stops the workbench.")
     if sys.stdout.isatty() and not no_browser:
