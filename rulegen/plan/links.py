@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from rulegen.plan.comments import harmless
-from rulegen.plan.operators import CLAMPED, HIGHEST, NOT_NEGATIVE, POWER_OF_TWO
+from rulegen.plan.operators import CLAMPED, HIGHEST, NOT_NEGATIVE, POWER, POWER_OF_TWO
 from rulegen.plan.plan import Answer, Arm, Formula
 from rulegen.rules.columns import Kind, Label
 from rulegen.rules.curves import NEARLY_IMPOSSIBLE, TIE, CalibrationCurve
@@ -129,7 +129,7 @@ class _ClassLink:
         """The probabilities of one part's scores."""
         scores, totals = [self.scale.scores[at] for at in part], [self.totals[at] for at in part]
         number = scores[0].part or 1
-        if any(score.curve and score.curve.of_probability for score in scores):
+        if any(score.curve and not score.curve.is_of_total for score in scores):
             odds, all_odds = self._odds(part, call(HIGHEST, *totals), f"all_odds_{number}")
         shares: list[Expression] = []
         for score, total in zip(scores, totals, strict=True):
@@ -139,7 +139,11 @@ class _ClassLink:
                 name, share = total.name.replace("total", "raw"), odds[score.label]
                 title = f"The uncalibrated probability of {whose(score)}"
                 value = self._named(name, title, call(DIVIDE, share, all_odds), stage=_UNCALIBRATED)
-            name, new = total.name.replace("total", "calibrated"), _along(score.curve, value)
+            if score.curve.of_log_odds:
+                new = self._along_log_odds(score, total, odds)
+            else:
+                new = _along(score.curve, value)
+            name = total.name.replace("total", "calibrated")
             title = f"The calibrated probability of {whose(score)}"
             shares.append(self._named(name, title, new, stage=_CALIBRATED))
         if not (part[1:] and self.scale.is_normalised):
@@ -147,6 +151,29 @@ class _ClassLink:
         whole = call(ADD, *shares, len(shares) * NEARLY_IMPOSSIBLE)
         total = self._named(f"all_calibrated_{number}", "Their sum, which is never 0", whole)
         return [call(DIVIDE, call(ADD, share, NEARLY_IMPOSSIBLE), total) for share in shares]
+
+    def _along_log_odds(
+        self, score: Score, total: Reference, odds: dict[Label | None, Expression]
+    ) -> Expression:
+        """A power takes the place of a logarithm, which would need a form in every language.
+
+        With x = ln(own / others) and y = y0 + slope * (x - x0):
+        e ^ -y = e ^ -y0 * (e ^ x0 * others / own) ^ slope
+        """
+        assert score.curve
+        (start, bottom), (end, top) = score.curve.knots
+        first, *more = (value for label, value in odds.items() if label != score.label)
+        others = call(ADD, first, *more) if more else first
+        against = call(DIVIDE, others, call(ADD, odds[score.label], NEARLY_IMPOSSIBLE))
+        held = call(CLAMPED, against, math.exp(-end), math.exp(-start))
+        base = self._named(
+            total.name.replace("total", "raw"),
+            f"The uncalibrated odds against {whose(score)}, as a share of their limit",
+            call(MULTIPLY, held, math.exp(start)),
+            stage=_UNCALIBRATED,
+        )
+        power = call(POWER, base, (top - bottom) / (end - start))
+        return call(DIVIDE, 1.0, call(ADD, 1.0, call(MULTIPLY, math.exp(-bottom), power)))
 
     def _highest(self, name: str, totals: Sequence[Reference], stage: int = 0) -> Reference:
         return self._named(name, "The highest total", call(HIGHEST, *totals), Kind.INTEGER, stage)

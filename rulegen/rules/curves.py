@@ -22,6 +22,8 @@ TIE = 1e-9
 NEARLY_IMPOSSIBLE = 1e-200
 # The odds are then within 2 ^ 500, which every engine can compute.
 MOST_LOG_ODDS = 340
+# A double tells no probability from 1 beyond this.
+_MOST_RAW_LOG_ODDS = 37
 # Each knot is a term of a sum, and SQLite nests an expression 1,000 deep.
 _MOST_KNOTS = 800
 
@@ -31,17 +33,23 @@ class CalibrationCurve(NamedTuple):
 
     x is the score's total or, if `of_probability`, its uncalibrated probability. y is the new
     probability or, if `in_log_odds`, the natural logarithm of its odds. So isotonic regression has
-    many knots, and Platt scaling has two in log odds.
+    many knots, and Platt scaling has two in log odds. If `of_log_odds`, x is the logarithm of its
+    class's uncalibrated odds against all others, and the curve is one line in log odds.
     """
 
     knots: tuple[tuple[float, float], ...]
     of_probability: bool = False
     in_log_odds: bool = False
+    of_log_odds: bool = False
 
     def __call__(self, values: Floats | Ints) -> Floats:
         xs, ys = np.array(self.knots).T
         found: Floats = np.interp(values.astype(np.float64), xs, ys)
         return 1 / (1 + np.exp(-found)) if self.in_log_odds else found
+
+    @property
+    def is_of_total(self) -> bool:
+        return not (self.of_probability or self.of_log_odds)
 
     @property
     def extremes(self) -> tuple[float, float]:
@@ -54,6 +62,12 @@ def check_curve(curve: CalibrationCurve) -> None:
     knots = curve.knots
     if not 2 <= len(knots) <= _MOST_KNOTS:
         raise RuleError(f"A calibration has from 2 to {_MOST_KNOTS} pairs.", "bad-value")
+    if curve.of_log_odds and (
+        knots[2:] or not curve.in_log_odds or max(abs(x) for x, _ in knots) > _MOST_RAW_LOG_ODDS
+    ):
+        limit = _MOST_RAW_LOG_ODDS
+        message = f"FROM LOG ODDS goes TO LOG ODDS, with two pairs that start within ±{limit}."
+        raise RuleError(message, "bad-value")
     least, most = (-MOST_LOG_ODDS, MOST_LOG_ODDS) if curve.in_log_odds else (0, 1)
     before = -math.inf
     for number, (x, y) in enumerate(knots, 1):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rulegen.rules.adverse import adverse_by_names, evident_adverse
 from rulegen.rules.columns import Label, Values
-from rulegen.rules.curves import NEARLY_IMPOSSIBLE, TIE
+from rulegen.rules.curves import NEARLY_IMPOSSIBLE, TIE, CalibrationCurve
 from rulegen.rules.factors import factor_of
 from rulegen.rules.lines import LinearTerm
 from rulegen.rules.rule import Rule
@@ -204,13 +204,14 @@ def _doubled(times: Floats) -> Floats:
 
 
 def _calibrated(scale: Scale, scores: Sequence[Score], totals: Ints, shares: Floats) -> Floats:
-    new = np.column_stack(
-        [
-            score.curve(shares[:, at] if score.curve.of_probability else totals[:, at])
-            for at, score in enumerate(scores)
-            if score.curve
-        ]
-    )
+    def along(at: int, curve: CalibrationCurve) -> Floats:
+        if not curve.of_log_odds:
+            return curve(shares[:, at] if curve.of_probability else totals[:, at])
+        # The others are added up, since 1 - p has few digits when p is near 1.
+        own, others = shares[:, at], np.delete(shares, at, axis=1).sum(axis=1)
+        return curve(np.log(own.clip(NEARLY_IMPOSSIBLE) / others.clip(NEARLY_IMPOSSIBLE)))
+
+    new = np.column_stack([along(at, one.curve) for at, one in enumerate(scores) if one.curve])
     if not scores[1:]:
         return np.hstack([new, 1 - new])
     return _normalised(new + NEARLY_IMPOSSIBLE) if scale.is_normalised else new

@@ -107,7 +107,9 @@ def check_reach(scale: Scale, rules: Sequence[Rule], trees: Sequence[RuleTree]) 
     if scale.is_shares:
         lows, highs = zip(*_extremes(scale, rules, trees), strict=True)
         is_single = len(scale.parts[0]) == 1
-        is_void = any(not sum(lows[at] for at in part) for part in scale.parts)
+        # A curve of log odds has an answer even for a row in which every total is 0.
+        divides = not all(score.curve and score.curve.of_log_odds for score in scale.scores)
+        is_void = divides and any(not sum(lows[at] for at in part) for part in scale.parts)
         if min(lows) < 0 or (max(highs) > scale.step if is_single else is_void):
             raise RuleError(
                 "With these points, a probability could fall outside 0 to 1. Check the scale, the "

@@ -7,6 +7,7 @@ import pytest
 
 import rulegen
 from rulegen.support.errors import RulegenError
+from tests.helpers.databases import SQL_ENGINES, connect
 
 HEAD = 'PREDICT y AS ONE OF ("no", "yes") DECIDE BY POINTS SCALE 10 POINTS DOUBLE THE ODDS\n'
 CARD = f'{HEAD} BASE 0 POINTS FOR "yes" EVEN ODDS AT 0 FROM 1 POINTS THEN "yes" ELSE "no"\n'
@@ -133,3 +134,37 @@ def test_a_linear_term_has_no_figure_that_its_one_bin_would_make_up():
 def test_check_finds_a_cut_off_that_the_curves_never_cross(cut_off, lost):
     (finding,) = rulegen.parse(PARTS.replace("0.6 THEN", f"{cut_off} THEN")).check().findings
     assert finding.message.startswith(f'No row can be "{lost}"')
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "engine", [*SQL_ENGINES, pytest.param("programs", marks=pytest.mark.runtimes)]
+)
+def test_a_curve_of_log_odds_is_a_power_of_the_odds(engine):
+    """Its slope of 2 squares the odds, which are held within e ^ 3."""
+    curve = "CALIBRATED FROM LOG ODDS TO LOG ODDS (-3, -6), (3, 6)"
+    rules = rulegen.parse(
+        f"""PREDICT y AS ONE OF ("no", "yes") DECIDE BY POINTS SCALE 100 POINTS MEAN CERTAINTY
+        BASE 0 POINTS FOR "yes" {curve}
+        TREE: IF x > 2 THEN 100 POINTS ELSE IF x > 1 THEN 75 POINTS ELSE 0 POINTS
+        FROM PROBABILITY 0.5 THEN "yes" ELSE "no" """
+    )
+    three = rulegen.parse(
+        f"""PREDICT y AS ONE OF ("a", "b", "c") DECIDE BY POINTS SCALE 10 POINTS DOUBLE THE ODDS
+        {" ".join(f'BASE 0 POINTS FOR "{one}" EVEN ODDS AT 0 {curve}' for one in "abc")}
+        IF x IS NOT MISSING THEN 0 POINTS FOR "b" PLUS 10 PER UNIT"""
+    )
+    cells, least = {"x": [3, 2, 1, -1e9, 1e9]}, 1 / (1 + math.exp(6))
+    np.testing.assert_allclose(rules.predict_proba(cells)[:3, 1], [1 - least, 0.9, least])
+    np.testing.assert_allclose(three.predict_proba(cells)[2], np.array([1, 5, 1]) / 7)
+    for one in rules, three:
+        assert rulegen.parse(one.export()) == one == rulegen.parse(one.export("json"))
+        np.testing.assert_allclose(_in_numpy(one, cells), one.predict_proba(cells))
+        verification = one.verify(cells, db=connect("sqlite" if engine == "programs" else engine))
+        assert verification.ok
+        assert not (engine == "programs" and verification.skipped)
+
+
+def _in_numpy(rules, cells):
+    exec(rules.export("numpy"), module := {})
+    return module["decide"](cells).probabilities

@@ -17,7 +17,7 @@ from rulegen.export.sql.inputs import Inputs
 from rulegen.export.sql.literals import result
 from rulegen.export.templating import LINE_WIDTH
 from rulegen.plan.comments import harmless
-from rulegen.plan.operators import CLAMPED, HIGHEST, NOT_NEGATIVE, POWER_OF_TWO
+from rulegen.plan.operators import CLAMPED, HIGHEST, NOT_NEGATIVE, POWER, POWER_OF_TWO
 from rulegen.plan.plan import Arm, Plan, Points, RuleNote, Term, Total, leaves
 from rulegen.rules.conditions import Condition
 from rulegen.rules.expressions import Call, Expression
@@ -221,6 +221,7 @@ class CaseWriter:
         return Arithmetic(
             literal=lambda value: result(value, dialect),
             functions={
+                POWER: "POWER({})",
                 POWER_OF_TWO: f"POWER({result(2.0, dialect)}, {{}})",
                 NOT_NEGATIVE: not_negative,
                 CLAMPED: CLAMPING,

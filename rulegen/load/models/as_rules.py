@@ -105,7 +105,9 @@ def as_points(model: Model, terms: Leaves | LinearCard, target: str | None) -> R
         if len(rules) > MOST_LEAVES:
             raise _too_large("more")
     # A point for each class keeps a forest's totals from all being zero, whatever is edited.
-    least = int(link is Link.SHARES and len(labels) > 1)
+    # A logarithm would magnify that point, and needs none.
+    has_logarithm = any(curve.of_log_odds for curve in model.curves)
+    least = int(link is Link.SHARES and len(labels) > 1 and not has_logarithm)
     curves = [in_points(curve, for_one) for curve in model.curves]
     scores = tuple(
         Score(label, points(base) + least, part=part, curve=curve)

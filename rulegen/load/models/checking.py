@@ -153,7 +153,13 @@ def _tolerance(model: Model, decisions: Decisions) -> Any:
     error = error + point * len(model.coefficients)
     if not scale.is_calibrated:
         return error
-    moved, usual = np.ceil(error / point).astype(np.int64), decisions.probabilities
+    lost: Any = 0
+    for part in scale.parts if model.output is RawScore.LOG_ODDS else ():
+        # scikit-learn may calibrate a rounded probability, of which 1 - p has few digits.
+        ranked = np.sort(decisions.totals[:, part], axis=1)
+        lead = point * (ranked[:, -1] - (ranked[:, -2] if part[1:] else 0))
+        lost = np.maximum(lost, model.epsilon * np.exp(lead.clip(0, -math.log(model.epsilon))))
+    moved, usual = np.ceil((error + lost) / point).astype(np.int64), decisions.probabilities
     for at, sign in product(range(len(scale.scores)), (1, -1)):
         totals = decisions.totals.copy()
         totals[:, at] += sign * moved
@@ -169,9 +175,7 @@ def _is_beyond_the_curves(scale: Scale, totals: Ints) -> Flags:
     beyond = np.zeros(len(totals), dtype=np.bool_)
     for part in (part for part in scale.parts if part[1:]):
         curves = [(at, scale.scores[at].curve) for at in part]
-        given = [
-            c(totals[:, at]) for at, c in curves if c and c.in_log_odds and not c.of_probability
-        ]
+        given = [c(totals[:, at]) for at, c in curves if c and c.in_log_odds and c.is_of_total]
         if given:
             beyond |= np.max(given, axis=0) < _NEXT_TO_NOTHING
     return beyond

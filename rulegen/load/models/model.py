@@ -157,6 +157,11 @@ class Model:
             bases=[base * factor + shift for base in self.bases],
         )
 
+    @property
+    def epsilon(self) -> float:
+        """The step from 1 to the next number of the type that its probabilities have."""
+        return 2.0**-23 if self.rounding == FOUR_BYTE_ROUNDING else 2.0**-52
+
     def with_one_score(self) -> "Model":
         """A softmax of two scores is the logistic function of their difference."""
         if (len(self.classes), len(self.bases)) != (2, 2) or self.curves:

@@ -130,7 +130,8 @@ def _scale(fields: dict[str, Any]) -> Scale:
 
 def _curve(fields: dict[str, Any]) -> CalibrationCurve:
     knots = tuple((float(x), float(y)) for x, y in fields["knots"])
-    return CalibrationCurve(knots, bool(fields["of_probability"]), bool(fields["in_log_odds"]))
+    kinds = (bool(fields[name]) for name in ("of_probability", "in_log_odds", "of_log_odds"))
+    return CalibrationCurve(knots, *kinds)
 
 
 def _heading(fields: dict[str, Any], scale: dict[str, Any]) -> Heading:

@@ -216,6 +216,7 @@ def _curve(clause: Node) -> CalibrationCurve:
         tuple((float(x), float(y)) for x, y in knots),
         bool(branch(clause, "of_probability")),
         bool(branch(clause, "in_log_odds")),
+        bool(branch(clause, "of_log_odds")),
     )
     try:
         check_curve(curve)

@@ -37,7 +37,7 @@ def beside_thresholds(rules, rows, random):
 
 
 def is_narrow(model, rows):
-    return "XGB" in str(model.get_params()) or (rows.dtypes == np.float32).any()
+    return "XGB" in model.__repr__(N_CHAR_MAX=10**6) or (rows.dtypes == np.float32).any()
 
 
 def assert_same_answers(rules, model, rows):
