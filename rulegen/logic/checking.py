@@ -126,6 +126,7 @@ def check(
             with suppress(OutOfBudgetError):
                 findings += list(_idle_in_ors(space, rule_set, boxes, position))
     findings += _protected(rule_set, rule_set.default)
+    findings += _uncrossed_cut_off(rule_set)
     findings += _unreachable_classes(rule_set)
     proved = []
     for trend in rule_set.monotone:
@@ -207,8 +208,8 @@ def _spelled(rule_set: RuleSet, rule: Rule) -> str:
     return f"IF {tests} THEN {spell_value(rule.outcome)}"
 
 
-def _unreachable_classes(rule_set: RuleSet) -> Iterator[Finding]:
-    """Report each class of a scorecard for which no row can have the points."""
+def _uncrossed_cut_off(rule_set: RuleSet) -> Iterator[Finding]:
+    """Report a cut-off that a calibration's probabilities all lie on one side of."""
     if (scale := rule_set.scale) and (cut_off := scale.least_probability) is not None:
         curves = [score.curve for score in scale.scores if score.curve]
         lowest, highest = np.mean([curve.extremes for curve in curves], axis=0)
@@ -221,6 +222,10 @@ def _unreachable_classes(rule_set: RuleSet) -> Iterator[Finding]:
                 f"from {lowest:.6g} to {highest:.6g}."
             )
             yield Finding("impossible", rule_set.default.id, message)
+
+
+def _unreachable_classes(rule_set: RuleSet) -> Iterator[Finding]:
+    """Report each class of a scorecard for which no row can have the points."""
     if rule_set.scale and rule_set.classes and not (rule_set.beyond_proofs or rule_set.trees):
         rule_set = without_slopes(rule_set)
         space = RowSpace(rule_set, fractions=True)

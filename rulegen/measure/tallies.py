@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.rules.columns import Label
-from rulegen.rules.losses import LOSSES
 from rulegen.rules.points import predictions_at, probabilities_at, scale_of
 from rulegen.rules.rule import Statistics
 from rulegen.rules.ruleset import RuleSet
@@ -124,7 +123,7 @@ def tally(
 
 def _of_loss(rule_set: RuleSet, actual: Floats, predicted: Floats) -> list[Floats]:
     """By row, the terms from EXPECTED on."""
-    loss = LOSSES[rule_set.loss or "squared"]
+    loss = rule_set.measured_loss
     is_taken = loss.can_take(actual) & ((predicted > 0) | (not loss.power))
     taken, means = np.where(is_taken, actual, 1.0), np.where(is_taken, predicted, 1.0)
     deviances = loss.deviances(taken, means), loss.deviances(taken, 1.0)

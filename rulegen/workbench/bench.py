@@ -197,8 +197,7 @@ class Workbench:
             names = [one.column for one in edits.rule_in(self.editable, rule_id).conditions]
             if not (splits := self.finder.best(self.figures.rows_of(rule_id), None, 1, names)):
                 raise OptionError("This bin's rows cannot be told apart by its own column.")
-            test = splits[0].children[0].condition
-        assert test
+            test = splits[0].branches[0]
         self.apply(bins.with_bin_split(self.editable, rule_id, test))
 
     def refit(self) -> None:
@@ -222,8 +221,7 @@ class Workbench:
 
     def branch_sums(self, rows: Flags, split: HandNode) -> list[BothSums]:
         """How a split would share out these rows."""
-        tests = [[child.condition] for child in split.children if child.condition]
-        parts = self.rows.meeting(self.editable, tests)
+        parts = self.rows.meeting(self.editable, [[test] for test in split.branches])
         return [self.rows.sums(self.figures.aim, rows & part) for part in parts]
 
     def split(self, node: int, split: HandNode | str) -> None:
@@ -261,7 +259,7 @@ class Workbench:
         for effect in side_effects(old, new):
             logging.getLogger("rulegen").warning("Note: %s", effect)
         self._shown = text, new
-        self.history.add(self.history.current._replace(text=self._shown[0]))
+        self.history.add(self.history.current._replace(text=text))
 
     def _measure(self, rule_set: RuleSet) -> Figures:
         check_size(rule_set)

@@ -24,6 +24,11 @@ class HandNode(NamedTuple):
     children: tuple["HandNode", ...] = ()
     score: str = ""
 
+    @property
+    def branches(self) -> list[Condition]:
+        """The condition that leads to each child."""
+        return [child.condition for child in self.children if child.condition]
+
 
 class PlacedNode(NamedTuple):
     """`path` has the conditions from the root down, and `parent` is a number or 0."""
@@ -95,7 +100,7 @@ def drawing_of(tree: HandNode, figures: Figures, columns: RuleSet, format: str) 
     """With the figures of the training rows."""
     table, nodes = figures.rows, []
     for (_, parent, path, node), rows in _with_rows(tree, figures, columns):
-        tested = node.children[0].condition if node.children else None
+        tested = node.branches[0] if node.children else None
         nodes.append(
             DrawnNode(
                 parent - 1 if parent else None,

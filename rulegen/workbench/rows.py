@@ -70,7 +70,7 @@ class BenchRows:
         self._question = Question(options.get("weight"))
         self.outcomes, _, self.classes = self._counter.outcomes(self._predicting)
         self.weights = self._counter.weights(self._predicting, self._question)
-        (_, tested), self.held_out_in_words = set_aside(typed, seed=0)
+        (_, tested), _ = set_aside(typed, seed=0)
         self.is_held_out = np.zeros(self.count, dtype=np.bool_)
         self.is_held_out[tested] = True
         self._read = lru_cache(_READINGS_OF_A_COLUMN * len(table.names))(table.read)

@@ -48,7 +48,7 @@ def next_rules(figures: Figures, editable: RuleSet, finder: "SplitFinder") -> It
         tests: list[Condition] = []
         rows, rate, splits = left, -np.inf, [first]
         while splits and len(tests) < _CONDITIONS:
-            branches = [child.condition for child in splits[0].children if child.condition]
+            branches = splits[0].branches
             test, taken, new_rate = _highest(figures.rows, figures.aim, editable, branches, rows, 1)
             if new_rate < rate + abs(rate) * (_LEAST_LIFT - 1) and tests:
                 break
@@ -70,8 +70,7 @@ def next_conditions(
     if figures.rows.classes[2:] and not editable.sought and rule.outcome in figures.rows.classes:
         aim, sign = aim._replace(label=rule.outcome), 1
     for split in finder.best(rows, most=_MOST):
-        branches = [child.condition for child in split.children if child.condition]
-        test = _highest(figures.rows, aim, editable, branches, rows, sign)[0]
+        test = _highest(figures.rows, aim, editable, split.branches, rows, sign)[0]
         edited = edits.with_conditions(editable, rule_id, [test])
         yield _suggestion(figures, rule, edits.rule_in(edited, rule_id), edited)
 

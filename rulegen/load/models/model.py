@@ -160,7 +160,7 @@ class Model:
     @property
     def epsilon(self) -> float:
         """The step from 1 to the next number of the type that its probabilities have."""
-        return 2.0**-23 if self.rounding == FOUR_BYTE_ROUNDING else 2.0**-52
+        return FOUR_BYTE_ROUNDING if self.rounding == FOUR_BYTE_ROUNDING else 2.0**-52
 
     def with_one_score(self) -> "Model":
         """A softmax of two scores is the logistic function of their difference."""
