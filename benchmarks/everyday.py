@@ -7,48 +7,50 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
-
-import polars as pl
-import polars.selectors as selectors
+from typing import Any
 
 import rulegen
 from benchmarks import suite
 from benchmarks.timing import beside, in_turns, run_sections, running
+from benchmarks.workloads import for_lightgbm
 
 _ROOT = Path(__file__).parents[1]
-_FIRST_RELEASE = "c4ec878"
+_LAST_RELEASE = "3f2fee2"
+_METHODS: dict[str, dict[str, Any]] = {
+    "Default": {},
+    "Points": {"policy": "points"},
+    **{f"`{name}`": {"algorithm": name} for name in ("id3", "c45", "c50", "cart", "chaid")},
+}
 
 
-def business_tables() -> None:
-    """CPU time. LightGBM gets a pandas frame whose text columns are already categories."""
+def fits(tables: Sequence[str]) -> None:
+    """CPU time over LightGBM's, which gets a pandas frame whose text is already categories."""
     from lightgbm import LGBMClassifier
 
-    times = []
-    for name in suite.business_names():
+    suite.print_header("Table", "LightGBM, s", *_METHODS)
+    ratios = []
+    for name in tables:
         frame = suite.table(name)
-        inputs = frame.with_columns(selectors.string().cast(pl.Categorical)).to_pandas()
-        labels = inputs.pop(frame.columns[-1])
-        ours, theirs = in_turns(
-            partial(rulegen.fit, frame, frame.columns[-1]),
-            partial(LGBMClassifier(verbose=-1).fit, inputs, labels),
+        theirs, *ours = in_turns(
+            partial(LGBMClassifier(verbose=-1).fit, *for_lightgbm(frame)),
+            *(partial(rulegen.fit, frame, frame.columns[-1], **way) for way in _METHODS.values()),
             repeats=5,
             clock=time.process_time,
         )
-        beside(f"`fit`, {name}, CPU time", ours, "LightGBM", theirs)
-        times.append((ours, theirs))
-    ours, theirs = map(geometric_mean, zip(*times, strict=True))
-    beside("Their geometric mean", ours, "LightGBM", theirs)
+        ratios.append([seconds / theirs for seconds in ours])
+        suite.print_row(name, theirs, *ratios[-1])
+    suite.print_row("Geometric mean", "", *map(geometric_mean, zip(*ratios, strict=True)))
 
 
 def command() -> None:
     """Both run in this environment, with their byte code ready, as after an installation."""
     with tempfile.TemporaryDirectory() as folder:
         released, cache = Path(folder, "released"), Path(folder, "cache")
-        source = f"git+{_ROOT.as_uri()}@{_FIRST_RELEASE}"
+        source = f"git+{_ROOT.as_uri()}@{_LAST_RELEASE}"
         install = ["pip", "install", "--quiet", "--no-deps", "--target", str(released), source]
         subprocess.run([sys.executable, "-m", *install], check=True, capture_output=True)
 
@@ -64,9 +66,9 @@ def command() -> None:
         fits = fit_with(_ROOT), fit_with(released)
         empty_cache = partial(shutil.rmtree, cache, ignore_errors=True)
         _, ours, theirs = in_turns(empty_cache, *fits, repeats=2)
-        beside("The first `rulegen fit` of the example", ours, "rulegen 0.1.0", theirs)
+        beside("The first `rulegen fit` of the example", ours, "rulegen 0.2.0", theirs)
         ours, theirs = in_turns(*fits, repeats=6)
-        beside("A later one", ours, "rulegen 0.1.0", theirs)
+        beside("A later one", ours, "rulegen 0.2.0", theirs)
 
 
 def one_row() -> None:
@@ -93,7 +95,12 @@ def one_row() -> None:
             beside(work, seconds * each, "scikit-learn's tree", theirs * each, "µs")
 
 
-SECTIONS = {"business": business_tables, "command": command, "row": one_row}
+SECTIONS = {
+    "command": command,
+    "row": one_row,
+    "business": lambda: fits(suite.business_names()),
+    "second": lambda: fits(suite.names("second")),
+}
 
 if __name__ == "__main__":
     run_sections(SECTIONS)

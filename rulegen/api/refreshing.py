@@ -10,7 +10,7 @@ from rulegen.logic.trends import proved_trends
 from rulegen.measure.actions import for_table
 from rulegen.measure.calibration import in_words, recalibrated
 from rulegen.measure.counters import Counter, Question
-from rulegen.measure.drift import is_training_table, is_weighted
+from rulegen.measure.drift import is_training_table
 from rulegen.measure.options import Measuring
 from rulegen.measure.tallies import Counted, measured
 from rulegen.rules.actions import as_classes, with_figures_of
@@ -33,7 +33,7 @@ def refreshed(
 ) -> RuleSet:
     if not (target or old.measured_target):
         raise OptionError("These rules do not name their target column. Pass --target.")
-    if measuring.weight is None and is_weighted(old):
+    if measuring.weight is None and old.is_weighted:
         _note("The old statistics were weighted. Without --weight, the new ones are not.")
     ask = partial(_counted, old, target, measuring, refit)
     given, predicting, (counts, classes) = asked_of(data, options, ask)

@@ -1,15 +1,20 @@
 """Comparing an export's answers with the rule set's own."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from functools import partial
+from itertools import starmap
+from typing import Any, TypeVar
 
 import numpy as np
 
 from rulegen.engines.database import CellsByColumn
-from rulegen.engines.programs import ProgramAnswers
+from rulegen.engines.programs import ProgramAnswer, ProgramAnswers
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, Totals, decide, output_names
+from rulegen.rules.scoring import Rows, Totals, decide, matching_positions, output_names
+
+Given = TypeVar("Given")
 
 _MOST_SHOWN = 20
 # A scorecard's probabilities are computed, and engines may round their last digits differently.
@@ -73,21 +78,19 @@ class Expected:
         self, rules: RuleSet, n_reasons: int | None, source: str, rows: Rows, cells: CellsByColumn
     ) -> None:
         self.rules, self.n_reasons, self.source = rules, n_reasons, source
-        self.cells, self.count = cells, rows.count
+        self.cells, self.count, self._rows = cells, rows.count, rows
         self._fields = output_names(rules, bool(rules.classes), n_reasons)
         self._decisions = decide(rules, rows)
         outputs = self._decisions.outputs(bool(rules.classes), n_reasons).values()
-        self._answers = [
-            [None if x != x else x for x in row]
-            for row in zip(*(output.tolist() for output in outputs), strict=True)
-        ]
+        known = (np.where(output != output, np.array(None), output).tolist() for output in outputs)
+        self._answers = list(zip(*known, strict=True))
 
     def count_in(self, result: Verification) -> None:
         rules, decisions = self.rules, self._decisions
-        reached = {rules.with_default[at].id for at in np.unique(decisions.positions)}
-        if isinstance(decisions, Totals):
-            pairs = zip(rules.rules, decisions.matched, strict=True)
-            reached |= {rule.id for rule, matched in pairs if matched.any()}
+        positions = np.unique(decisions.positions).tolist()
+        positions += matching_positions(rules, self._rows) if rules.scale else []
+        ids = [rule.id for rule in rules.with_default]
+        reached = {ids[at] for at in positions}
         result.rows[self.source] = self.count
         result.unreached = [rule for rule in result.unreached if rule not in reached]
 
@@ -95,14 +98,24 @@ class Expected:
         self,
         result: Verification,
         output: str,
-        given: Iterable[dict[str, Any]],
+        given: Sequence[Given],
+        by_name: Callable[[Given], dict[str, Any]],
         is_sheet: bool = False,
     ) -> None:
-        for index, (found, answer) in enumerate(zip(given, self._answers, strict=True)):
-            wanted = dict(zip(self._fields, answer, strict=True))
+        """`given` has each row's answer as the export gave it, and `by_name` names its outputs."""
+
+        def differing(answer: Given, expected: tuple[Any, ...]) -> list[str]:
+            wanted, found = dict(zip(self._fields, expected, strict=True)), by_name(answer)
+            return [one for one in found if not self._agree(one, wanted[one], found[one], is_sheet)]
+
+        # Many rows have the same answer, so each is first compared once. An array has no hash.
+        with suppress(TypeError):
+            if not any(starmap(differing, {*zip(given, self._answers, strict=True)})):
+                return
+        for index, (answer, expected) in enumerate(zip(given, self._answers, strict=True)):
+            wanted, found = dict(zip(self._fields, expected, strict=True)), by_name(answer)
             is_near = is_sheet and self._is_within_a_sheets_digits(index, found, wanted)
-            exact = (name for name in found if not (is_near and name == "points"))
-            if all(self._agree(name, wanted[name], found[name], is_sheet) for name in exact):
+            if differing(answer, expected) in ([], ["points"] * is_near):
                 continue
             result.n_mismatches += 1
             if len(result.mismatches) < _MOST_SHOWN:
@@ -118,26 +131,19 @@ class Expected:
         has_all_reasons: bool = True,
     ) -> None:
         """A module that the user gives may have been exported with any number of reasons."""
-        self.compare(result, output, self._by_output(answers, has_all_reasons), is_sheet)
+        owed = self._fields if has_all_reasons else self.rules.further_outputs
+        self.compare(result, output, answers, partial(self._by_name, owed), is_sheet)
         if output not in result.outputs:
             result.outputs.append(output)
 
-    def _by_output(
-        self, answers: ProgramAnswers, has_all_reasons: bool
-    ) -> Iterator[dict[str, Any]]:
-        classes = self.rules.classes
-        for answer in answers:
-            if answer is None:
-                yield dict.fromkeys(self._fields)
-                continue
-            shares: Sequence[float | None] = answer.probabilities or [None] * len(classes)
-            values = [answer.prediction, answer.confidence, *shares, answer.rule]
-            # Only scorecards have reasons, and they have no further outputs.
-            found = dict(
-                zip(self._fields, [*values, *answer.reasons, *answer.further], strict=False)
-            )
-            owed = self._fields if has_all_reasons else self.rules.further_outputs
-            yield dict.fromkeys(owed) | found
+    def _by_name(self, owed: Iterable[str], answer: ProgramAnswer | None) -> dict[str, Any]:
+        if answer is None:
+            return dict.fromkeys(self._fields)
+        shares: Sequence[float | None] = answer.probabilities or [None] * len(self.rules.classes)
+        # Only scorecards have reasons, and they have no further outputs.
+        values = [answer.prediction, answer.confidence, *shares, answer.rule]
+        values += [*answer.reasons, *answer.further]
+        return dict.fromkeys(owed) | dict(zip(self._fields, values, strict=False))
 
     def _is_within_a_sheets_digits(
         self, row: int, found: dict[str, Any], wanted: dict[str, Any]

@@ -45,7 +45,10 @@ class SQLite(Database):
     def _load(self, table: str, types: Mapping[str, str], columns: list[Sequence[Any]]) -> None:
         self._run(f"CREATE TEMPORARY TABLE {table} ({self._declared(types)})")
         stored = (
-            [str(cell) if isinstance(cell, date) else cell for cell in column] for column in columns
+            [str(cell) if isinstance(cell, date) else cell for cell in column]
+            if any(issubclass(kind, date) for kind in {*map(type, column)})
+            else column
+            for column in columns
         )
         insert = f"INSERT INTO {table} VALUES ({', '.join('?' * len(columns))})"
         self._connection.executemany(insert, zip(*stored, strict=True))

@@ -7,6 +7,7 @@ outputs. A row that cannot be read gets an empty line.
 """
 
 import json
+import math
 import pickle
 import re
 import shutil
@@ -17,7 +18,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
@@ -29,11 +30,13 @@ from rulegen.support.errors import ExportError
 
 # A short run is over before the optimising compiler pays.
 _QUICK_START = "-XX:TieredStopAtLevel=1"
+# So many distinct cells of a column are encoded only once.
+_MOST_REMEMBERED = 10_000
 _PYTHON_RUNNER = """
 import pickle, runpy, sys
 decide = runpy.run_path(sys.argv[1])["decide"]
 cells, count = pickle.load(sys.stdin.buffer)
-rows = ({name: values[index] for name, values in cells.items()} for index in range(count))
+rows = (dict(zip(cells, row)) for *row, _ in zip(*cells.values(), range(count)))
 def answer(row):
     try:
         return tuple(decide(row))
@@ -89,7 +92,7 @@ def answer_of(decision: Sequence[Any]) -> ProgramAnswer:
     """From the fields of a Python decision. Only a scorecard's has reasons, which are a tuple."""
     prediction, confidence, rule, probabilities, *further = decision
     reasons = further.pop(0) if further and isinstance(further[0], tuple | list) else ()
-    return ProgramAnswer(prediction, confidence, rule, probabilities, reasons, further)
+    return ProgramAnswer(prediction, confidence, rule, probabilities, reasons, tuple(further))
 
 
 def run_javascript(
@@ -104,7 +107,9 @@ def run_javascript(
     with _folder({"rules.mjs": source, "runner.mjs": fill("javascript/runner.js.j2")}) as folder:
         output = _output("JavaScript", ["node", "runner.mjs"], folder, _lines(cells, count))
     return [
-        answer and answer._replace(further=list(map(typed, answer.further, kinds)))
+        answer._replace(further=tuple(map(typed, answer.further, kinds)))
+        if answer and kinds
+        else answer
         for answer in _answers(output)
     ]
 
@@ -165,14 +170,19 @@ def _output(language: str, command: list[str], folder: Path, given: bytes = b"")
 
 
 def _lines(cells: CellsByColumn, count: int) -> bytes:
-    rows = [list(cells), *([values[at] for values in cells.values()] for at in range(count))]
     # Each line starts with a word, since a row may have no cells.
-    return "".join(" ".join(["row", *map(_encoded, row)]) + "\n" for row in rows).encode()
+    columns = [["row"] * (count + 1)] + [
+        [_encoded(name), *map(lru_cache(_MOST_REMEMBERED, typed=True)(_encoded), values)]
+        for name, values in cells.items()
+    ]
+    return "\n".join([*map(" ".join, zip(*columns, strict=True)), ""]).encode()
 
 
 def _encoded(cell: Any) -> str:
     if cell is None or cell != cell:
         return "n"
+    if type(cell) is float and math.isfinite(cell):
+        return f"d{cell!r}"
     if isinstance(cell, bool | int | float):
         return {bool: "b", int: "i"}.get(type(cell), "d") + json.dumps(cell)
     if isinstance(cell, Decimal):
@@ -185,17 +195,14 @@ def _encoded(cell: Any) -> str:
 
 
 def _answers(output: bytes) -> ProgramAnswers:
-    answers: ProgramAnswers = []
-    for line in output.decode().splitlines():
-        lists = [
-            [_DECODERS[cell[0]](unquote(cell[1:])) for cell in part.split()]
-            for part in line.split("|")
-        ]
-        if line:
-            (prediction, confidence, rule), probabilities, reasons, further = lists
-        answers.append(
-            ProgramAnswer(prediction, confidence, rule, probabilities or None, reasons, further)
-            if line
-            else None
-        )
-    return answers
+    return list(map(cache(_answer), output.decode().splitlines()))
+
+
+def _answer(line: str) -> ProgramAnswer | None:
+    if not line:
+        return None
+    (prediction, confidence, rule), probabilities, reasons, further = (
+        tuple(_DECODERS[cell[0]](unquote(cell[1:])) for cell in part.split())
+        for part in line.split("|")
+    )
+    return ProgramAnswer(prediction, confidence, rule, probabilities or None, reasons, further)

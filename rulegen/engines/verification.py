@@ -1,10 +1,11 @@
 """Running the exports on probe rows, on a user's rows, or on a table in an engine."""
 
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from rulegen.engines import programs
@@ -29,6 +30,7 @@ from rulegen.rules.columns import Kind
 from rulegen.rules.reasons import why_no_reasons
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows, basis_name, output_names
+from rulegen.support.collector import collector_paused
 from rulegen.support.errors import DataError, ExportError, OptionError
 
 if TYPE_CHECKING:
@@ -202,6 +204,7 @@ class Verifier:
         assert self._sql
         return (*self._parts, self._sql)[0]
 
+    @collector_paused()
     def _check_loaded(
         self, source: str, rows: Rows, cells: CellsByColumn, kinds: Mapping[str, Kind]
     ) -> None:
@@ -213,11 +216,17 @@ class Verifier:
         database.load(table, types, {_POSITION: list(range(rows.count)), **stored})
         try:
             for output, query in self._queries(table, self._stored).items():
-                found = database.read(query)
-                results[output] = found._replace(rows=sorted(found.rows, key=lambda row: row[0]))
+                results[output] = self._outputs_in_order(database.read(query))
         finally:
             database.drop_temporary(table)
         self._compare(source, rows, cells, results)
+
+    def _outputs_in_order(self, found: QueryResult) -> QueryResult:
+        """Without the copies of the inputs, which would take most of the memory."""
+        names = [name for name in self._output_names().values() if name in found.names]
+        picked = itemgetter(0, *map(found.names.index, names))
+        rows = sorted(map(picked, found.rows), key=itemgetter(0)) if names else []
+        return QueryResult([_POSITION, *names], rows)
 
     def _temporary_name(self) -> str:
         if self._sql is None or self._sql.is_expression:
@@ -267,7 +276,7 @@ class Verifier:
         expected = Expected(rules, self._n_reasons, source, rows, cells)
         expected.count_in(result)
         for output, fetched in by_sql.items():
-            expected.compare(result, output, self._by_sql(fetched, rows.count))
+            expected.compare(result, output, *self._by_sql(fetched, rows.count))
         if (main := by_sql.get(result.outputs[0])) is None:
             return
         names = self._output_names()
@@ -278,8 +287,10 @@ class Verifier:
         if self._runs_all:
             check_other_runtimes(expected, rows, result)
 
-    def _by_sql(self, found: QueryResult, count: int) -> Iterator[dict[str, Any]]:
-        """A query may give fewer outputs than there are."""
+    def _by_sql(
+        self, found: QueryResult, count: int
+    ) -> tuple[list[Any], Callable[[Any], dict[str, Any]]]:
+        """Each row's outputs, and the function that names them. A query may leave some out."""
         names = self._output_names().items()
         given = {output: found.names.index(name) for output, name in names if name in found.names}
         if "prediction" not in given or len(found.rows) != count:
@@ -288,10 +299,10 @@ class Verifier:
                 "another name, give it with --prefix or --rename-output."
             )
         kinds = self._rules.further_outputs
-        return (
-            {name: as_output(row[index], kinds.get(name)) for name, index in given.items()}
-            for row in found.rows
-        )
+        outputs = zip(*(map(itemgetter(at), found.rows) for at in given.values()), strict=True)
+        return list(outputs), lambda cells: {
+            name: as_output(cell, kinds.get(name)) for name, cell in zip(given, cells, strict=True)
+        }
 
 
 def _scratch_name() -> str:

@@ -7,6 +7,7 @@ from importlib import import_module
 from rulegen.export.options import ExportSettings
 from rulegen.export.sql.options import QueryShape, SqlNames
 from rulegen.rules.ruleset import RuleSet
+from rulegen.support.collector import collector_paused
 from rulegen.support.errors import OptionError, look_up
 from rulegen.support.options import flag, given, options_of
 
@@ -51,6 +52,7 @@ def implied_format(options: Mapping[str, object]) -> str | None:
     return next((format for name, format in implying.items() if options.get(name)), None)
 
 
+@collector_paused()
 def render(
     rule_set: RuleSet, format: str, settings: ExportSettings | None = None, **found: object
 ) -> str | bytes | dict[str, str]:

@@ -25,6 +25,9 @@ _SHORTCUTS = {
     "no_rewrites": True,
 }
 
+# These are called once, if this process finds a loop that the cache lacks.
+before_first_compile: list[Callable[[], None]] = []
+
 # In a kernel, an ordinary integer. A function that is passed a bare 0 is compiled again for it.
 plain_int = cast(Callable[[Any], int], np.int64)
 
@@ -77,6 +80,8 @@ def _announce() -> None:
         "Compiling rulegen's inner loops, which takes some seconds. Later runs reuse them, if they "
         "can be saved."
     )
+    for action in before_first_compile:
+        action()
 
 
 event.register("numba:compile", _Announcer())

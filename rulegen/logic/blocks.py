@@ -10,6 +10,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from rulegen.logic.space import Box, Space
 
 # Beyond so many cells in one block, or so many part totals that are worth keeping, a search by
@@ -77,22 +79,25 @@ def best_choices(
         return []
     total_left = sum(max(one.total for one in block) for block in blocks)
     value_left = sum(max(one.value for one in block) for block in blocks)
-    kept = [Choice(0, 0, space.everything)] * (bool(blocks) or least <= 0 >= least_value)
+    if not (blocks or least <= 0 >= least_value):
+        return []
+    totals, values, steps = np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64), []
     for block in blocks:
-        space.spend(len(kept) * len(block))
+        space.spend(len(totals) * len(block))
         total_left -= max(one.total for one in block)
         value_left -= max(one.value for one in block)
-        ways = [
-            Choice(way.total + one.total, way.value + one.value, way.box & one.box)
-            for way in kept
-            for one in block
-            if way.total + one.total + total_left >= least
-            and way.value + one.value + value_left >= least_value
-        ]
-        kept = []
-        for way in sorted(ways, key=lambda way: (-way.value, -way.total)):
-            if not kept or way.total > kept[-1].total:
-                kept.append(way)
-        if len(kept) > _MOST_KEPT:
+        totals = np.add.outer(totals, [one.total for one in block]).ravel()
+        values = np.add.outer(values, [one.value for one in block]).ravel()
+        ways = np.flatnonzero((totals >= least - total_left) & (values + value_left >= least_value))
+        ways = ways[np.lexsort((-totals[ways], -values[ways]))]
+        # A way is worth keeping only if its total beats that of every way with a higher value.
+        ways = ways[np.unique(np.maximum.accumulate(totals[ways]), return_index=True)[1]]
+        if len(ways) > _MOST_KEPT:
             return None
-    return kept
+        totals, values = totals[ways], values[ways]
+        steps.append(np.divmod(ways, len(block)))
+    boxes, ways = [space.everything] * len(totals), np.arange(len(totals))
+    for block, (earlier, choices) in zip(reversed(blocks), reversed(steps), strict=True):
+        boxes = [box & block[at].box for box, at in zip(boxes, choices[ways].tolist(), strict=True)]
+        ways = earlier[ways]
+    return [*map(Choice, totals.tolist(), values.tolist(), boxes)]

@@ -1,8 +1,9 @@
 """Finding the rules and conditions that cannot do what they seem to."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from itertools import compress
 from typing import Any
 
@@ -28,7 +29,7 @@ from rulegen.rules.expressions import names_in
 from rulegen.rules.points import spell_points
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, decide, matches
+from rulegen.rules.scoring import Rows, decide, matching_positions
 from rulegen.rules.seals import rules_hash
 from rulegen.rules.spelling import (
     spell_cell,
@@ -37,6 +38,7 @@ from rulegen.rules.spelling import (
     spell_name,
     spell_value,
 )
+from rulegen.support.collector import collector_paused
 from rulegen.support.errors import near_miss
 from rulegen.support.wording import listed
 
@@ -80,6 +82,7 @@ class Check:
         return {"ok": self.ok, **asdict(self)}
 
 
+@collector_paused()
 def check(
     rule_set: RuleSet,
     rows: Rows | None = None,
@@ -96,10 +99,11 @@ def check(
     reached = firing | _firing(rule_set, table and table.rows)
     reached |= _firing(rule_set, example_rows(rule_set) if rule_set.examples else None)
     spare = _spare_bins(rule_set)
+    in_rows = cache(lambda name: rows.columns[name].distinct()) if rows else None
     first_with: dict[tuple[Box, int], Rule] = {}
     leaves = {leaf.id for tree in rule_set.trees if tree.is_whole for leaf in tree.leaves}
     for position, (rule, box) in enumerate(zip(rule_set.rules, boxes, strict=False)):
-        findings += _unknown_categories(rule_set, rule, rows)
+        findings += _unknown_categories(rule_set, rule, in_rows)
         findings += _protected(rule_set, rule)
         slips = list(dict.fromkeys(values_out_of_range(rule_set, rule)))
         if impossible := _impossible(space, rule_set, position, box):
@@ -184,6 +188,8 @@ def _spare_bins(rule_set: RuleSet) -> set[int]:
 
 
 def _protected(rule_set: RuleSet, rule: Rule) -> Iterator[Finding]:
+    if not rule_set.protected:
+        return
     known = rule_set.derivations
     uses = [("It tests", test.column) for test in simple_conditions(rule.conditions)]
     uses += [(f"Its {x.name} takes", name) for x in rule.outputs for name in names_in(x.value)]
@@ -289,23 +295,24 @@ def _firing(rule_set: RuleSet, rows: Rows | None) -> set[int]:
     if rows is None:
         return set()
     if rule_set.policy.shares_rows:
-        rows = rows.with_derived(rule_set)
-        return {rule.id for rule in rule_set.rules if matches(rule, rows).any()}
+        return {rule_set.rules[at].id for at in matching_positions(rule_set, rows)}
     return set(np.unique(decide(rule_set, rows).rule).tolist())
 
 
-def _unknown_categories(rule_set: RuleSet, rule: Rule, rows: Rows | None) -> Iterator[Finding]:
-    """Where a column does not declare all its categories, those of the rows count too."""
+def _unknown_categories(
+    rule_set: RuleSet, rule: Rule, in_rows: Callable[[str], list[Any]] | None
+) -> Iterator[Finding]:
+    """Where a column does not declare all its categories, those `in_rows` count too."""
     for test in simple_conditions(rule.conditions):
         column = rule_set.columns_by_name[test.column]
         # TRUE and FALSE cannot be misspelt, whether or not a row has them.
-        if test.column in rule_set.derived or column.kind is Kind.BOOLEAN:
+        is_exempt = test.column in rule_set.derived or column.kind is Kind.BOOLEAN
+        if is_exempt or not (isinstance(test, Membership) and column.is_categorical):
             continue
         known = column.categories
         if column.has_others or not known:
-            known = (*known, *set(rows.columns[test.column].tolist()) - {None}) if rows else ()
-            known = known if column.is_categorical else ()
-        for value in test.values if isinstance(test, Membership) and known else ():
+            known = (*known, *in_rows(test.column)) if in_rows else ()
+        for value in test.values if known else ():
             if value not in known:
                 hint = near_miss(value, map(str, known)) if isinstance(value, str) else ""
                 message = (

@@ -41,9 +41,12 @@ from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows, decide
 from rulegen.rules.spelling import spell_expression
+from rulegen.support.collector import collector_paused
 
 # The most regions to list, and the most boxes in which to look for a real row. Both are judgements.
 _MOST_REGIONS = _MOST_BOXES_TRIED = 20
+# A search among an ensemble's totals seldom succeeds unless it does so early. It is a judgement.
+_BUDGET_FOR_TREES = BUDGET // 30
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,7 @@ class Difference:
         return asdict(self)
 
 
+@collector_paused()
 def difference(old: RuleSet, new: RuleSet, budget: int = BUDGET) -> Difference:
     """Compare two rule sets on every possible row.
 
@@ -118,6 +122,8 @@ def difference(old: RuleSet, new: RuleSet, budget: int = BUDGET) -> Difference:
 
 def _compare_values(old: RuleSet, new: RuleSet, budget: int) -> Difference:
     """Compare the logic alone, as if both rule sets read each cell as the same value."""
+    has_trees = bool(old.trees or new.trees)
+    budget = min(budget, _BUDGET_FOR_TREES) if has_trees else budget
     space = RowSpace(old, new, fractions=True, budget=budget)
     is_provable = old.policy.is_ordered and new.policy.is_ordered
     search = _list_regions if is_provable else _probed_regions
@@ -136,7 +142,7 @@ def _compare_values(old: RuleSet, new: RuleSet, budget: int) -> Difference:
                 break
     except OutOfBudgetError:
         complete = False
-    if is_provable and not (regions or complete) and space.has_derived:
+    if is_provable and not (regions or complete) and (space.has_derived or has_trees):
         regions += islice(_probed_regions(space, old, new), _MOST_REGIONS)
     if regions:
         # Two scorecards yield only a sample region for each pair of outcomes, never all of them.
@@ -173,18 +179,18 @@ def _list_regions(space: RowSpace, old: RuleSet, new: RuleSet) -> Iterator[Regio
         for boxes in (old_boxes, new_boxes)
     )
     old_answers, new_answers = ([_stated(one, r) for r in one.with_default] for one in (old, new))
-    for (i, old_rule), (j, new_rule) in product(
-        enumerate(old.with_default), enumerate(new.with_default)
-    ):
+    # If one rule's box also stands earlier in the other list, it takes all of the pair's rows.
+    last_old = [first_in_old.get(box, len(old_boxes)) for box in new_boxes]
+    pairs = (
+        (i, j)
+        for i, box in enumerate(old_boxes)
+        for j, last in enumerate(last_old[: first_in_new.get(box, len(new_boxes)) + 1])
+        if i <= last and old_answers[i] != new_answers[j]
+    )
+    old_rules, new_rules = old.with_default, new.with_default
+    for i, j in pairs:
         space.spend(1)
-        # If one rule's box also stands earlier in the other list, it takes all of the pair's rows.
-        if (
-            old_answers[i] == new_answers[j]
-            or first_in_new.get(old_boxes[i], j) < j
-            or first_in_old.get(new_boxes[j], i) < i
-        ):
-            continue
-        both = old_boxes[i] & new_boxes[j]
+        both, old_rule, new_rule = old_boxes[i] & new_boxes[j], old_rules[i], new_rules[j]
         if space.is_empty(both):
             continue
         earlier = old_boxes[:i] + new_boxes[:j]

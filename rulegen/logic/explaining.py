@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rulegen.logic.examples import answers_of
+from rulegen.logic.greedy_change import greedy_change
 from rulegen.logic.nearest import Alternative, smallest_change
 from rulegen.rules.characteristics import Characteristic
 from rulegen.rules.columns import Label
@@ -16,8 +17,9 @@ from rulegen.rules.points import scale_of
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scale import Scale
-from rulegen.rules.scoring import Rows, Totals, decide, matches
+from rulegen.rules.scoring import Rows, Totals, decide, matching_positions
 from rulegen.rules.spelling import spell_condition, spell_conditions, spell_name
+from rulegen.support.collector import collector_paused
 
 # A longer list of all other categories would push the points off the screen.
 _LONGEST_LIST = 60
@@ -64,8 +66,9 @@ class Explanation:
     """Why a row got its prediction.
 
     `smallest_change` gives another prediction by editing the fewest columns, and those by the
-    least. It is None if none was found. In a scorecard, `deciding` is the default, `also_matching`
-    are the rules that add up to the total `points`, and a change has no rule.
+    least. For an ensemble, one of several columns may not be the smallest. It is None if none was
+    found. In a scorecard, `deciding` is the default, `also_matching` are the rules that add up to
+    the total `points`, and a change has no rule.
 
     `values` are the row's own, `derived` are those of its expressions, and `further` are the
     outputs of SET and OUTPUT. A card with CHARACTERISTIC lines has the row's `bins`. If it
@@ -89,6 +92,7 @@ class Explanation:
         return asdict(self)
 
 
+@collector_paused()
 def explain(rule_set: RuleSet, row: Rows) -> Explanation:
     values = {name: column.tolist()[0] for name, column in row.columns.items()}
     row = row.with_derived(rule_set)
@@ -96,25 +100,27 @@ def explain(rule_set: RuleSet, row: Rows) -> Explanation:
     (answer,) = answers_of(decisions)
     deciding = rule_set.with_default[int(decisions.positions[0])]
     confidence = decisions.confidence[0]
-    others = [rule for rule in rule_set.rules if rule is not deciding and matches(rule, row)[0]]
+    positions = matching_positions(rule_set, row)
+    others = [rule_set.rules[at] for at in positions if rule_set.rules[at] is not deciding]
     prediction, scale = decisions.outcomes[0], rule_set.scale
     given: dict[int, int] = {}
     if isinstance(decisions, Totals):
-        met = {rule.id for rule in others}
-        positions = (at for at, rule in enumerate(rule_set.rules) if rule.id in met)
-        given = {rule_set.rules[at].id: int(decisions.points_from(at)[0]) for at in positions}
+        for at, rule in zip(positions, others, strict=True):
+            given[rule.id] = int(decisions.points_from(at)[0]) if rule.slope else rule.votes
+    binned = rule_set.characteristics if rule_set.headings else ()
+    is_ensemble = rule_set.trees and not rule_set.derived
     return Explanation(
         values,
         prediction,
         None if np.isnan(confidence) else float(confidence),
         _match(rule_set, deciding),
         [_match(rule_set, rule, given.get(rule.id)) for rule in others],
-        smallest_change(rule_set, values, prediction),
+        (greedy_change if is_ensemble else smallest_change)(rule_set, values, prediction),
         int(decisions.points[0]) if scale and not scale.multiplies else None,
         scale,
         {str(name): row.columns[name].tolist()[0] for name in rule_set.derived if _is_shown(name)},
         {name: answer[name] for name in rule_set.further_outputs},
-        [_bin(rule_set, one, row, given) for one in rule_set.characteristics if rule_set.headings],
+        [_bin(rule_set, one, row, given) for one in binned],
         float(decisions.factor[0]) if scale and scale.multiplies else None,
     )
 

@@ -189,7 +189,8 @@ class _Nearest:
     def by_solving(self) -> Alternative | None:
         """The best of some real rows. One input can move several expressions, so no box tells."""
         found = self.with_other_outcome(list(self._across_each_threshold()))
-        if all(self._cost(row) >= (1, _DISTANCE_TO_MISSING) for row, _ in found):
+        is_far = all(self._cost(row) >= (1, _DISTANCE_TO_MISSING) for row, _ in found)
+        if is_far and not self.rule_set.trees:
             found += self.with_other_outcome(list(self._in_nearest_boxes()))
         if not found:
             return None
@@ -281,26 +282,33 @@ class _Nearest:
         """For each column whose value is outside the box, find the distance and bit to move to."""
         moves = {}
         for name, row_bit in self.row_bits.items():
-            axis, mask = self.space.axes[name], self.space.mask(box, name)
+            mask = self.space.mask(box, name)
             if not mask >> row_bit & 1:
                 if (name, mask) not in self._moves:
-                    choices = (
-                        (_distance(axis, self.values[name], bit), bit) for bit in bits_of(mask)
-                    )
-                    self._moves[name, mask] = min(choices)
+                    self._moves[name, mask] = min(self._move(name, bit) for bit in bits_of(mask))
                 moves[name] = self._moves[name, mask]
         return moves
 
+    def _move(self, name: str, bit: int) -> tuple[float, int]:
+        if (key := (name, 1 << bit)) not in self._moves:
+            self._moves[key] = distance_to(self.space.axes[name], self.values[name], bit), bit
+        return self._moves[key]
+
     def edit(self, box: Box, name: str, bit: int) -> Edit:
-        axis = self.space.axes[name]
-        new = axis.atom(bit).example
-        mask = MISSING if new is None else self.space.mask(box, name) & ~MISSING
-        choices = axis.conditions(mask)
-        fitting = next(c for c in choices if axis.mask(c, axis.column) >> bit & 1)
-        return Edit(name, self.values[name], new, spell_condition(fitting))
+        return edit_within(
+            self.space.axes[name], self.values[name], self.space.mask(box, name), bit
+        )
 
 
-def _distance(axis: Axis, value: Any, bit: int) -> float:
+def edit_within(axis: Axis, old: Any, mask: int, bit: int) -> Edit:
+    """The edit to the atom `bit`. Its condition allows the neighbouring atoms in `mask` too."""
+    new = axis.atom(bit).example
+    choices = axis.conditions(MISSING if new is None else mask & ~MISSING)
+    fitting = next(c for c in choices if axis.mask(c, axis.column) >> bit & 1)
+    return Edit(axis.column.name, old, new, spell_condition(fitting))
+
+
+def distance_to(axis: Axis, value: Any, bit: int) -> float:
     """Measure |new - old| / (highest threshold - lowest threshold). Another category counts as 1.
 
     A category that no rule names counts as slightly more, so that a named one is preferred.

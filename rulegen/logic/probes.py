@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations, islice
+from itertools import filterfalse, islice
 from typing import Any
 
 from rulegen.logic.canonical import expression_of, written_out
@@ -21,7 +21,8 @@ from rulegen.rules.spelling import as_kind
 
 # These limits bound the time for a large rule set. They are judgements, and were not measured.
 _BUDGET, _BUDGET_FOR_A_TOTAL = 5_000_000, 200_000
-_MOST_RULES_TO_PAIR = 200
+_MOST_RULES_TO_PAIR, _PAIRS_OF_A_RULE = 200, 10
+_MOST_OPEN_ROWS = 300
 _MOST_VALUES_OF_A_SET = 50
 _MOST_BOXES_FOR_A_TOTAL = 10
 _MOST_STEPS_OF_A_SLOPE = 3
@@ -34,13 +35,17 @@ _Tests = tuple[Condition, ...]
 
 
 def probe_rows(rule_set: RuleSet) -> list[Row]:
-    """Build rows for each rule, each side of each condition, and each pair of rules that overlap.
+    """Build rows for each rule, each side of each condition, and pairs of rules that overlap.
 
     Where it can, a row avoids the rules that would decide it before the rule that it probes, and
     the other alternatives of its OR. The rows of the rules' examples come last.
     """
     blank = dict.fromkeys(column.name for column in rule_set.used_columns)
-    rows = [blank, *_Prober(without_slopes(rule_set, _MOST_STEPS_OF_A_SLOPE)).rows()]
+    prober = _Prober(without_slopes(rule_set, _MOST_STEPS_OF_A_SLOPE))
+    is_packed = (
+        len(rule_set.rules) > _MOST_RULES_TO_PAIR and rule_set.trees and not rule_set.derived
+    )
+    rows = [blank, *(prober.packed_rows() if is_packed else prober.rows())]
     for least, _ in rule_set.scale.cut_offs if rule_set.scale else ():
         rows += _around_cut_off(without_slopes(rule_set), least)
     rows += [dict(example.cells) for example in rule_set.examples]
@@ -53,6 +58,7 @@ class _Prober:
         self.space = RowSpace(rule_set, budget=_BUDGET)
         self.rule_set, self.boxes = self.space.of(rule_set), self.space.boxes(rule_set)
         self.columns = self.rule_set.columns_by_name
+        self._last_hiding: tuple[int, list[Box]] = -1, []
 
     def rows(self) -> Iterator[Row]:
         space, rule_set, boxes = self.space, self.rule_set, self.boxes
@@ -71,9 +77,42 @@ class _Prober:
                     yield from self._around(test, others, siblings, position, row)
             for value in rule_set.further_values(rule):
                 yield from gaps_in(written_out(rule_set, value), row, space.solver.inverter)
-        for earlier, later in combinations(range(min(len(boxes) - 1, _MOST_RULES_TO_PAIR)), 2):
-            if not space.is_empty(both := boxes[earlier] & boxes[later]):
+        paired = boxes[:-1][:_MOST_RULES_TO_PAIR]
+        for earlier, box in enumerate(paired):
+            overlaps = (box & later for later in paired[earlier + 1 :])
+            for both in islice(filterfalse(space.is_empty, overlaps), _PAIRS_OF_A_RULE):
                 yield self._row(both, earlier)
+
+    def packed_rows(self) -> Iterator[Row]:
+        """For an ensemble without expressions: rows for each leaf, and for each distinct threshold.
+
+        A row reaches a leaf in every tree, so one row serves all probes that do not contradict each
+        other. The latest rows stay open, each as a box and the values that are fixed in it.
+        """
+        space, rows = self.space, list[tuple[Box, Row]]()
+        for box, fixed in self._probes_of_leaves():
+            for at in range(len(rows) - 1, max(len(rows) - _MOST_OPEN_ROWS, 0) - 1, -1):
+                both, values = rows[at][0] & box, rows[at][1]
+                if not space.is_empty(both) and values.keys().isdisjoint(fixed):
+                    rows[at] = both, values | fixed
+                    break
+            else:
+                rows.append((box, fixed))
+        return (space.example(box) | values for box, values in rows)
+
+    def _probes_of_leaves(self) -> Iterator[tuple[Box, Row]]:
+        space, tried = self.space, set[object]()
+        for rule, box in zip(self.rule_set.rules, self.boxes, strict=False):
+            if space.is_empty(box):
+                continue
+            yield box, {}
+            for test in (test for test in rule.conditions if id(test) not in tried):
+                name, axis = test.column, space.axes[test.column]
+                tried.add(id(test))
+                for value in _values_around(test, axis):
+                    if (name, value) not in tried:
+                        tried.add((name, value))
+                        yield space.with_mask(box, name, 1 << axis.bit_of(value)), {name: value}
 
     def _around(
         self, test: Condition, others: _Tests, siblings: list[_Tests], position: int, reached: Row
@@ -106,8 +145,10 @@ class _Prober:
         yield from gaps_in(expression, reached, inverter)
 
     def _hiding(self, position: int) -> list[Box]:
-        rivals = self.rule_set.policy.rivals(position, len(self.rule_set.rules))
-        return [self.boxes[rival] for rival in rivals]
+        if self._last_hiding[0] != position:
+            rivals = self.rule_set.policy.rivals(position, len(self.rule_set.rules))
+            self._last_hiding = position, [self.boxes[rival] for rival in rivals]
+        return self._last_hiding[1]
 
     def _row(
         self, box: Box, position: int, apart: Sequence[Box] = (), n_steps: int = _STEPS_TO_VARY
@@ -138,8 +179,9 @@ def _in_context(conditions: _Tests) -> Iterator[tuple[Condition, _Tests, list[_T
 
 def readable_probes(rule_set: RuleSet, has_infinity: bool = True) -> list[dict[str, Any]]:
     """Return the probe rows as a table would store them, with only the tested columns."""
+    limited = [column for column in rule_set.used_columns if column.most_stored is not None]
     return [
-        {column.name: _clipped(row[column.name], column) for column in rule_set.used_columns}
+        row | {column.name: _clipped(row[column.name], column) for column in limited}
         for row in probe_rows(rule_set)
         if has_infinity or not {math.inf, -math.inf}.intersection(row.values())
     ]
@@ -183,6 +225,8 @@ def _values_around(condition: Condition, axis: Axis) -> Iterator[Any]:
             yield from (text for text in (typed, *lookalikes) if text.strip())
             continue
         bit = axis.bit_of(typed)
-        below = next((atom for atom in reversed(axis.atoms[1:bit]) if atom), None)
-        above = next((atom for atom in axis.atoms[bit + 1 :] if atom), None)
+        below, above = (
+            next(filter(None, map(axis.atoms.__getitem__, bits)), None)
+            for bits in (range(bit - 1, 0, -1), range(bit + 1, axis.width))
+        )
         yield from (below and below.last, axis.atoms[bit] and typed, above and above.first)

@@ -18,9 +18,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from rulegen.rules.axes import Axis, markers_of
+from rulegen.rules.axes import MISSING, Axis, markers_of
 from rulegen.rules.columns import Column, Kind
-from rulegen.rules.conditions import Condition, Inline, simple_conditions, values_of
+from rulegen.rules.conditions import Condition, Inline
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.spelling import as_kind
 from rulegen.support.errors import RulegenError
@@ -28,6 +28,8 @@ from rulegen.support.errors import RulegenError
 Box = int
 # The most comparisons of two boxes in one proof. It is a judgement.
 BUDGET = 30_000_000
+# Among up to so many boxes a search is quick anyway, and an example with values reads better.
+_MANY_BOXES = 40
 
 
 class OutOfBudgetError(Exception):
@@ -74,10 +76,14 @@ class Space:
         self._shifts: dict[str, int] = {}
         # The bits of each field, by the field's carry bit.
         self._fields: dict[int, int] = {}
-        self._boxes: dict[tuple[Condition, Column], Box] = {}
+        self._missing = 0
+        # By the identities of a condition and its column, which are kept so that those stay theirs.
+        self._boxes: dict[tuple[int, int], tuple[Box, Condition, Column]] = {}
+        self._examples: dict[tuple[str, int], Any] = {}
         for name, axis in self.axes.items():
             field, carry = (1 << axis.width) - 1 << shift, 1 << shift + axis.width
             self._shifts[name], self._fields[carry] = shift, field
+            self._missing |= MISSING << shift
             self.everything |= axis.possible << shift
             self.without_fractions |= axis.without_fractions << shift
             self._ones, self._carries = self._ones | field, self._carries | carry
@@ -87,11 +93,10 @@ class Space:
         box = self.everything
         for condition in conditions:
             name, column = condition.column, columns[condition.column]
-            # Categories make a column slow to hash, and do not change what passes.
-            key = condition, replace(column, categories=())
-            if key not in self._boxes:
-                self._boxes[key] = self.with_mask(self.everything, name, self.axes[name].mask(*key))
-            box &= self._boxes[key]
+            if (key := (id(condition), id(column))) not in self._boxes:
+                mask = self.axes[name].mask(condition, column)
+                self._boxes[key] = self.with_mask(self.everything, name, mask), condition, column
+            box &= self._boxes[key][0]
         return box
 
     def boxes(self, rule_set: RuleSet) -> list[Box]:
@@ -142,14 +147,24 @@ class Space:
         outside me in at least one column". `narrowed` takes the forced steps. Then the search picks
         the box that can be left in the fewest columns, and tries first leaving it in one of them,
         and then staying inside it in that column.
+
+        Among many others, it first tries the part in which all values are missing that may be.
+        Those fail nearly every condition, so that part is usually uncovered.
         """
-        pending: list[tuple[Box, Sequence[Box]]] = [(box, [*others, *self.facts])]
+        starts = [box, self._most_missing(box)] if len(others) > _MANY_BOXES else [box]
+        pending: list[tuple[Box, Sequence[Box]]] = [(x, [*others, *self.facts]) for x in starts]
         while pending and not self.is_empty(box):
             part, others = self.narrowed(*pending.pop())
             if (cases := self._split(part, others) if part else ()) is None:
                 return part
             pending += [(case, others) for case in reversed(cases)]
         return None
+
+    def _most_missing(self, box: Box) -> Box:
+        missing = box & self._missing
+        # A field's carry bit less its lowest bit is the whole field.
+        fields = ((missing + self._ones) & self._carries) - missing
+        return box & ~fields | missing
 
     def _split(self, box: Box, others: Sequence[Box]) -> Sequence[Box] | None:
         """The parts of the box to try in turn, or None if all of it is uncovered."""
@@ -186,25 +201,22 @@ class Space:
 
     def example(self, box: Box) -> dict[str, Any]:
         """Return a row that lies in the box."""
-        return {
-            name: axis.atom(axis.example(self.mask(box, name))).example
-            for name, axis in self.axes.items()
-        }
+        row = {}
+        for name, axis in self.axes.items():
+            if (key := (name, self.mask(box, name))) not in self._examples:
+                self._examples[key] = axis.atom(axis.example(key[1])).example
+            row[name] = self._examples[key]
+        return row
 
 
 def _constants(rule_sets: Sequence[RuleSet]) -> Iterator[tuple[Column, set[Any]]]:
     """Yield each tested column, with the constants and missing markers that divide its values."""
     found: dict[str, list[tuple[Column, set[Any]]]] = {}
     for rule_set in rule_sets:
-        by_name = {
-            column.name: (column, set(markers_of(column))) for column in rule_set.tested_columns
-        }
-        for rule in rule_set.rules:
-            for condition in simple_conditions(rule.conditions):
-                column, constants = by_name[condition.column]
-                constants.update(as_kind(value, column.kind) for value in values_of(condition))
-        for name, pair in by_name.items():
-            found.setdefault(name, []).append(pair)
+        for column in rule_set.tested_columns:
+            named = rule_set.condition_table.named[column.name]
+            constants = {*markers_of(column), *(as_kind(value, column.kind) for value in named)}
+            found.setdefault(column.name, []).append((column, constants))
     for pairs in found.values():
         # A column that is only tested for missing values could be of any type.
         columns = [column for column, constants in pairs if constants] or [pairs[0][0]]

@@ -15,7 +15,7 @@ from rulegen.measure.counters import (
     Question,
     Segmenting,
 )
-from rulegen.measure.drift import drift, is_weighted, stability_index, why_untested
+from rulegen.measure.drift import drift, stability_index, why_untested
 from rulegen.measure.evaluation import Evaluation, with_classes, with_numbers
 from rulegen.measure.options import Measuring
 from rulegen.measure.pricing import with_parts_of_slopes
@@ -245,7 +245,7 @@ class Assessor:
     def _rows_per_weight(self) -> float | None:
         """The effective rows in a weight of 1, if both the statistics and the rows are weighted."""
         counts = self.counted.tally
-        if not (self.options.weight and is_weighted(self._saved) and counts.n_labelled):
+        if not (self.options.weight and self._saved.is_weighted and counts.n_labelled):
             return None
         if not self.has_relative_weights:
             return 1.0

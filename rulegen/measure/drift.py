@@ -106,10 +106,6 @@ def is_training_table(saved: RuleSet, counted: RuleSet, n_rows: int) -> bool:
     return is_as_large and all(old.rows == new.rows for old, new in known if old and new)
 
 
-def is_weighted(rule_set: RuleSet) -> bool:
-    return any(rule.statistics and rule.statistics.is_weighted for rule in rule_set.with_default)
-
-
 def why_untested(rule_set: RuleSet, counts: Tally, rows_per_weight: float | None) -> str | None:
     """Say why some figure of these rows cannot be compared, or return None if all can."""
     lacking = [rule.id for rule in rule_set.with_default if rule.statistics is None]
@@ -117,7 +113,7 @@ def why_untested(rule_set: RuleSet, counts: Tally, rows_per_weight: float | None
         which = "These rules have" if lacking[len(rule_set.rules) :] else "Some rules have"
         advice = "`rulegen refresh` counts them, or --baseline names a table to compare with."
         return f"{which} no statistics to compare with. {advice}"
-    if counts.n_labelled and is_weighted(rule_set) and not rows_per_weight:
+    if counts.n_labelled and rule_set.is_weighted and not rows_per_weight:
         return "The statistics are weighted, so precision is compared only if --weight is given."
     return None
 
@@ -211,9 +207,7 @@ def _with_precision(
     if n_now := weights.sum() * (rows_per_weight or 1) / design_effect:
         n_right = _precision(rule_set, rule, weights) * n_now
         found = replace(found, precision=Rate.of(n_right, n_now))
-    if not (before and any(before.class_weights)) or (
-        is_weighted(rule_set) and not rows_per_weight
-    ):
+    if not (before and any(before.class_weights)) or (rule_set.is_weighted and not rows_per_weight):
         return found
     trained = _precision(rule_set, rule, np.array(before.class_weights))
     n_trained = _size(before, rows_per_weight) / design_effect

@@ -16,7 +16,7 @@ import numpy as np
 from rulegen.measure.tables import read_cell
 from rulegen.rules.columns import LARGEST_EXACT_DOUBLE, Column, Kind, Value
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Decisions, Rows, decide, decide_one
+from rulegen.rules.scoring import Decisions, Rows, decide, decide_one, decide_one_by_tree
 from rulegen.table.limits import check_width
 
 # Beside a column's categories, so many other texts are remembered with what they stand for.
@@ -37,17 +37,17 @@ class OneRowScorer:
 
     def decide(self, data: object) -> Decisions | None:
         """None unless the data is one row, with a plain cell in each column that is tested."""
-        # An ensemble's trees are quicker than a walk through all of its rules.
-        rule_set = self._rule_set
-        record = None if rule_set.trees else _only_record(data)
+        rule_set, record = self._rule_set, _only_record(data)
         if record is None or not record.keys() >= self._readers.keys():
             return None
         try:
             row = {name: reader.value_of(record[name]) for name, reader in self._readers.items()}
         except _NotPlain:
             return None
-        if rule_set.derived or rule_set.further_outputs:
-            # Expressions have one implementation for scoring, which works on whole columns.
+        if rule_set.trees and rule_set.match_index and not rule_set.derived:
+            return decide_one_by_tree(rule_set, row)
+        if rule_set.derived or rule_set.further_outputs or rule_set.trees:
+            # Expressions and very large trees have one implementation, which takes whole columns.
             return decide(rule_set, Rows.of(rule_set.used_columns, [row]))
         matching = (
             position

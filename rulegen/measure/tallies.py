@@ -13,7 +13,7 @@ from rulegen.rules.columns import Label
 from rulegen.rules.points import predictions_at, probabilities_at, scale_of
 from rulegen.rules.rule import Statistics
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, Totals, decide, matches
+from rulegen.rules.scoring import Rows, Totals, all_matches, decide
 from rulegen.support.arrays import Floats, Ints
 
 # The columns of a tally: the number of rows, the number that have a true outcome, and then sums.
@@ -103,13 +103,11 @@ def tally(
     of_base = 0.0 if rule_set.scale else None
     decided = described = count(decisions.positions, slice(None), len(rule_set.rules) + 1, of_base)
     if matching or rule_set.policy.shares_rows:
-        rows = rows.with_derived(rule_set)
-        matched = ((np.flatnonzero(matches(rule, rows)), rule) for rule in rule_set.rules)
-        lines = (
-            count(np.zeros_like(chosen), chosen, 1, None if n_classes else rule.number)
-            for chosen, rule in matched
-        )
-        described = np.vstack([*lines, decided[-1:]])
+        described = np.zeros_like(decided)
+        for positions, groups, chosen in all_matches(rule_set, rows):
+            own = None if n_classes else rule_set.rules[positions[0]].number
+            described[positions] = count(groups, chosen, len(positions), own)
+        described[-1] = decided[-1]
     if not isinstance(decisions, Totals):
         return Tally(decided, described)
     by_row = decisions.totals
@@ -167,10 +165,10 @@ def measured(rule_set: RuleSet, counts: Tally) -> RuleSet:
     out_of = counts.n_labelled if rule_set.policy.shares_rows else None
     rules = []
     for rule, line in zip(rule_set.with_default, counts.described.tolist(), strict=True):
-        statistics, sums = Statistics(int(line[LABELLED]), out_of=out_of), line[SUMS:]
-        if rule_set.classes:
-            statistics = replace(statistics, class_weights=tuple(round(n, 3) for n in sums))
-        elif statistics.rows:
+        sums = line[SUMS:]
+        weights = tuple([round(n, 3) for n in sums]) if rule_set.classes else ()
+        statistics = Statistics(int(line[LABELLED]), weights, out_of=out_of)
+        if statistics.rows and not rule_set.classes:
             shift = sums[ERROR] / sums[WEIGHT]
             variance = sums[SQUARED] / sums[WEIGHT] - shift**2
             # A constant target leaves a tiny variance, which is only rounding error.

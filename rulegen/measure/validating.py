@@ -13,7 +13,7 @@ from rulegen.measure.cards.counts import bad_class, binnings_of, is_binary_card,
 from rulegen.measure.cards.shifts import judged, since_training
 from rulegen.measure.cards.validation import CardTable, since_baseline, validation_of
 from rulegen.measure.counters import Counter, markers_of
-from rulegen.measure.drift import is_training_table, is_weighted
+from rulegen.measure.drift import is_training_table
 from rulegen.measure.evaluation import ClassEvaluation, Evaluation, of_actions
 from rulegen.measure.left_out import LeftOut, LeftOutColumn
 from rulegen.measure.options import Measuring
@@ -123,7 +123,7 @@ def _validated(
         shifts = since_baseline(card, binnings, baseline, table)
     else:
         # Rows are weighted only if the statistics were.
-        weight = weight if is_weighted(card) else None
+        weight = weight if card.is_weighted else None
         shifts = since_training(card, binnings, assessor.card_counts(weight)[""], bool(weight))
     shifts = judged(shifts)
     of_score = (s.now for s in shifts if s.characteristic is None and s.before is None)

@@ -312,7 +312,8 @@ def _ensemble_terms(lowering: _Lowering) -> list[tuple[Rule, Term]]:
     if most_depth == 1:
         return [(rule, lowering.term(rule)) for rule in rule_set.rules]
     terms = []
-    for number, (rules, branches, *_) in enumerate(rule_set.trees, 1):
+    for number, tree in enumerate(rule_set.trees, 1):
+        rules, branches = tree.leaves, tree.branches
         first, last = rules[0], rules[-1]
         title = f"Tree {number}: rules {first.id} to {last.id}" if rules[1:] else f"Rule {first.id}"
         arms: list[Arm[Points]] = _arms(branches, lambda leaf: Arm(leaf.votes))

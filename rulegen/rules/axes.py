@@ -5,6 +5,7 @@ treats all ages between the two alike, so one example stands for them all.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from functools import cached_property
@@ -99,7 +100,7 @@ class Axis:
         if value is None or value in self._bits:
             return 0 if value is None else self._bits[value]
         is_text = self.column.kind is Kind.TEXT
-        return 1 if is_text else 2 * sum(c < value for c in self.constants) + 1
+        return 1 if is_text else 2 * bisect_left(self.constants, value) + 1
 
     def atom(self, bit: int) -> Atom:
         atom = self.atoms[bit]
@@ -225,4 +226,6 @@ def markers_of(column: Column) -> list[Any]:
 
 
 def bits_of(mask: int) -> list[int]:
-    return [bit for bit, digit in enumerate(reversed(f"{mask:b}")) if digit == "1"]
+    skipped = max((mask & -mask).bit_length() - 1, 0)
+    digits = reversed(f"{mask >> skipped:b}")
+    return [bit for bit, digit in enumerate(digits, skipped) if digit == "1"]

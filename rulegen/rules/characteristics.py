@@ -103,9 +103,12 @@ class Characteristic:
             masks = {bit_of[t]: axis.mask(t, axis.column) for t in tests if t.column == name}
             # The missing value comes last, so that an example has a value where it can.
             atoms = sorted(bits_of(axis.possible), key=lambda bit: not bit)
+            failing_of = dict.fromkeys(atoms, sum(masks))
+            for bit, mask in masks.items():
+                for atom in bits_of(mask):
+                    failing_of[atom] ^= bit
             failed: dict[int, Value | None] = {}
-            for atom in atoms:
-                failing = sum(bit for bit, mask in masks.items() if not mask >> atom & 1)
+            for atom, failing in failing_of.items():
                 failed.setdefault(failing, axis.atom(atom).example)
             if len(found) * len(failed) > _MOST_CASES:
                 raise RuleError(f"The rules on {self.name} overlap in too many ways.", "too-large")
@@ -122,9 +125,15 @@ class Characteristic:
                 for test in conditions
             )
 
+        # A rule can hold only if its first test passes, unless that is an OR or there is none.
+        by_first_test: dict[int, list[int]] = {}
+        for at, rule in enumerate(self.rules):
+            first = bit_of.get(rule.conditions[0], 0) if rule.conditions else 0
+            by_first_test.setdefault(first.bit_length() - 1, []).append(at)
         cases: dict[int, Case] = {}
         for passed, row in found.items():
-            met = sum(1 << at for at, r in enumerate(self.rules) if holds(r.conditions, passed))
+            possible = (at for test in (-1, *bits_of(passed)) for at in by_first_test.get(test, ()))
+            met = sum(1 << at for at in possible if holds(self.rules[at].conditions, passed))
             cases.setdefault(met, Case(met, row))
         return list(cases.values())
 

@@ -346,8 +346,17 @@ class Values:
 
     def tolist(self) -> list[Any]:
         """Python values, with None for a missing one."""
-        pairs = zip(self.data.tolist(), self.missing.tolist(), strict=True)
-        return [None if gap else self.labels[cell] if self.labels else cell for cell, gap in pairs]
+        cells = (
+            np.array(self.labels, object)[self.data] if self.labels else self.data.astype(object)
+        )
+        cells[self.missing] = None
+        values: list[Any] = cells.tolist()
+        return values
+
+    def distinct(self) -> list[Any]:
+        """Each value that some row has, as Python's own."""
+        found = np.unique(self.data[~self.missing])
+        return Values(found, np.zeros(len(found), dtype=np.bool_), self.labels).tolist()
 
     def take(self, rows: NDArray[Any] | slice) -> "Values":
         return Values(self.data[rows], self.missing[rows], self.labels)

@@ -46,10 +46,10 @@ class Range:
         passed = ~values.missing
         if self.low:
             above = np.greater_equal if self.low.inclusive else np.greater
-            passed &= above(values.data, _scalar(self.low.value))
+            passed &= above(values.data, as_scalar(self.low.value))
         if self.high:
             below = np.less_equal if self.high.inclusive else np.less
-            passed &= below(values.data, _scalar(self.high.value))
+            passed &= below(values.data, as_scalar(self.high.value))
         return passed | values.missing if self.or_missing else passed
 
     def passes(self, value: Any) -> bool:
@@ -91,7 +91,7 @@ class Membership:
             found = wanted[values.data]
         elif not isinstance(self.values[0], str):
             for value in self.values:
-                found |= values.data == _scalar(value)
+                found |= values.data == as_scalar(value)
         passed: Mask = (found != self.negated) & ~values.missing
         return passed | values.missing if self.or_missing else passed
 
@@ -166,7 +166,8 @@ def simple_conditions(conditions: Iterable[Condition]) -> Iterator[Condition]:
 
 def values_of(condition: Condition) -> tuple[Value, ...]:
     if isinstance(condition, Range):
-        return tuple(bound.value for bound in (condition.low, condition.high) if bound)
+        low, high = condition.low, condition.high
+        return ((low.value,) if low else ()) + ((high.value,) if high else ())
     return condition.values if isinstance(condition, Membership) else ()
 
 
@@ -190,5 +191,6 @@ def tells_empty_from_missing(condition: Condition) -> bool:
     return condition.passes("") != condition.passes(None)
 
 
-def _scalar(value: Value) -> Any:
+def as_scalar(value: Value) -> Any:
+    """A constant as numpy compares it."""
     return np.datetime64(value) if isinstance(value, date) else value

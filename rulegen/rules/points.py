@@ -81,12 +81,17 @@ def points_of(rule: Rule, matched: Flags, steps: Ints | None) -> Ints:
     return points + rule.slope.votes * steps if rule.slope and steps is not None else points
 
 
+def bases_of(rule_set: RuleSet, n_rows: int) -> Ints:
+    """The totals before any rule adds to them, as (scores, rows)."""
+    bases = [[score.base] for score in scale_of(rule_set).scores]
+    return np.array(bases, dtype=np.int64).repeat(n_rows, axis=1)
+
+
 def totals_of(
     rule_set: RuleSet, matches: Sequence[Flags] | Flags, steps: Mapping[int, Ints], n_rows: int
 ) -> Ints:
     """As (rows, scores). `matches` has the rows of each rule, and `steps` are from `steps_of`."""
-    scale = scale_of(rule_set)
-    totals = np.tile(np.array([[score.base] for score in scale.scores], dtype=np.int64), n_rows)
+    scale, totals = scale_of(rule_set), bases_of(rule_set, n_rows)
     for at, (rule, matched) in enumerate(zip(rule_set.rules, matches, strict=True)):
         totals[scale.position_of(rule)] += points_of(rule, matched, steps.get(at))
     return totals.T
@@ -101,29 +106,6 @@ def product_of_factors(rule_set: RuleSet, matches: Flags, steps: Mapping[int, In
         growth = factor_of(rule.slope.votes) ** steps[at][rows] if rule.slope else 1.0
         product[rows] *= factor_of(rule.votes) * growth
     return product
-
-
-def totals_by_tree(rule_set: RuleSet, columns: Mapping[str, Values], n_rows: int) -> Ints:
-    """The same for an ensemble. A row meets only the tests on its way down each tree."""
-    scale = scale_of(rule_set)
-    totals = np.tile(np.array([[score.base] for score in scale.scores], dtype=np.int64), n_rows)
-    for tree in rule_set.trees:
-        total = totals[scale.position_of(tree.leaves[0])]
-        pending = [(tree.branches, np.arange(n_rows))]
-        while pending:
-            branches, left = pending.pop()
-            for conditions, then in branches:
-                passed = np.ones(len(left), dtype=np.bool_)
-                for test in conditions:
-                    passed &= test.matches(columns[test.column].take(left))
-                taken, left = left[passed], left[~passed]
-                if isinstance(then, Rule):
-                    total[taken] += then.votes
-                elif len(taken):
-                    pending.append((then, taken))
-                if not len(left):
-                    break
-    return totals.T
 
 
 def labels_at(rule_set: RuleSet, totals: Ints) -> NDArray[np.intp]:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from rulegen.rules.characteristics import (
     Characteristic,
     Heading,
@@ -10,18 +12,18 @@ from rulegen.rules.characteristics import (
     check_heading,
 )
 from rulegen.rules.columns import Column, Kind, Label, Value
+from rulegen.rules.condition_table import ConditionTable
 from rulegen.rules.conditions import (
     Condition,
     Either,
-    all_conditions,
     simple_conditions,
     tells_empty_from_missing,
-    values_of,
 )
 from rulegen.rules.derived import Definition, Derivations, Let, n_operators, uses_of
 from rulegen.rules.expressions import MISSING, Constant, Expression, Field
 from rulegen.rules.lines import LinearTerm, reaches_of
 from rulegen.rules.losses import LOSSES, SQUARED, Loss
+from rulegen.rules.match_index import MatchIndex
 from rulegen.rules.policies import FIRST, Policy
 from rulegen.rules.record import Example, Origin, Sought, Special, Trend
 from rulegen.rules.rule import Rule
@@ -39,11 +41,16 @@ from rulegen.rules.validity import (
     check_undecided,
     output_kinds,
 )
+from rulegen.support.arrays import Ints
 from rulegen.support.errors import RuleError
 
 # Probabilities are whole millionths, so that every output can print them exactly.
 _PROBABILITY_STEPS = 1_000_000
 _SMOOTHING_ROWS = 2
+# Finding a value's atom in the index takes about as long as testing so many conditions.
+_TESTS_TO_INDEX = 40
+# The index's work grows with a tree's leaves, and that of a walk down the tree with its depth.
+_MOST_LEAVES_TO_INDEX = 400
 
 
 @dataclass(frozen=True)
@@ -81,12 +88,18 @@ class RuleSet:
     special: tuple[Special, ...] = ()
     loss: str | None = None
     exposure: str | None = None
+    # As a field, it is handed on by `replace`. A copy with other conditions makes its own.
+    _table: ConditionTable = field(
+        default=ConditionTable(()), kw_only=True, compare=False, repr=False
+    )
 
     def __post_init__(self) -> None:
+        if not self._table.is_of(self.rules):
+            object.__setattr__(self, "_table", ConditionTable(self.rules))
         check_sought(self.sought, self.classes, self.policy, self.scale, self.default)
         # The points of a card with actions are for one of the target's classes.
         outcomes = self.classes + self.target_classes * bool(self.scale and self.gives_actions)
-        check_parts(self.rules, self.default, self.columns, outcomes, self.derivations)
+        check_parts(self.rules, self.default, self.columns, outcomes, self.derivations, self._table)
         check_outputs(self.with_default, self.name_output, self.policy, self.derivations)
         check_undecided(self.rules, self.default, self.policy)
         if self.monotone and self.may_not_decide:
@@ -158,10 +171,14 @@ class RuleSet:
         return self.classes[rare] if has_bands else None
 
     @property
-    def n_conditions(self) -> int:
-        return sum(rule.n_conditions for rule in self.rules)
+    def condition_table(self) -> ConditionTable:
+        return self._table
 
     @property
+    def n_conditions(self) -> int:
+        return self._table.n_conditions
+
+    @cached_property
     def n_terms(self) -> int:
         """Each bound, test for a missing value, value in a list and operator counts as one.
 
@@ -171,13 +188,18 @@ class RuleSet:
         binned = [one for one in self.characteristics if one.heading] if self.headings else []
         in_bins = {at for one in binned for at in one.positions}
         others = (rule for at, rule in enumerate(self.rules) if at not in in_bins)
-        tests = simple_conditions(test for rule in others for test in rule.conditions)
+        tests = (ConditionTable(others) if binned else self._table).counted()
         return (
-            n_operators(self.derivations.needed_for(self._named_by_conditions))
+            n_operators(self.derivations.needed_for(self._table.named))
             + sum(one.n_terms for one in binned)
-            + sum(count_terms(test, columns[test.column]) for test in tests)
+            + sum(count_terms(test, columns[test.column]) * count for test, count in tests)
             + sum(bool(rule.slope) for at, rule in enumerate(self.rules) if at not in in_bins)
         )
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        """Whether the statistics come from rows with weights."""
+        return any(rule.statistics and rule.statistics.is_weighted for rule in self.with_default)
 
     @cached_property
     def has_slopes(self) -> bool:
@@ -234,7 +256,7 @@ class RuleSet:
         columns = self.columns_by_name
         return [as_shown(test, columns[test.column]) for test in rule.conditions]
 
-    @property
+    @cached_property
     def with_default(self) -> tuple[Rule, ...]:
         return (*self.rules, self.default)
 
@@ -253,7 +275,7 @@ class RuleSet:
         """The derived values that scoring needs. Each comes after those that it uses."""
         if not self.derivations.definitions:
             return {}
-        return self.derivations.needed_for([*self._named_by_conditions, *self._named_by_outputs])
+        return self.derivations.needed_for([*self._table.named, *self._named_by_outputs])
 
     @cached_property
     def further_outputs(self) -> dict[str, Kind]:
@@ -272,21 +294,29 @@ class RuleSet:
         """The trees of an imported ensemble. Other rules have none."""
         if not self.scale or self.headings or self.has_slopes or self.scale.multiplies:
             return ()
-        return trees_of(self.rules, self.scale.is_shares)
+        return trees_of(self.rules, self._table, self.scale.is_shares)
+
+    @cached_property
+    def match_index(self) -> MatchIndex | None:
+        """For a long first-match list, and for an ensemble unless its trees are very large."""
+        table, n_rules = self._table, len(self.rules)
+        groups: dict[object, list[range]] = {}
+        if self.trees and n_rules <= _MOST_LEAVES_TO_INDEX * len(self.trees):
+            for tree in self.trees:
+                groups.setdefault(tree.leaves[0].score, []).append(tree.positions)
+        elif self.policy.is_ordered and table.starts[-1] > _TESTS_TO_INDEX * (len(table.named) + 1):
+            groups[None] = [range(n_rules)]
+        return MatchIndex(table, groups.values()) if groups and MatchIndex.can_hold(table) else None
+
+    @cached_property
+    def points_by_position(self) -> Ints:
+        """Each rule's points, and then 0 for "no rule"."""
+        return np.array([*(rule.votes for rule in self.rules), 0], dtype=np.int64)
 
     @property
     def may_not_decide(self) -> bool:
         """Whether a rule or the default has the outcome MISSING."""
         return any(rule.outcome is None for rule in self.with_default)
-
-    @cached_property
-    def _named_by_conditions(self) -> dict[str, dict[Value, None]]:
-        """Each column or derived value that a condition tests, also inside an OR, and the OR."""
-        named: dict[str, dict[Value, None]] = {}
-        tests = {id(test): test for rule in self.rules for test in rule.conditions}.values()
-        for test in (*tests, *all_conditions(tests)) if self.derivations.definitions else tests:
-            named.setdefault(test.column, {}).update(dict.fromkeys(values_of(test)))
-        return named
 
     @cached_property
     def _named_by_outputs(self) -> list[str]:
@@ -311,7 +341,7 @@ class RuleSet:
 
         An operand may be any of its categories, so all of those count.
         """
-        named, columns = dict(self._named_by_conditions), self.columns_by_name
+        named, columns = dict(self._table.named), self.columns_by_name
         # What a LET's second name for a column is compared with, that column is too.
         for name, definition in reversed(self.derived.items()):
             if isinstance(definition, Field):
@@ -332,7 +362,7 @@ class RuleSet:
     @cached_property
     def tested_columns(self) -> tuple[Column, ...]:
         """The columns and derived values that conditions test. An OR is one, beside those in it."""
-        named, columns = self._named_by_conditions, self.columns_by_name
+        named, columns = self._table.named, self.columns_by_name
         return tuple(self._as_used(column) for name, column in columns.items() if name in named)
 
     def _as_used(self, column: Column) -> Column:
@@ -353,7 +383,7 @@ class RuleSet:
     @cached_property
     def _sensitive_to_empty(self) -> set[str]:
         names = {column.name for column in self.columns if column.empty_is_value}
-        tests = simple_conditions(test for rule in self.rules for test in rule.conditions)
+        tests = simple_conditions(self._table.distinct)
         told = {
             one.column for one in tests if one.column in names and tells_empty_from_missing(one)
         }

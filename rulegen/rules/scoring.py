@@ -1,9 +1,9 @@
 """Scoring in memory: the meaning that every export must reproduce."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from rulegen.rules.derived import Derivations
 from rulegen.rules.evaluating import as_array, evaluate
 from rulegen.rules.expressions import MISSING, names_in
 from rulegen.rules.factors import factor_of
+from rulegen.rules.leaves import leaves_of_atoms, leaves_reached, totals_of_leaves
 from rulegen.rules.points import (
     NO_POINTS,
     labels_at,
@@ -24,7 +25,6 @@ from rulegen.rules.points import (
     scale_of,
     steps_at,
     steps_of,
-    totals_by_tree,
     totals_of,
 )
 from rulegen.rules.reasons import NO_REASONS, reasons_for
@@ -34,8 +34,8 @@ from rulegen.support.arrays import Flags, Floats, Ints
 from rulegen.support.errors import OptionError
 from rulegen.support.threads import in_parallel
 
-# So many rows stay in the processor's cache.
-_BLOCK = 50_000
+# So many rows stay in the processor's cache. With an index, each takes more space.
+_BLOCK, _INDEXED_BLOCK = 50_000, 4_000
 _NO_FACTORS = "Only a card that multiplies has factors."
 
 
@@ -327,6 +327,38 @@ def _matched(rule_set: RuleSet, rows: Rows) -> Flags:
     return matched.reshape(len(rule_set.rules), rows.count)
 
 
+class Matches(NamedTuple):
+    """Some rules that share no row. Row `rows[i]` matches the rule `positions[groups[i]]`.
+
+    The position after the last rule's stands for no rule.
+    """
+
+    positions: Ints
+    groups: NDArray[Any]
+    rows: NDArray[np.intp] | slice
+
+
+def all_matches(rule_set: RuleSet, rows: Rows) -> Iterator[Matches]:
+    """Every rule's rows, whether or not it decides them. An ensemble's come tree by tree."""
+    rows = rows.with_derived(rule_set)
+    if rule_set.trees:
+        for positions, leaves in leaves_reached(rule_set, rows.columns, rows.count):
+            for of_tree, groups in zip(positions, np.ascontiguousarray(leaves.T), strict=True):
+                yield Matches(of_tree, groups.astype(np.intp), slice(None))
+        return
+    for position, rule in enumerate(rule_set.rules):
+        chosen = np.flatnonzero(matches(rule, rows))
+        yield Matches(np.array([position]), np.zeros_like(chosen), chosen)
+
+
+def matching_positions(rule_set: RuleSet, rows: Rows) -> list[int]:
+    """Those of the rules that some row matches."""
+    found = np.zeros(len(rule_set.rules) + 1, dtype=np.bool_)
+    for positions, groups, _ in all_matches(rule_set, rows):
+        found[positions[np.bincount(groups).nonzero()]] = True
+    return [*np.flatnonzero(found[:-1]).tolist()]
+
+
 def _first_match(
     rules: Sequence[Rule], classes: Sequence[Label], matches: Callable[[Rule], Mask], n_rows: int
 ) -> NDArray[np.intp]:
@@ -390,23 +422,45 @@ def decide_one(
     return Decisions(rule_set, np.array([*positions, len(rules)], dtype=np.intp)[winner])
 
 
+def decide_one_by_tree(rule_set: RuleSet, row: Mapping[str, Any]) -> Decisions:
+    """For a single row of an ensemble that has an index, and no derived values."""
+    assert rule_set.match_index
+    reached = leaves_of_atoms(rule_set, rule_set.match_index.atoms_of_one(row))
+    is_missing = np.array([cell is None for cell in row.values()])[:, np.newaxis]
+    return Totals(
+        rule_set,
+        np.array([len(rule_set.rules)], dtype=np.intp),
+        lambda: _matched(rule_set, Rows.of(rule_set.used_columns, [row])),
+        totals_of_leaves(rule_set, reached, 1),
+        dict(zip(row, is_missing, strict=True)),
+    )
+
+
 def decide(rule_set: RuleSet, rows: Rows) -> Decisions:
     rows = rows.with_derived(rule_set)
     missing = {name: values.missing for name, values in rows.columns.items()}
-    if rule_set.trees:
-        positions = np.full(rows.count, len(rule_set.rules), dtype=np.intp)
-        totals = totals_by_tree(rule_set, rows.columns, rows.count)
-        return Totals(rule_set, positions, partial(_matched, rule_set, rows), totals, missing)
-    if rule_set.scale:
+    if rule_set.scale and not rule_set.trees:
         matched = _matched(rule_set, rows)
         return Totals.of(rule_set, matched, missing, steps_of(rule_set, matched, rows.columns))
     used = {column.name: rows.columns[column.name] for column in rule_set.tested_columns}
+    index = rule_set.match_index
+    size = _INDEXED_BLOCK if index else _BLOCK
 
-    def decide_block(start: int) -> NDArray[np.intp]:
-        block = {name: values.take(slice(start, start + _BLOCK)) for name, values in used.items()}
-        part = Rows(block, min(rows.count - start, _BLOCK))
+    def decide_block(start: int) -> NDArray[Any]:
+        """The rows' deciding rules or, for an ensemble, their totals."""
+        block = {name: values.take(slice(start, start + size)) for name, values in used.items()}
+        count = min(rows.count - start, size)
+        if rule_set.trees:
+            return totals_of_leaves(rule_set, leaves_reached(rule_set, block, count), count)
+        if index:
+            return index.first_match(index.atoms(block, count))
         choose = _first_match if rule_set.policy.is_ordered else _winner_of_vote
-        return choose(rule_set.rules, rule_set.classes, partial(matches, rows=part), part.count)
+        matching = partial(matches, rows=Rows(block, count))
+        return choose(rule_set.rules, rule_set.classes, matching, count)
 
-    blocks = in_parallel(decide_block, range(0, rows.count or 1, _BLOCK), rows.count - _BLOCK)
-    return Decisions(rule_set, np.concatenate(blocks), _rows=rows)
+    starts = range(0, rows.count or 1, size)
+    found = np.concatenate(in_parallel(decide_block, starts, rows.count - size))
+    if not rule_set.trees:
+        return Decisions(rule_set, found, _rows=rows)
+    positions = np.full(rows.count, len(rule_set.rules), dtype=np.intp)
+    return Totals(rule_set, positions, partial(_matched, rule_set, rows), found, missing)

@@ -191,6 +191,9 @@ def native(value: Value | np.generic) -> Value:
 
 def as_kind(value: Value, kind: Kind) -> Value | None:
     """The value as a column of this kind compares it, or None if it is of another type."""
+    # Nearly every constant of a large rule set is of this kind, and `match` is slow.
+    if kind is Kind.NUMBER and type(value) in (int, float) and value == value:
+        return float(value)  # type: ignore[arg-type]
     match native(value), kind:
         case bool(truth), _:
             return truth if kind is Kind.BOOLEAN else None

@@ -5,10 +5,11 @@ them as such, so no edit of the rule text can make the trees say something else 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from typing import NamedTuple
 
+from rulegen.rules.condition_table import ConditionTable
 from rulegen.rules.conditions import Condition
 from rulegen.rules.rule import Rule
 from rulegen.rules.spans import WHOLE, Span
@@ -24,16 +25,29 @@ class Branch(NamedTuple):
     then: "Rule | list[Branch]"
 
 
-class RuleTree(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class RuleTree:
     """A rule that is in no tree stands alone, and then the rows that it misses get no points.
 
-    `top` has the leaves in the order of the rules, and `branches` in one that is quick to test.
+    The `leaves` are the rules at these `positions`. `top` has them in the order of the rules, and
+    `branches` in one that is quick to test.
     """
 
     leaves: Sequence[Rule]
-    branches: list[Branch]
-    top: "Rule | Siblings"
+    positions: range
     is_whole: bool = True
+    known_top: "Rule | Siblings | None" = None
+
+    @cached_property
+    def top(self) -> "Rule | Siblings":
+        return self.known_top or next(_trees(self.leaves)).top
+
+    @cached_property
+    def branches(self) -> list[Branch]:
+        if self.is_whole:
+            return _branches(self.top)
+        (rule,) = self.leaves
+        return [Branch(rule.conditions, rule), Branch((), replace(rule, votes=0))]
 
 
 class Siblings(NamedTuple):
@@ -49,12 +63,21 @@ class _Subtree(NamedTuple):
     first: int
 
 
-def trees_of(rules: Sequence[Rule], is_forest: bool = False) -> tuple[RuleTree, ...]:
+def trees_of(
+    rules: Sequence[Rule], table: ConditionTable, is_forest: bool = False
+) -> tuple[RuleTree, ...]:
     """Empty unless the rules are an ensemble. A forest stays one if its rules get statistics."""
     is_small = len(rules) <= _MOST_RULES_OF_A_CARD
     if is_small and not is_forest and any(rule.name or rule.statistics for rule in rules):
         return ()
-    trees = tuple(_trees(rules))
+    scores = [rule.score for rule in rules]
+    if table.trees and table.trees[0] == scores:
+        trees = tuple(
+            RuleTree(rules[at.start : at.stop], at, whole) for at, whole in table.trees[1]
+        )
+    else:
+        trees = tuple(_trees(rules))
+        table.trees = scores, [(tree.positions, tree.is_whole) for tree in trees]
     if is_small and not all(tree.is_whole for tree in trees):
         return ()
     return trees if any(tree.leaves[1:] for tree in trees) else ()
@@ -73,9 +96,10 @@ def _trees(rules: Sequence[Rule]) -> Iterator[RuleTree]:
     done = 0
     for at, rule in enumerate(rules):
         # Leaves often share their conditions' objects.
-        for test in (test for test in rule.conditions if id(test) not in spans):
-            spans[id(test)] = Span.of(test)
-        box = {test.column: spans[id(test)] for test in rule.conditions}
+        box = {
+            test.column: spans.get(id(test)) or spans.setdefault(id(test), Span.of(test))
+            for test in rule.conditions
+        }
         if len(box) < len(rule.conditions) or (at and rule.score != rules[at - 1].score):
             pending.clear()
         if len(box) < len(rule.conditions):
@@ -87,16 +111,16 @@ def _trees(rules: Sequence[Rule]) -> Iterator[RuleTree]:
         if subtree.box:
             pending.append(subtree)
             continue
-        yield from map(_alone, rules[done : subtree.first])
-        yield RuleTree(rules[subtree.first : at + 1], _branches(subtree.top), subtree.top)
+        yield from _alone(rules, range(done, subtree.first))
+        yield RuleTree(
+            rules[subtree.first : at + 1], range(subtree.first, at + 1), True, subtree.top
+        )
         done, pending = at + 1, []
-    yield from map(_alone, rules[done:])
+    yield from _alone(rules, range(done, len(rules)))
 
 
-def _alone(rule: Rule) -> RuleTree:
-    return RuleTree(
-        [rule], [Branch(rule.conditions, rule), Branch((), replace(rule, votes=0))], rule, False
-    )
+def _alone(rules: Sequence[Rule], positions: range) -> Iterator[RuleTree]:
+    return (RuleTree([rules[at]], range(at, at + 1), False, rules[at]) for at in positions)
 
 
 def _parent(left: _Subtree, right: _Subtree) -> _Subtree | None:
@@ -112,7 +136,9 @@ def _parent(left: _Subtree, right: _Subtree) -> _Subtree | None:
     for box, top, _ in left, right:
         is_alike = isinstance(top, Siblings) and top.column == column
         parts += top.parts if is_alike else [(box[column], top)]  # type: ignore[union-attr]
-    box = {name: one for name, one in (left.box | {column: span}).items() if one != WHOLE}
+    box = left.box | {column: span}
+    if span == WHOLE:
+        del box[column]
     return _Subtree(box, Siblings(column, parts), left.first)
 
 

@@ -8,6 +8,7 @@ from itertools import chain
 from numbers import Real
 
 from rulegen.rules.columns import Column, Kind, Label, Value
+from rulegen.rules.condition_table import ConditionTable
 from rulegen.rules.conditions import (
     Condition,
     Inline,
@@ -41,6 +42,7 @@ def check_parts(
     columns: Sequence[Column],
     classes: Sequence[Label],
     derivations: Derivations,
+    table: ConditionTable,
 ) -> None:
     check_distinct("columns are called", (column.name for column in columns))
     for column in columns:
@@ -50,8 +52,6 @@ def check_parts(
     if default.id != DEFAULT_ID or default.conditions:
         raise RuleError(f"The default must have the number {DEFAULT_ID}, and no conditions.")
     known = set(classes)
-    # The leaves of a tree share their conditions, so each is checked once.
-    checked: set[int] = set()
     for rule in (*rules, default):
         is_known = rule.outcome in known if classes else isinstance(rule.outcome, Real)
         if not (is_known or rule.outcome is None):
@@ -61,9 +61,24 @@ def check_parts(
                 "unknown-class" if classes else "wrong-type",
                 rule.id,
             )
-        for condition in (test for test in rule.conditions if id(test) not in checked):
-            _check_condition(rule, condition, derivations)
-            checked.add(id(condition))
+    _check_conditions(rules, derivations, table)
+
+
+def _check_conditions(
+    rules: Sequence[Rule], derivations: Derivations, table: ConditionTable
+) -> None:
+    """Each is checked once, and not again in a copy of the rules that has the same types.
+
+    Checking an `Inline` adds it to the derivations, so those are checked in every copy.
+    """
+    types = dict(derivations.kinds), dict(derivations.lets)
+    unchecked = {*map(id, table.inline if table.valid_for == types else table.distinct)}
+    for rule in rules if unchecked else ():
+        for condition in rule.conditions:
+            if id(condition) in unchecked:
+                _check_condition(rule, condition, derivations)
+                unchecked.remove(id(condition))
+    table.valid_for = types
 
 
 def check_outputs(
@@ -278,7 +293,7 @@ def _check_condition(rule: Rule, condition: Condition, derivations: Derivations)
             raise RuleError(f"Rule {rule.id} must test its OR for TRUE.", rule=rule.id)
     aliases: list[tuple[str | None, tuple[Value, ...]]]
     if isinstance(condition, Range):
-        aliases = [(b.alias, (b.value,)) for b in (condition.low, condition.high) if b]
+        aliases = [(b.alias, (b.value,)) for b in (condition.low, condition.high) if b and b.alias]
     else:
         aliases = [(getattr(condition, "alias", None), values_of(condition))]
     for alias, values in aliases:

@@ -23,15 +23,15 @@ _LEAST_TO_SHARE = 50_000
 _pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("shared", default=None)
 
 
+def n_cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 @contextmanager
 def using_threads(jobs: int | None = None) -> Iterator[None]:
     """Let `in_parallel` and `in_slices` use so many threads, by default one for each core."""
-    if jobs is None:
-        jobs = (
-            len(os.sched_getaffinity(0))
-            if hasattr(os, "sched_getaffinity")
-            else os.cpu_count() or 1
-        )
+    jobs = jobs or n_cores()
     pool = ThreadPoolExecutor(jobs)
     token = _pool.set((pool, jobs) if jobs > 1 else None)
     try:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import rulegen
-from rulegen.learn.derive.parting import joined_conditions, parted
+from rulegen.learn.derive.parting import RuleConditions, parted
 from rulegen.learn.promises.sentinels import sentinels_of
 from rulegen.learn.tree.cases import Cases
 from rulegen.learn.tree.constraints import UNBOUNDED, CodeRange, Subset
@@ -98,7 +98,7 @@ def test_joined_conditions_take_the_rows_that_the_parted_tests_took(is_searched)
     for (low, high), codes, first, second in product(ends, sets, (False, True), (False, True)):
         tests = CodeRange(0, low, high, first), Subset(1, codes, False, second)
         expected = tests[0].passes(cases.codes[0]) & tests[1].passes(cases.codes[1])
-        joined = joined_conditions(tests, cases.features, is_searched)
+        joined = RuleConditions(cases.features, is_searched).of(tests)
         assert [joined is not None and passes(joined, x) for x in table["x"]] == expected.tolist()
 
 

@@ -1,5 +1,6 @@
 """The commands that learn from a table. Each docstring is its help text."""
 
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 import typer
@@ -9,6 +10,7 @@ from rulegen.cli.flags import offering
 from rulegen.cli.options import AnyData, Data, Json, Output, RulesFile
 from rulegen.cli.output import emit, emit_json, grid, note, refuse_overwriting, working
 from rulegen.support.errors import OptionError
+from rulegen.support.threads import n_cores
 
 _TREE_FORMATS = {".dot": "dot", ".gv": "dot", ".svg": "svg"}
 _SCORES_LEGEND = {
@@ -31,8 +33,11 @@ def fit(
 
     Example: rulegen fit loans.csv --target status -o loans.rules
     """
+    from rulegen.learn.search.compiling_ahead import compiling_ahead
+
     refuse_overwriting(output, data, options.get("db"), options.get("keep"))
-    with working("Learning"):
+    has_spare_core = (options.get("jobs") or n_cores()) > 1
+    with working("Learning"), compiling_ahead() if has_spare_core else nullcontext():
         rules = rulegen.fit(data, target, estimate=estimate, **options)
     emit(rules.export("json" if output and output.suffix == ".json" else "text"), output)
     note(str(rules.summary))

@@ -222,7 +222,8 @@ NUMPY = replace(
 
 
 def render_numpy(rule_set: RuleSet, reasons: int | None = None) -> str:
-    plan = plan_of(rule_set, reasons)
+    is_by_tree = bool(rule_set.trees) and reasons is None
+    plan = plan_of(rule_set, reasons, PYTHON.most_depth if is_by_tree else 1)
     # numpy's own type for text would pad every class to the longest, and has no None.
     are_objects = plan.classes and (isinstance(plan.classes[0], str) or plan.may_not_decide)
     program = Program(plan, NUMPY)
@@ -237,6 +238,7 @@ def render_numpy(rule_set: RuleSet, reasons: int | None = None) -> str:
         most_steps=MOST_STEPS,
         dtypes=DTYPES,
         are_objects=are_objects,
+        is_by_tree=is_by_tree,
         stored_as=stored_as,
         on_values=[operator.name for operator in _ON_VALUES],
         time_types=_time_types(program),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rulegen.learn.derive.parting import joined_conditions
+from rulegen.learn.derive.parting import RuleConditions
 from rulegen.learn.derive.wording import reworded
 from rulegen.learn.tree.cases import Cases
 from rulegen.learn.tree.constraints import Constraint
@@ -47,7 +47,9 @@ class Drafts(NamedTuple):
     def unmeasured(self) -> RuleSet:
         """The rule set without statistics: codes become the columns' values, and rules get ids."""
         features, training = self.cases.features, self.cases.training
-        joined = (joined_conditions(r.constraints, features, self.are_searched) for r in self.rules)
+        joined = map(
+            RuleConditions(features, self.are_searched).of, (r.constraints for r in self.rules)
+        )
         # A tree may have a path that asks for both an amount and a special code. No row takes it.
         possible = ((t, r) for t, r in zip(joined, self.rules, strict=True) if t is not None)
         rules = tuple(

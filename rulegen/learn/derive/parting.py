@@ -15,6 +15,7 @@ So a code meets a bound only if the rule names it, even where that changes no an
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -65,27 +66,36 @@ def parted(cases: Cases, special: Mapping[str, tuple[Value, ...]]) -> Cases:
     return replace(cases, features=tuple(features), codes=np.vstack(codes))
 
 
-def joined_conditions(
-    constraints: Iterable[Constraint], features: tuple[Feature, ...], is_searched: bool
-) -> Conditions | None:
-    """A rule's conditions on the table's own columns, or None if no row can meet them.
+class RuleConditions:
+    """Turns rules' constraints into conditions on the table's own columns.
 
     A rule of the search names only what the training rows had. The paths of a classic method must
-    leave no value out.
+    leave no value out. They repeat their tests, which therefore share one condition.
     """
-    by_column: dict[str, list[Constraint]] = {}
-    for constraint in merged(constraints):
-        by_column.setdefault(features[constraint.feature].column.name, []).append(constraint)
-    with_codes = {one.column.name: one for one in features if isinstance(one, CodeFeature)}
-    found: list[Condition] = []
-    for name, tests in by_column.items():
-        if name not in with_codes:
-            found += conditions(tests, features)
-        elif (joined := _joined(tests, features, with_codes[name], is_searched)) is None:
-            return None
-        else:
+
+    def __init__(self, features: tuple[Feature, ...], is_searched: bool) -> None:
+        self._features, self._is_searched = features, is_searched
+        self._with_codes = {f.column.name: f for f in features if isinstance(f, CodeFeature)}
+        names = [feature.column.name for feature in features]
+        self._has_twins = len({*names}) < len(names)
+        self._plain = cache(lambda one: one.condition(features[one.feature]))
+
+    def of(self, constraints: Iterable[Constraint]) -> Conditions | None:
+        """None if no row can meet them."""
+        if not self._has_twins:
+            return tuple(filter(None, map(self._plain, merged(constraints))))
+        by_column: dict[str, list[Constraint]] = {}
+        for one in merged(constraints):
+            by_column.setdefault(self._features[one.feature].column.name, []).append(one)
+        found: list[Condition] = []
+        for name, tests in by_column.items():
+            joined: Iterable[Condition] | None = filter(None, map(self._plain, tests))
+            if name in self._with_codes:
+                joined = _joined(tests, self._features, self._with_codes[name], self._is_searched)
+            if joined is None:
+                return None
             found += joined
-    return tuple(found)
+        return tuple(found)
 
 
 def _joined(

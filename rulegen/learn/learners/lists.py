@@ -29,6 +29,7 @@ from rulegen.learn.sources.steadying import with_steady_outcomes
 from rulegen.measure.tallies import saved_class_weights
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
+from rulegen.support.collector import collector_paused
 
 # A list must avoid this share of the mistakes that the commoner class alone would make in training.
 # It is a judgement.
@@ -114,11 +115,14 @@ class ListLearner:
         rule_set = self._measured(search.drafts(most_rules))
         return Learned(with_steady_outcomes(rule_set, task.source) if loss else rule_set)
 
+    @collector_paused()
     def _classic_within(self, most_rules: int | None) -> Learned:
         rule_set, limits = self._measured(self._classic), self._goal.settings
         least_rows = limits.least_rows(self._classic.cases.training.rows.count)
-        sizes = [(len(rule_set.rules), most_rules), (rule_set.n_terms, limits.max_terms)]
-        sizes += [(rule.n_conditions, limits.max_conditions) for rule in rule_set.rules]
+        sizes = [(len(rule_set.rules), most_rules)]
+        if limits.max_terms is not None or limits.max_conditions is not None:
+            sizes += [(rule_set.n_terms, limits.max_terms)]
+            sizes += [(rule.n_conditions, limits.max_conditions) for rule in rule_set.rules]
         n_rows = (rule.statistics.rows for rule in rule_set.rules if rule.statistics)
         is_too_long = any(most is not None and size > most for size, most in sizes)
         if is_too_long or (limits.min_rows and any(n < least_rows for n in n_rows)):

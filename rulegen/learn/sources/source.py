@@ -42,13 +42,10 @@ class TableSource(ABC):
         the classes of a first-match list, whose rules take the same rows whatever they predict.
         """
         by_outcome = rule_set.is_regression or rule_set.policy.shares_rows
-        rules = (
-            (r.conditions, r.votes, r.slope, by_outcome and r.outcome)
-            for r in rule_set.with_default
-        )
+        rules = ((r.votes, r.slope, by_outcome and r.outcome) for r in rule_set.with_default)
         scale = rule_set.scale
         bases = scale and (scale.never_negative, *(score.base for score in scale.scores))
-        key = (*rules, bases, rule_set.loss)
+        key = (rule_set.condition_table, *rules, bases, rule_set.loss)
         if key not in self._counts:
             self._counts[key] = self._count(rule_set)
         return self._counts[key]

@@ -1,11 +1,12 @@
 """CART's pruning: the weakest-link sequence of subtrees, and the choice of one of them."""
 
 import heapq
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from rulegen.learn.tree.grower import learn
+from rulegen.learn.tree.grower import learn, learn_each
 from rulegen.learn.tree.held_out import Holdout, cross_validating, holding_out, node_losses
 from rulegen.learn.tree.interfaces import Algorithm
 from rulegen.learn.tree.measures import TIE
@@ -32,10 +33,12 @@ class CostComplexity:
         if self.holdout:
             held_out = holding_out(cases, self.holdout, algorithm.seed)
             tree = learn(held_out.growing, algorithm)
-            trials = iter([(tree, held_out)])
+            trials: Iterable[tuple[Tree, Holdout]] = [(tree, held_out)]
         else:
-            folds = cross_validating(cases, self.folds, algorithm.seed)
-            trials = ((learn(held_out.growing, algorithm), held_out) for held_out in folds)
+            folds = [*cross_validating(cases, self.folds, algorithm.seed)]
+            trials = zip(
+                learn_each(cases, algorithm, [f.growing for f in folds]), folds, strict=True
+            )
         alphas = pruning_alphas(tree, tree.losses)
         breakpoints = np.unique(np.append(alphas[~tree.is_leaf], 0))
         # As in CART, each subtree is tried at the geometric mean of its range of alphas.
@@ -63,19 +66,22 @@ def pruning_alphas(tree: Tree, losses: Floats) -> Floats:
     for nodes in reversed(tree.levels):
         savings = (losses[nodes] - tree.sum_children(nodes, losses)).clip(0)
         savings[savings < TIE * losses[nodes]] = 0
-        for node, saved in zip(nodes.tolist(), savings.tolist(), strict=True):
-            children = tree.children(node)
-            below = [heaps.pop(c) for c in range(children.start, children.stop) if c in heaps]
-            *smaller, heap = sorted(below, key=len) or [[]]
-            for event in (event for other in smaller for event in other):
-                heapq.heappush(heap, event)
-            added = children.stop - children.start - 1
+        fields = nodes, savings, tree.splits.n_branches[nodes] - 1, tree.parents[nodes]
+        found = []
+        for node, saved, added, parent in zip(*(one.tolist() for one in fields), strict=True):
+            heap = heaps.pop(node, [])
             while heap and -heap[0][0] >= saved / added:
                 _, more_saved, more_added = heapq.heappop(heap)
                 saved, added = saved + more_saved, added + more_added
-            alphas[node] = saved / added
+            found.append(saved / added)
             heapq.heappush(heap, (-saved / added, saved, added))
-            heaps[node] = heap
+            # The smaller of two siblings' heaps goes into the larger.
+            if other := heaps.get(parent):
+                heap, other = (heap, other) if len(heap) >= len(other) else (other, heap)
+                for event in other:
+                    heapq.heappush(heap, event)
+            heaps[parent] = heap
+        alphas[nodes] = found
     for nodes in tree.levels:
         alphas[nodes] = np.minimum(alphas[nodes], alphas[tree.parents[nodes]])
     alphas /= tree.weights[0]

@@ -122,10 +122,18 @@ class ScaleFeature:
 
     def threshold(self, code: int) -> Bound:
         """The upper bound that this code and those below it pass, and the higher ones fail."""
-        low, high = self._typed(self.highs)[code], self._typed(self.lows)[code + 1]
-        if self.column.is_moment:
-            return thresholds.moment_threshold(low, high)
-        return thresholds.number_threshold(low.item(), high.item())
+        if code not in self._thresholds:
+            low, high = self._typed(self.highs)[code], self._typed(self.lows)[code + 1]
+            self._thresholds[code] = (
+                thresholds.moment_threshold(low, high)
+                if self.column.is_moment
+                else thresholds.number_threshold(low.item(), high.item())
+            )
+        return self._thresholds[code]
+
+    @cached_property
+    def _thresholds(self) -> dict[int, Bound]:
+        return {}
 
     @cached_property
     def digit_costs(self) -> NDArray[np.int8]:

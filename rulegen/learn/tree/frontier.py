@@ -57,14 +57,15 @@ class Frontier:
     @classmethod
     def of_roots(cls, cases: Cases, samples: Flags, groups: list[Ints]) -> "Frontier":
         """A root for each row of `samples`. `groups` are the features of each splitter."""
-        root_of, rows = samples.nonzero()
+        by_root = [*map(np.flatnonzero, samples)]
+        rows, starts = np.concatenate(by_root), starts_of(np.array([*map(len, by_root)]))
+        root_of = np.arange(len(samples)).repeat(np.diff(starts))
         targets = cases.targets[rows] if cases.is_regression else cases.targets
-        starts = root_of.searchsorted(np.arange(len(samples) + 1))
         entries = Entries(
             starts, rows.astype(np.int32), cases.labels[rows], targets, cases.weights[rows]
         )
         lists = [np.empty((len(group), len(rows)), dtype=np.int64) for group in groups]
-        numbers = np.arange(len(rows))
+        numbers = np.arange(len(rows) * any(map(len, groups)))
         chosen = slice(None) if len(samples) == 1 and samples.all() else rows
 
         def fill(pair: tuple[int, Ints]) -> None:
@@ -100,7 +101,7 @@ class Routes(NamedTuple):
     """
 
     first_child: Ints
-    child_of: Ints
+    child_of: Codes
     counts: Floats
     squares: Floats
     shares: Floats
@@ -113,7 +114,7 @@ def route(frontier: Frontier, splits: Splits, share_missing: bool) -> Routes:
     n_children = first_child[-1]
     routes = Routes(
         first_child,
-        child_of=np.full(len(frontier.entries.rows), NONE),
+        child_of=np.full(len(frontier.entries.rows), NONE, dtype=np.int32),
         counts=np.zeros((n_children, frontier.cases.n_classes)),
         squares=np.zeros(n_children),
         shares=np.zeros(n_children),
@@ -143,11 +144,13 @@ def descend(
     node_of_child[children] = np.arange(len(children))
     starts = starts_of(routes.n_entries[children])
     size = starts[-1]
-    rows, labels = np.empty((2, size), dtype=np.int32)
-    targets = np.empty(size if frontier.cases.is_regression else 0)
-    entries = Entries(starts, rows, labels, targets, np.empty(size))
-    moves = np.empty(len(routes.child_of), dtype=np.int64)
+    # The extra slot takes the entries of dropped children, which saves the kernel an `if`.
+    rows, labels = np.empty((2, size + 1), dtype=np.int32)
+    targets = np.empty(size + 1 if frontier.cases.is_regression else 0)
+    entries = Entries(starts, rows, labels, targets, np.empty(size + 1))
+    moves = np.empty(len(routes.child_of) * any(map(len, frontier.lists)), dtype=np.int64)
     _move_entries(frontier.entries, routes, node_of_child, starts.copy(), entries, moves)
+    entries = Entries._make([starts, *(field[:size] for field in entries[1:])])
     lists = []
     for old in frontier.lists:
         new = (
@@ -177,7 +180,7 @@ def descend(
     return Frontier(frontier.cases, depth, first_id + children, counts, squares, entries, lists)
 
 
-def _squares(entries: Entries, node_of: Ints, counts: Floats) -> Floats:
+def _squares(entries: Entries, node_of: Ints | Codes, counts: Floats) -> Floats:
     """Each node's summed squared deviations from its mean. Zero in classification."""
     if not len(entries.targets):
         return np.zeros(len(counts))
@@ -208,20 +211,21 @@ def _route(
         if first == end:
             continue
         column = codes[splits.feature[node]]
+        start, stop = np.uint64(entries.starts[node]), np.uint64(entries.starts[node + 1])
         n_missing = 0
         # The codes are fetched in a loop of their own, so that the processor can overlap the cache
         # misses of many rows.
-        for entry in range(entries.starts[node], entries.starts[node + 1]):
-            routes.child_of[entry] = column[np.uint64(entries.rows[entry])]
-        for entry in range(entries.starts[node], entries.starts[node + 1]):
+        for entry in range(start, stop):
+            routes.child_of[entry] = column[np.uint32(entries.rows[entry])]
+        for entry in range(start, stop):
             branch = branch_of(splits, node, routes.child_of[entry])
             if branch == NONE:
                 routes.child_of[entry] = NONE
                 n_missing += 1
             else:
-                routes.child_of[entry] = first + branch
-                routes.n_entries[first + branch] += 1
-                add_case(routes.counts[first + branch], entry, labels, targets, weights[entry])
+                taken = routes.child_of[entry] = np.uint64(first + branch)
+                routes.n_entries[taken] += 1
+                add_case(routes.counts[taken], entry, labels, targets, weights[entry])
         if n_missing == 0:
             continue
         known, heaviest = 0.0, first
@@ -235,7 +239,7 @@ def _route(
             if routes.shares[child] > 0:
                 routes.n_entries[child] += n_missing
         routes.n_shared[node] = n_missing if share else 0
-        for entry in range(entries.starts[node], entries.starts[node + 1]):
+        for entry in range(start, stop):
             if routes.child_of[entry] == NONE:
                 routes.child_of[entry] = _SHARED if share else heaviest
                 for child in range(first, end):
@@ -251,31 +255,34 @@ def _move_entries(
 
     A move is `new node << 32 | new entry`. A child that is not kept has the node number `dropped`,
     one past the last. Shared entries are put at the end of every child's entries, and their move is
-    their negative offset from that end.
+    their negative offset from that end. If no lists are to be moved, `moves` is empty.
     """
     dropped = len(new.starts) - 1
     for node in range(len(old.starts) - 1):
         from_end = -routes.n_shared[node]
-        for entry in range(old.starts[node], old.starts[node + 1]):
+        if routes.first_child[node] == routes.first_child[node + 1]:
+            continue
+        for entry in range(np.uint64(old.starts[node]), np.uint64(old.starts[node + 1])):
             child = routes.child_of[entry]
             if child == _SHARED:
                 for child in range(routes.first_child[node], routes.first_child[node + 1]):
                     target = node_of_child[child]
                     if target != dropped:
-                        slot = new.starts[target + 1] + from_end
+                        slot = np.uint64(new.starts[target + 1] + from_end)
                         _copy_entry(old, entry, new, slot, routes.shares[child])
-                moves[entry] = from_end
-                from_end += 1
-                continue
-            target = dropped if child == NONE else node_of_child[child]
-            moves[entry] = target << 32 | cursors[target]
-            if target != dropped:
-                _copy_entry(old, entry, new, cursors[target], 1.0)
-                cursors[target] += 1
+                move, from_end = from_end, from_end + 1
+            else:
+                target = node_of_child[np.uint32(child)]
+                cursor = cursors[np.uint64(target)]
+                _copy_entry(old, entry, new, np.uint64(cursor), 1.0)
+                cursors[np.uint64(target)] = cursor + (target != dropped)
+                move = target << 32 | cursor
+            if len(moves):
+                moves[entry] = move
 
 
 @part
-def _copy_entry(old: Entries, entry: int, new: Entries, slot: int, share: float) -> None:
+def _copy_entry(old: Entries, entry: int, new: Entries, slot: np.uint64, share: float) -> None:
     new.rows[slot] = old.rows[entry]
     new.labels[slot] = old.labels[entry]
     new.weights[slot] = old.weights[entry] * share

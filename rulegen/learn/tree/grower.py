@@ -5,12 +5,13 @@ criterion picks a feature for each node, and the rows are routed to the children
 may still split are the next frontier.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from rulegen.learn.tree.cases import Cases
+from rulegen.learn.tree.criteria import GainRatio
 from rulegen.learn.tree.frontier import Frontier, Routes, descend, route
 from rulegen.learn.tree.interfaces import (
     Algorithm,
@@ -30,6 +31,9 @@ from rulegen.support.arrays import Flags, Floats, Ints
 # batches, unless it is small anyway. Both numbers are judgements, and change no tree.
 _ENTRIES_PER_ROW = 2
 _SMALLEST_BATCH = 100_000
+# Trees that grow together have at most this many items in their sorted lists. With more, the time
+# that Python takes for each depth no longer counts. It is a judgement.
+_MOST_CELLS_TOGETHER = 1_000_000
 # A numeric target is scaled to [0, 1]. A variance below this, which is a standard deviation of
 # 1e-13, is taken as rounding error in a constant target.
 _ZERO_VARIANCE = 1e-26
@@ -37,7 +41,12 @@ _ZERO_VARIANCE = 1e-26
 
 def grow(cases: Cases, algorithm: Algorithm) -> Tree:
     """The tree after the algorithm's finishers, and before its pruners."""
-    tree = grow_together(cases.binned(algorithm.bins), algorithm, _all_rows(cases))
+    return _finished(
+        grow_together(cases.binned(algorithm.bins), algorithm, _all_rows(cases)), algorithm
+    )
+
+
+def _finished(tree: Tree, algorithm: Algorithm) -> Tree:
     for finisher in algorithm.finishers:
         tree = finisher.prune(tree, algorithm)
     return tree
@@ -61,6 +70,22 @@ def prune(tree: Tree, algorithm: Algorithm) -> Tree:
 
 def learn(cases: Cases, algorithm: Algorithm) -> Tree:
     return prune(grow(cases, algorithm), algorithm)
+
+
+def learn_each(cases: Cases, algorithm: Algorithm, folds: Sequence[Cases]) -> Iterator[Tree]:
+    """The tree that `learn` gives for each fold, which is `cases` with some weights set to zero.
+
+    Small trees grow together, unless their bins or their criterion depend on the fold's weights.
+    """
+    together = _MOST_CELLS_TOGETHER // (cases.codes.size or 1)
+    if together < 2 or algorithm.bins or isinstance(algorithm.criterion, GainRatio):
+        yield from (learn(fold, algorithm) for fold in folds)
+        return
+    for first in range(0, len(folds), together):
+        some = folds[first : first + together]
+        forest = grow_together(cases, algorithm, np.vstack([*map(_all_rows, some)]))
+        for root, fold in enumerate(some):
+            yield prune(_finished(replace(forest.below([root]), cases=fold), algorithm), algorithm)
 
 
 def root_merits(cases: Cases, algorithm: Algorithm) -> Floats:

@@ -54,7 +54,7 @@ def add_case(counts: Floats, case: int, labels: Codes, targets: Floats, weight: 
         counts[0] += weight * (1 - targets[case])
         counts[1] += weight * targets[case]
     else:
-        counts[labels[case]] += weight
+        counts[np.uint32(labels[case])] += weight
 
 
 @part

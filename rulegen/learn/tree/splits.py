@@ -52,4 +52,4 @@ def branch_of(splits: Splits, node: int, code: int) -> int:
         return plain_int(splits.missing_branch[node])
     if splits.map_start[node] == NONE:
         return plain_int(code > splits.cut[node])
-    return plain_int(splits.maps[splits.map_start[node] + code])
+    return plain_int(splits.maps[np.uint64(splits.map_start[node] + code)])

@@ -34,7 +34,7 @@ def number_threshold(low: float, high: float) -> Bound:
     """
     with localcontext(_EXACT), np.errstate(over="ignore"):
         for value in map(type(low), _round_numbers(low, high)):
-            as_float32 = float(np.float32(value))
+            as_float32 = float(np.float32(value)) if low <= value <= high else value
             if low <= value < high and as_float32 <= value:
                 return Bound(as_typed(value), inclusive=True)
             if low < value <= high and as_float32 >= value:
@@ -47,7 +47,9 @@ def _round_numbers(low: float, high: float) -> Iterator[Decimal]:
     yield Decimal(0)
     first, last = Decimal(repr(low)), Decimal(repr(high))
     middle, top = (first + last) / 2, max(abs(first), abs(last)).adjusted()
-    for power in range(top, top - _MOST_DIGITS, -1):
+    # A step that is wider than the gap has at most one multiple in it, which any rounder number in
+    # the gap must be. So the search starts at the finest such step.
+    for power in range(min(top, (last - first).adjusted() + 1), top - _MOST_DIGITS, -1):
         for step in Decimal(1).scaleb(power), Decimal(5).scaleb(power - 1):
             if step < 1 and isinstance(low, int):
                 return

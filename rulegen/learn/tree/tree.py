@@ -1,5 +1,6 @@
 """The one tree type, held as an array for each field of its nodes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -133,11 +134,18 @@ class Tree:
         """A copy in which the marked nodes are leaves. The nodes below them are dropped."""
         n_branches = np.where(nodes, 0, self.splits.n_branches)
         cut = replace(self, splits=self.splits._replace(n_branches=n_branches))
-        kept = np.concatenate([np.arange(self.n_roots), *map(cut.children_of, cut.levels)])
-        splits = cut.splits.take(kept)
-        first_child = self.n_roots + starts_of(splits.n_branches)[:-1]
+        return cut.below(range(self.n_roots))
+
+    def below(self, roots: Sequence[int]) -> "Tree":
+        """A copy with only these roots, and the nodes below them."""
+        levels = [np.array(roots)]
+        while len(nodes := self.children_of(levels[-1])):
+            levels.append(nodes)
+        kept = np.concatenate(levels)
+        splits = self.splits.take(kept)
+        first_child = len(roots) + starts_of(splits.n_branches)[:-1]
         figures = self.counts[kept], self.squares[kept], self.score[kept]
-        return Tree(self.cases, splits, first_child, *figures, self.n_roots)
+        return Tree(self.cases, splits, first_child, *figures, len(roots))
 
     def cheapest(self, as_leaf: Floats, as_test: Floats | float = 0.0, slack: float = 0) -> "Tree":
         """The pruned tree of least total cost, found from the leaves up.

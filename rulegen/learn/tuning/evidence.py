@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from rulegen.learn.derive.bitsets import members, pack
-from rulegen.learn.derive.parting import joined_conditions
+from rulegen.learn.derive.parting import RuleConditions
 from rulegen.learn.derive.wording import reworded
 from rulegen.learn.finding.risk import Risk, RiskModel
 from rulegen.learn.search.grid import Grid, Test
@@ -72,7 +72,7 @@ class Evidence:
         if test not in self._parts:
             cases = self.model.prepared.binning.fine
             (constraint,) = self.model.draft((test,), True, self.penalties).constraints
-            conditions = joined_conditions([constraint], cases.features, is_searched=True) or ()
+            conditions = RuleConditions(cases.features, is_searched=True).of([constraint]) or ()
             worded = reworded(Rule(1, conditions, True), cases.training).conditions
             named = (
                 replace(one, column=self.inlined.get(one.column, one.column)) for one in worded
@@ -85,7 +85,7 @@ class Evidence:
         """One of the user's bounds, at the threshold of a test on the same side."""
         if (part, test) not in self._parts:
             (old,), binning = part.conditions, self.model.prepared.binning
-            new = joined_conditions([binning.constraint(*test)], binning.fine.features, True) or ()
+            new = RuleConditions(binning.fine.features, True).of([binning.constraint(*test)]) or ()
             found = None
             if isinstance(old, Range) and new and isinstance(cut := new[0], Range):
                 side = "low" if old.low else "high"

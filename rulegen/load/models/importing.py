@@ -20,6 +20,7 @@ from rulegen.load.models.model import FOUR_BYTE_ROUNDING
 from rulegen.load.models.saved_models import read_model_file, read_saved
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.withholding import without_private_values
+from rulegen.support.collector import collector_paused
 
 # To be exact on codes and markers, the rules may double in number or grow by this many.
 _SPARE_RULES = 2_000
@@ -45,6 +46,7 @@ def import_saved(text: str, source: str, missing: float | None) -> RuleSet:
     return _imported(FittedModel(read_saved(text, source, missing)), None, None, None)
 
 
+@collector_paused()
 def _imported(
     fitted: FittedModel, names: Sequence[str] | None, target: str | None, data: Any
 ) -> RuleSet:

@@ -15,9 +15,11 @@ from rulegen.load.sql.running import running_sqlglot
 from rulegen.load.sql.script import Script
 from rulegen.load.sql.sums import SqlCard, find_card
 from rulegen.rules.ruleset import RuleSet
+from rulegen.support.collector import collector_paused
 from rulegen.support.errors import OptionError, look_up
 
 
+@collector_paused()
 def import_case(
     text: str,
     name: str = "<sql>",

@@ -91,7 +91,11 @@ def _without_generated(remark: str) -> str | None:
 
 
 def _comments(text: str) -> Iterator[re.Match[str]]:
-    return (found for found in _QUOTED_OR_COMMENT.finditer(text) if found[1])
+    """No quotes go on over a line break, so only the lines with a # are looked through."""
+    end = 0
+    while (at := text.find("#", end)) >= 0:
+        start, end = text.rfind("\n", 0, at) + 1, text.find("\n", at) % (len(text) + 1)
+        yield from (found for found in _QUOTED_OR_COMMENT.finditer(text, start, end) if found[1])
 
 
 def _without_statistics(comment: str) -> str | None:

@@ -63,9 +63,9 @@ def read_literals(node: Node | None) -> list[Literal]:
 def read_value(token: Token) -> str | int | float | bool:
     if token.type == "STRING":
         return _unquote(token)
-    if token.type != "NUMERAL":
+    if token.type not in ("NUMERAL", "LEAF"):
         return token.type == "TRUE"
-    text = re.sub("^[−–]", "-", token)
+    text = token.replace("−", "-").replace("–", "-")
     digits = text.lstrip("+-")
     if digits[0].isalpha():
         return -math.inf if text.startswith("-") else math.inf

@@ -65,6 +65,7 @@ from rulegen.rules.policies import FIRST, POINTS, POLICIES, Policy
 from rulegen.rules.rule import DEFAULT_ID, Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.spelling import FORMAT_VERSION
+from rulegen.support.collector import collector_paused
 from rulegen.support.errors import RuleError
 
 _VERSION_LINE = re.compile(
@@ -77,6 +78,7 @@ _NEEDS_FACTORS = "Factors count only if the text has the line DECIDE BY FACTORS.
 _VOTES = range(-(10**12), 10**12 + 1)
 
 
+@collector_paused()
 def parse_rules(text: str, source: str = "<text>", strict: bool = True) -> RuleSet:
     """`source` names the text in errors. Unless `strict`, a misspelt category is let through.
 
@@ -201,7 +203,7 @@ def _build(text: str, statements: list[Node], version: int, strict: bool) -> Rul
             written = dict(zip(ids, nodes, strict=True))
             rules = [with_slope(r, written[r.id]) if r.id in written else r for r in rules]
         if trees and scale:
-            reader, places = TreeReader(text, conditions), count()
+            reader, places = TreeReader(conditions), count()
             for tree in trees:
                 first, about = numbers[id(tree)].start, comments.get(id(tree), ())
                 rules += reader.rules(tree, first, scale, labels, about)

@@ -1,18 +1,24 @@
 """Running the grammar, and saying in plain words where text departs from it."""
 
 import re
-from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cache
+from importlib.resources import files
+from io import BytesIO
 from itertools import pairwise
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark import __version__ as lark_version
 
+from rulegen.load.text.repeats import Repeats
 from rulegen.rules.spelling import is_reserved
+from rulegen.support import disk_cache
 from rulegen.support.errors import Code, near_miss
 
 Node = Tree[Token]
 
+# The basic lexer reads whole words wherever they stand, so `android` is never AND.
+_PARSER_OPTIONS = {"parser": "lalr", "lexer": "basic", "propagate_positions": True}
 _PLAIN_WORDS = {
     "WORD": "a column name",
     "STRING": "text in quotes",
@@ -27,7 +33,7 @@ _PLAIN_WORDS = {
     "MULTIPLIED": "TIMES",
 }
 # A message does not list these terminals, because one of the phrases above covers each.
-_SAID_OTHERWISE = {"QUOTED_NAME", "GREATER", "EQUAL", "UNEQUAL", "MOMENT", "$END"}
+_SAID_OTHERWISE = {"QUOTED_NAME", "GREATER", "EQUAL", "UNEQUAL", "MOMENT", "REPEAT", "LEAF", "$END"}
 # Nor does it list all that could go on with a value, which would hide what is likely to be meant.
 _AFTER_A_VALUE = {
     "PLUS",
@@ -76,18 +82,25 @@ def offsets_of(place: Node | Token | range | None, text: str) -> tuple[int, int]
 
 @cache
 def _parser() -> Lark:
-    # The basic lexer reads whole words wherever they stand, so `android` is never AND.
-    return Lark.open_from_package(
-        "rulegen_grammars", "rules.lark", parser="lalr", lexer="basic", propagate_positions=True
-    )
+    """Building the parse table takes longer than most commands do, so it is kept on disk."""
+    grammar = files("rulegen_grammars").joinpath("rules.lark").read_text(encoding="utf-8")
+    name = disk_cache.file_name("grammar", grammar, _PARSER_OPTIONS, lark_version)
+    if saved := disk_cache.load(name):
+        return Lark.load(BytesIO(saved))
+    parser, stream = Lark(grammar, **_PARSER_OPTIONS), BytesIO()
+    parser.save(stream)
+    disk_cache.save(name, stream.getvalue())
+    return parser
 
 
 def parse_statements(text: str) -> list[Node]:
     parser = _parser().parse_interactive(text)
+    repeats, lexer = Repeats(text, parser), parser.lexer_thread
     try:
-        # Each token is fed to the parser as the next is drawn.
-        last = deque(_within_nesting(parser.iter_parse()), maxlen=1)
-        tree: Node = parser.feed_eof(*last)  # type: ignore[no-untyped-call]
+        for token in _within_nesting(lexer.lex(parser.parser_state)):  # type: ignore[no-untyped-call]
+            parser.feed_token(token)
+            repeats.after(token)
+        tree: Node = parser.feed_eof(lexer.state.last_token)  # type: ignore[no-untyped-call,union-attr]
     except UnexpectedCharacters as error:
         at = error.pos_in_stream or 0
         raise TextError("syntax", range(at, at + 1), _stray(text[at : at + 2])) from None

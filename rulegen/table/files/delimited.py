@@ -109,6 +109,8 @@ def _with_standard_quotes(block: str, rest: TextIO, delimiter: str, first_row: i
     "5"" pipe","a,b","two
     lines"
     """
+    if '"' not in block:
+        return _with_line_end(block)
     in_cell = rf"[^{re.escape(delimiter)}\r\n]"
     # This skips ahead to the first cell whose quotes are not standard. It also stops after 1,000
     # that are, because `re` keeps some memory for each repeat.
