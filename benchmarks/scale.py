@@ -22,8 +22,8 @@ if {path!r}:
     print(time.perf_counter() - start)
 """
 _PREDICT = """
-from rulegen.cli.main import app
-app(["predict", {rules!r}, {rows!r}, "-o", {scored!r}], standalone_mode=False)
+from rulegen.cli.main import application
+application()(["predict", {rules!r}, {rows!r}, "-o", {scored!r}], standalone_mode=False)
 """
 _FIT_PARQUET = """
 import time, rulegen

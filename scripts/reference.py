@@ -16,7 +16,8 @@ from rulegen.api.annotations import choices_of, members, public_type, spell_type
 from rulegen.api.options import OPTION_SETS, OptionSet
 from rulegen.api.signatures import meaning_in_python, parameters_of
 from rulegen.cli.flags import is_repeatable
-from rulegen.cli.main import app
+from rulegen.cli.main import application
+from rulegen.rules.ruleset import RuleSet
 from rulegen.support.options import Option, options_of
 
 _INTRODUCTION = """\
@@ -48,6 +49,12 @@ _FUNCTIONS = (
     "distill",
 )
 _CLASSES = ("Rules", "DecisionTree", "RuleClassifier", "RuleRegressor")
+# These attributes of a rule set serve the package's own code, and would only be in a reader's way.
+_INTERNAL = {
+    *("beyond_proofs", "condition_table", "derivations", "has_slopes", "match_index"),
+    *("may_overflow", "measured_loss", "n_linear_terms", "operands", "points_by_position"),
+    *("reaches", "tested_columns"),
+}
 # An example runs to the next blank line. Without a fence, Markdown would show it as a quotation.
 _DOCTEST = re.compile(r"^ *>>> .*(\n.+)*", re.MULTILINE)
 
@@ -59,7 +66,7 @@ def text() -> str:
     errors = [v for v in public.values() if isinstance(v, type) and issubclass(v, Exception)]
     functions = [name for name, value in public.items() if inspect.isfunction(value)]
     blocks = [_INTRODUCTION, _COMMANDS]
-    group: Any = get_command(app)
+    group: Any = get_command(application())
     for command in group.commands.values():
         blocks += _command(command)
     blocks.append("## Functions")
@@ -182,7 +189,7 @@ def _attributes(kind: type) -> str:
     cells = [
         (f"`{name}`", f"`{spell_type(annotation)}`", meaning)
         for name, (annotation, meaning) in rows.items()
-        if not name.startswith("_")
+        if not (name.startswith("_") or (issubclass(kind, RuleSet) and name in _INTERNAL))
     ]
     if any(meaning for *_, meaning in cells):
         return _table(("Attribute", "Type", "Meaning"), cells)

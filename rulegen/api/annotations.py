@@ -1,6 +1,7 @@
 """The types of options, as users and type checkers are shown them."""
 
 from collections.abc import Sequence
+from functools import cache
 from types import NoneType, UnionType
 from typing import Any, ForwardRef, Literal, Union, get_args, get_origin
 
@@ -19,6 +20,7 @@ def choices_of(option: Option) -> tuple[str, ...]:
     return get_args(first) if get_origin(first) is Literal else option.about.choices
 
 
+@cache
 def public_type(option: Option) -> Any:
     """With its choices in place of str. Where a list of them is taken, so is a single one."""
     if not option.about.choices:

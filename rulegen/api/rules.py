@@ -402,12 +402,13 @@ class Rules(RuleSet):
         with connected("sqlite" if db is None else db) as database:
             database.choose_zone_for(self)
             verifier = Verifier(self, database, names, sql, python, table)
-            if given:
-                verifier.check_rows(given)
-            if table:
-                verifier.check_table(table, limit, scored)
-            else:
-                verifier.check_probes()
+            with verifier.pending:
+                if given:
+                    verifier.check_rows(given)
+                if table:
+                    verifier.check_table(table, limit, scored)
+                else:
+                    verifier.check_probes()
         return verifier.result
 
     @overload

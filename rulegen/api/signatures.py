@@ -3,7 +3,7 @@
 import inspect
 import textwrap
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from inspect import Parameter
 from typing import Any, NamedTuple, TypeVar, cast, get_args
 
@@ -88,6 +88,7 @@ def _docstring(function: Callable[..., Any], parameters: Parameters) -> str:
     return "\n\n".join(blocks).strip()
 
 
+@cache
 def _entry(option: Option) -> str:
     heading = f"{option.name} : {spell_type(public_type(option))}"
     if option.default not in (None, Parameter.empty):

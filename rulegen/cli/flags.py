@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import wraps
 from inspect import Parameter
 from typing import Annotated, Any, get_args, get_origin
@@ -16,35 +17,49 @@ from rulegen.support.errors import OptionError
 from rulegen.support.options import Option, flag
 
 Command = Callable[..., None]
+# The flags of cli/options.py, and the name of standard input.
+_OWN_FLAGS = ("-o", "--json", "-q", "--quiet", "-")
 
 
-def offering(
-    function: Callable[..., Any], without: tuple[str, ...] = ()
-) -> Callable[[Command], Command]:
-    """Give a command an option for each parameter of `function`, but those named in `without`.
+@dataclass(frozen=True)
+class Offered:
+    """A command, and the function whose parameters it takes, but for those named in `without`."""
 
-    Those that the user gives arrive as the command's `**options`. The command may name one in its
-    own `def`, to require it or to change its default, and it then keeps its description.
-    """
-    named, keywords = parameters_of(function)
-    options = {option.name: option for option in named + keywords.options}
-    panels = {
-        option.name: group.title
-        for group in keywords.groups
-        for option in keywords.options_in(group)
-    }
+    command: Command
+    function: Callable[..., Any]
+    without: tuple[str, ...]
 
-    def decorate(command: Command) -> Command:
-        written = inspect.signature(command).parameters
-        added = [options[name] for name in options if name not in (*written, *without)]
+    @property
+    def name(self) -> str:
+        return self.command.__name__.rstrip("_")
 
-        @wraps(command)
+    def for_typer(self, typed: Sequence[str] | None = None) -> Command:
+        """The command with a parameter for each option.
+
+        typer takes a millisecond to set one up, and `fit` has over 70. So if the `typed` words are
+        given, and need no help or advice on a misspelt flag, it gets only the options among them.
+        """
+        named, keywords = parameters_of(self.function)
+        options = {option.name: option for option in named + keywords.options}
+        panels = {
+            option.name: group.title
+            for group in keywords.groups
+            for option in keywords.options_in(group)
+        }
+        written = inspect.signature(self.command).parameters
+        added = [options[name] for name in options if name not in (*written, *self.without)]
+        flags = {word.partition("=")[0] for word in typed or () if word.startswith("-")}
+        known = {*_OWN_FLAGS, *map(flag, written), *(option.flag for option in added)}
+        if typed and flags <= known:
+            added = [option for option in added if option.flag in flags]
+
+        @wraps(self.command)
         def run(quiet: bool, **arguments: Any) -> None:
             QUIET.set(quiet or QUIET.get())
             for option in added:
                 if (value := arguments.pop(option.name)) is not None:
                     arguments[option.name] = _python_value(option, value)
-            command(**arguments)
+            self.command(**arguments)
 
         parameters = [
             *(_as_written(p, options) for p in written.values() if p.kind is not p.VAR_KEYWORD),
@@ -55,7 +70,16 @@ def offering(
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
 
-    return decorate
+
+def offering(
+    function: Callable[..., Any], without: tuple[str, ...] = ()
+) -> Callable[[Command], Offered]:
+    """Give a command an option for each parameter of `function`, but those named in `without`.
+
+    Those that the user gives arrive as the command's `**options`. The command may name one in its
+    own `def`, to require it or to change its default, and it then keeps its description.
+    """
+    return lambda command: Offered(command, function, without)
 
 
 def is_repeatable(option: Option) -> bool:

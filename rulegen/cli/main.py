@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
@@ -28,13 +29,6 @@ class _Commands(TyperGroup):
             sys.exit(CLOSED_PIPE)
 
 
-app = typer.Typer(
-    cls=_Commands,
-    help="Learn a small rule set from a table, and export it as SQL, Python or editable text.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
 _COMMANDS = {
     "Learn": (learning.fit, learning.tune, learning.tree, learning.compare),
     "Use": (using.predict, using.export, using.evaluate, reviewing.verify),
@@ -43,12 +37,26 @@ _COMMANDS = {
         *(reviewing.refresh, reviewing.report, reviewing.import_),
     ),
 }
-for panel, group in _COMMANDS.items():
-    for command in group:
-        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
 
 
-@app.callback(invoke_without_command=True)
+def application(typed: Sequence[str] = ()) -> typer.Typer:
+    """If the `typed` words start with a command, only that one is set up, which saves time."""
+    app = typer.Typer(
+        cls=_Commands,
+        help="Learn a small rule set from a table, and export it as SQL, Python or editable text.",
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback(invoke_without_command=True)(before_any)
+    every = [(panel, offered) for panel, group in _COMMANDS.items() for offered in group]
+    chosen = [(panel, offered) for panel, offered in every if offered.name in typed[:1]]
+    for panel, offered in chosen or every:
+        command = offered.for_typer(typed[1:] if chosen else None)
+        app.command(offered.name, rich_help_panel=panel)(command)
+    return app
+
+
 def before_any(
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
     quiet: Quiet = False,
@@ -65,7 +73,7 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
         # A pattern such as 2024/*.parquet is one table, so typer must not expand it on Windows.
-        app(prog_name="rulegen", windows_expand_args=False)
+        application(sys.argv[1:])(prog_name="rulegen", windows_expand_args=False)
     except RulegenError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)

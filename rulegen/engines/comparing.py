@@ -16,6 +16,7 @@ from rulegen.rules.scoring import Rows, Totals, decide, matching_positions, outp
 
 Given = TypeVar("Given")
 
+PROBE_ROWS = "probe rows"
 _MOST_SHOWN = 20
 # A scorecard's probabilities are computed, and engines may round their last digits differently.
 _NEAR_ENOUGH = 1e-9
@@ -78,7 +79,7 @@ class Expected:
         self, rules: RuleSet, n_reasons: int | None, source: str, rows: Rows, cells: CellsByColumn
     ) -> None:
         self.rules, self.n_reasons, self.source = rules, n_reasons, source
-        self.cells, self.count, self._rows = cells, rows.count, rows
+        self.cells, self.count, self.rows = cells, rows.count, rows
         self._fields = output_names(rules, bool(rules.classes), n_reasons)
         self._decisions = decide(rules, rows)
         outputs = self._decisions.outputs(bool(rules.classes), n_reasons).values()
@@ -88,7 +89,7 @@ class Expected:
     def count_in(self, result: Verification) -> None:
         rules, decisions = self.rules, self._decisions
         positions = np.unique(decisions.positions).tolist()
-        positions += matching_positions(rules, self._rows) if rules.scale else []
+        positions += matching_positions(rules, self.rows) if rules.scale else []
         ids = [rule.id for rule in rules.with_default]
         reached = {ids[at] for at in positions}
         result.rows[self.source] = self.count

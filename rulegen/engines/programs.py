@@ -14,7 +14,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -30,19 +30,22 @@ from rulegen.support.errors import ExportError
 
 # A short run is over before the optimising compiler pays.
 _QUICK_START = "-XX:TieredStopAtLevel=1"
-# So many distinct cells of a column are encoded only once.
-_MOST_REMEMBERED = 10_000
+# Few enough to take little memory, and enough for the work on each batch not to count.
+_ROWS_AT_ONCE = 10_000
+_NEEDS_NO_ESCAPE = re.compile(r"[A-Za-z0-9_.-]*").fullmatch
 _PYTHON_RUNNER = """
 import pickle, runpy, sys
 decide = runpy.run_path(sys.argv[1])["decide"]
-cells, count = pickle.load(sys.stdin.buffer)
-rows = (dict(zip(cells, row)) for *row, _ in zip(*cells.values(), range(count)))
+def rows():
+    while sys.stdin.buffer.peek():
+        cells, count = pickle.load(sys.stdin.buffer)
+        yield from (dict(zip(cells, row)) for row in zip(*cells.values(), range(count)))
 def answer(row):
     try:
         return tuple(decide(row))
     except ValueError:
         return None
-pickle.dump([answer(row) for row in rows], sys.stdout.buffer)
+pickle.dump([answer(row) for row in rows()], sys.stdout.buffer)
 """
 _DECODERS: dict[str, Callable[[str], Any]] = {
     "n": lambda _: None,
@@ -84,7 +87,7 @@ def has_program(command: str, least_version: int) -> bool:
 def run_python(source: str, cells: CellsByColumn, count: int) -> ProgramAnswers:
     with _folder({"exported.py": source}) as folder:
         command = [sys.executable, "-I", "-S", "-c", _PYTHON_RUNNER, "exported.py"]
-        output = _output("Python", command, folder, pickle.dumps((cells, count)))
+        output = _output("Python", command, folder, map(pickle.dumps, _batches(cells, count)))
     return [answer and answer_of(answer) for answer in pickle.loads(output)]
 
 
@@ -159,8 +162,12 @@ def _folder(files: dict[str, str]) -> Iterator[Path]:
         yield Path(folder)
 
 
-def _output(language: str, command: list[str], folder: Path, given: bytes = b"") -> bytes:
-    done = subprocess.run(command, cwd=folder, input=given, capture_output=True)
+def _output(language: str, command: list[str], folder: Path, given: Iterable[bytes] = ()) -> bytes:
+    """The input goes through a file, so that it is never in memory all at once."""
+    with tempfile.TemporaryFile(dir=folder) as stream:
+        stream.writelines(given)
+        stream.seek(0)
+        done = subprocess.run(command, cwd=folder, stdin=stream, capture_output=True)
     if done.returncode:
         lines = done.stderr.decode(errors="replace").strip().splitlines() or [""]
         telling = [line for line in lines if re.search("Error|Exception|error:|warning:", line)]
@@ -169,16 +176,24 @@ def _output(language: str, command: list[str], folder: Path, given: bytes = b"")
     return done.stdout
 
 
-def _lines(cells: CellsByColumn, count: int) -> bytes:
+def _batches(cells: CellsByColumn, count: int) -> Iterator[tuple[CellsByColumn, int]]:
+    for start in range(0, count, _ROWS_AT_ONCE):
+        end = min(start + _ROWS_AT_ONCE, count)
+        yield {name: values[start:end] for name, values in cells.items()}, end - start
+
+
+def _lines(cells: CellsByColumn, count: int) -> Iterator[bytes]:
     # Each line starts with a word, since a row may have no cells.
-    columns = [["row"] * (count + 1)] + [
-        [_encoded(name), *map(lru_cache(_MOST_REMEMBERED, typed=True)(_encoded), values)]
-        for name, values in cells.items()
-    ]
-    return "\n".join([*map(" ".join, zip(*columns, strict=True)), ""]).encode()
+    yield " ".join(["row", *map(_encoded, cells)]).encode() + b"\n"
+    encoders = [lru_cache(_ROWS_AT_ONCE, typed=True)(_encoded) for _ in cells]
+    for batch, size in _batches(cells, count):
+        rows = zip(["row"] * size, *map(map, encoders, batch.values()), strict=True)
+        yield "\n".join([*map(" ".join, rows), ""]).encode()
 
 
 def _encoded(cell: Any) -> str:
+    if type(cell) is str and _NEEDS_NO_ESCAPE(cell):
+        return "s" + cell
     if cell is None or cell != cell:
         return "n"
     if type(cell) is float and math.isfinite(cell):

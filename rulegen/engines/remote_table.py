@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rulegen.engines.options import Location
-from rulegen.export.sql.names import quoted
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import DataError, OptionError, suggest
 from rulegen.support.files import parquet_parts
@@ -52,6 +51,8 @@ class Remote:
         return stored
 
     def reference(self, name: str) -> str:
+        from rulegen.export.sql.names import quoted
+
         dialect = self.database.dialect
         return dialect.query.qualifier + quoted(self.column(name), dialect)
 

@@ -24,20 +24,23 @@ from rulegen.rules.derived import n_operators
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows
 
-# LibreOffice works out about so many formulas in a few seconds.
-_MOST_FORMULAS = 100_000
+# So many formulas take about ten seconds to write and to work out. Probe rows may use them all. A
+# user's own rows are mostly far from any threshold, and get a fifth.
+FORMULAS_FOR_PROBES, FORMULAS_FOR_ROWS = 100_000, 20_000
 # A step away from a threshold that Excel can tell, as a share of it.
 _STEP = 100 * NEAR
 # A product of a dozen numbers that are no larger or smaller is not too near to zero for a sheet.
 _FAR = 1e20
 
 
-def as_pasted(rule_set: RuleSet, rows: Rows) -> list[dict[str, Any]]:
+def as_pasted(
+    rule_set: RuleSet, rows: Rows, most_formulas: int = FORMULAS_FOR_PROBES
+) -> list[dict[str, Any]]:
     """The first rows that any sheet can hold and answer, with each value at Excel's precision."""
     columns, tested = rule_set.used_columns, rule_set.tested_values
     n_values = 3 * len(columns) + n_operators(rule_set.derived) + len(rule_set.derived)
     n_outputs = len(rule_set.classes) + len(rule_set.further_outputs) + 5
-    most = _MOST_FORMULAS // (len(rule_set.rules) + n_values + n_outputs)
+    most = most_formulas // (len(rule_set.rules) + n_values + n_outputs)
     records: list[dict[str, Any]] = [{} for _ in range(min(rows.count, most))]
     for column in columns:
         thresholds = thresholds_of(column, tested[column.name])

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import pairwise
 from operator import itemgetter
@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from rulegen.engines import programs
 from rulegen.engines.catalogs import catalog_of, reads_types
-from rulegen.engines.comparing import Expected, Verification, WrongType
+from rulegen.engines.comparing import PROBE_ROWS, Expected, Verification, WrongType
 from rulegen.engines.database import CellsByColumn, Database, QueryResult
 from rulegen.engines.fetching import as_output
 from rulegen.engines.remote_table import Remote
-from rulegen.engines.runtimes import check_other_runtimes
+from rulegen.engines.runtimes import checking_other_runtimes
 from rulegen.export.code.python import render_python
 from rulegen.export.sql.chain import chain_of, render_sql
 from rulegen.export.sql.dbt_model_file import compiled, is_model
@@ -58,6 +58,8 @@ class Verifier:
     ) -> None:
         self._rules, self._database = rule_set, database
         self._sql: Reading | None = None
+        # The runtimes that go on in the background. The result is whole once this is closed.
+        self.pending = ExitStack()
         # The views before the last, if the given SQL is a chain.
         self._parts: list[Reading] = []
         # The most rows that the current check reads.
@@ -101,7 +103,7 @@ class Verifier:
             else column.kind
             for column in columns
         }
-        self._check_loaded("probe rows", rows, cells, kinds)
+        self._check_loaded(PROBE_ROWS, rows, cells, kinds)
 
     def check_rows(self, raw: RawRows) -> None:
         """The exports get the table's raw cells, as a plain loader would store them."""
@@ -216,17 +218,22 @@ class Verifier:
         database.load(table, types, {_POSITION: list(range(rows.count)), **stored})
         try:
             for output, query in self._queries(table, self._stored).items():
-                results[output] = self._outputs_in_order(database.read(query))
+                found = database.read(query if self._sql else self._only_outputs(output, query))
+                results[output] = found._replace(rows=sorted(found.rows, key=itemgetter(0)))
         finally:
             database.drop_temporary(table)
         self._compare(source, rows, cells, results)
 
-    def _outputs_in_order(self, found: QueryResult) -> QueryResult:
-        """Without the copies of the inputs, which would take most of the memory."""
-        names = [name for name in self._output_names().values() if name in found.names]
-        picked = itemgetter(0, *map(found.names.index, names))
-        rows = sorted(map(picked, found.rows), key=itemgetter(0)) if names else []
-        return QueryResult([_POSITION, *names], rows)
+    def _only_outputs(self, output: str, query: str) -> str:
+        """A fresh query without its copies of the inputs, which would take long to fetch."""
+        options, names = self._options, self._output_names()
+        fields = output_names(self._rules, options.probabilities, options.reasons)
+        fields = fields if output == self.result.outputs[0] else ["prediction"]
+        kept = (
+            quoted(name, self._database.dialect)
+            for name in (_POSITION, *map(names.__getitem__, fields))
+        )
+        return f"SELECT {', '.join(kept)} FROM (\n{query}\n) checked"
 
     def _temporary_name(self) -> str:
         if self._sql is None or self._sql.is_expression:
@@ -282,10 +289,10 @@ class Verifier:
         names = self._output_names()
         others = ("confidence", basis_name(rules), *rules.further_outputs)
         result.not_compared = [name for name in others if names[name] not in main.names]
+        if self._runs_all:
+            self.pending.enter_context(checking_other_runtimes(expected, result))
         answers = programs.run_python(self._python, cells, rows.count)
         expected.compare_program(result, "Python", answers, has_all_reasons=self._is_fresh)
-        if self._runs_all:
-            check_other_runtimes(expected, rows, result)
 
     def _by_sql(
         self, found: QueryResult, count: int

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from rulegen.export.sql.dialects import DEFAULT_DIALECT, DIALECTS
-from rulegen.export.sql.options import QueryShape, SqlNames
+from rulegen.export.sql.options import DEFAULT_DIALECT, DIALECT_NAMES, QueryShape, SqlNames
 from rulegen.support.files import PathLike
 from rulegen.support.options import About, OptionGroup
 
@@ -15,7 +14,7 @@ class FormatDetails(OptionGroup):
 
     dialect: Annotated[
         str | None,
-        About(f"The dialect of SQL. Default: {DEFAULT_DIALECT}.", "NAME", choices=tuple(DIALECTS)),
+        About(f"The dialect of SQL. Default: {DEFAULT_DIALECT}.", "NAME", choices=DIALECT_NAMES),
     ] = None
     plain: Annotated[
         bool, About("Write SQL for columns of the usual types, which its header states.")

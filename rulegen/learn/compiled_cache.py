@@ -10,12 +10,13 @@ or to save means that the loop is compiled instead.
 """
 
 import hashlib
+import os
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
+from glob import escape, glob
 from typing import Any
 
 import numba
@@ -64,5 +65,9 @@ class _Store:
 
 @cache
 def _digest_of_sources() -> str:
-    paths = sorted(Path(__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+    # Every run does this, and pathlib would take three times as long.
+    digest = hashlib.sha256()
+    for path in sorted(glob(f"{escape(os.path.dirname(__file__))}/**/*.py", recursive=True)):
+        with open(path, "rb", buffering=0) as source:
+            digest.update(source.read())
+    return digest.hexdigest()

@@ -47,6 +47,8 @@ from rulegen.support.collector import collector_paused
 _MOST_REGIONS = _MOST_BOXES_TRIED = 20
 # A search among an ensemble's totals seldom succeeds unless it does so early. It is a judgement.
 _BUDGET_FOR_TREES = BUDGET // 30
+# This is enough to find a row that reaches each of a thousand rules.
+_BUDGET_FOR_PROBES = 1_500_000
 
 
 @dataclass(frozen=True)
@@ -253,7 +255,9 @@ def _differing_outputs(
 def _probed_regions(space: RowSpace, old: RuleSet, new: RuleSet) -> Iterator[Region]:
     """Look for a difference among probe rows. Finding none proves nothing."""
     usual = space.example(space.everything)
-    records = [usual | row for rule_set in (old, new) for row in probe_rows(rule_set)]
+    records = [
+        usual | row for rule_set in (old, new) for row in probe_rows(rule_set, _BUDGET_FOR_PROBES)
+    ]
     yield from {
         (one.old_rule, one.old_outcome, one.new_rule, one.new_outcome): one
         for one in _scored_regions(old, new, records)

@@ -34,14 +34,14 @@ _NEAR_ZERO = 1e-9
 _Tests = tuple[Condition, ...]
 
 
-def probe_rows(rule_set: RuleSet) -> list[Row]:
+def probe_rows(rule_set: RuleSet, budget: int = _BUDGET) -> list[Row]:
     """Build rows for each rule, each side of each condition, and pairs of rules that overlap.
 
     Where it can, a row avoids the rules that would decide it before the rule that it probes, and
     the other alternatives of its OR. The rows of the rules' examples come last.
     """
     blank = dict.fromkeys(column.name for column in rule_set.used_columns)
-    prober = _Prober(without_slopes(rule_set, _MOST_STEPS_OF_A_SLOPE))
+    prober = _Prober(without_slopes(rule_set, _MOST_STEPS_OF_A_SLOPE), budget)
     is_packed = (
         len(rule_set.rules) > _MOST_RULES_TO_PAIR and rule_set.trees and not rule_set.derived
     )
@@ -54,8 +54,8 @@ def probe_rows(rule_set: RuleSet) -> list[Row]:
 
 
 class _Prober:
-    def __init__(self, rule_set: RuleSet) -> None:
-        self.space = RowSpace(rule_set, budget=_BUDGET)
+    def __init__(self, rule_set: RuleSet, budget: int) -> None:
+        self.space = RowSpace(rule_set, budget=budget)
         self.rule_set, self.boxes = self.space.of(rule_set), self.space.boxes(rule_set)
         self.columns = self.rule_set.columns_by_name
         self._last_hiding: tuple[int, list[Box]] = -1, []
@@ -131,9 +131,8 @@ class _Prober:
                 is_tiny = isinstance(value, float) and 0 < abs(value) < sys.float_info.min
                 if is_tiny and name in self.rule_set.operands:
                     value = math.copysign(_NEAR_ZERO, value)
-                row = self._row(
-                    space.with_mask(context, name, 1 << axis.bit_of(value)), position, apart
-                )
+                box = space.with_mask(context, name, 1 << axis.bit_of(value))
+                row = self._row(box, position, apart) if space.budget >= 0 else reached
                 yield (row if space.budget >= 0 else reached) | {name: value}
             return
         expression, inverter = expression_of(name), space.solver.inverter
@@ -156,7 +155,7 @@ class _Prober:
         """A row in the box, which avoids as much as it can."""
         space, hiding = self.space, self._hiding(position)
         with suppress(OutOfBudgetError):
-            for avoiding in [[*hiding, *apart]] * bool(apart) + [hiding]:
+            for avoiding in [[*hiding, *apart], hiding] if apart else [hiding]:
                 if (row := space.row_in(box, avoiding, n_steps=n_steps)) is not None:
                     return row
         row = space.example(box)

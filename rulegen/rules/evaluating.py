@@ -1,6 +1,7 @@
 """Working out an expression in memory: the meaning that every export must reproduce."""
 
 from collections.abc import Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -33,8 +34,8 @@ def evaluate(
     if operator.takes[0] is Takes.TEXT and operator.meaning:
         # Each distinct text is worked on once. The other operands are constants.
         texts = evaluate(subject, columns, kinds, n_rows)
-        constants = [other.value for other in others if isinstance(other, Constant)]
-        results = [operator.meaning(text, *constants) for text in texts.labels or ("",)]
+        constants = [repeat(other.value) for other in others if isinstance(other, Constant)]
+        results = list(map(operator.meaning, texts.labels or ("",), *constants))
         if kind is Kind.TEXT:
             return Values(texts.data, texts.missing, tuple(results))
         return Values(np.array(results, DTYPES[kind])[texts.data], texts.missing)

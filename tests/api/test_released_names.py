@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from typer.main import get_command
 
 import rulegen
-from rulegen.cli.main import app
+from rulegen.cli.main import application
 from tests.helpers.tables import WEATHER, mixed_table
 
 FILE = (
@@ -68,7 +68,7 @@ def rules():
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_and_its_function_keep_their_options(name):
     function, shared, its_own = COMMANDS[name]
-    parameters = get_command(app).commands[name].params
+    parameters = get_command(application()).commands[name].params
     flags = {flag for parameter in parameters for flag in parameter.opts + parameter.secondary_opts}
     assert {f"--{option}" for option in f"{shared} {its_own} quiet".split()} <= flags
     assert set(shared.replace("-", "_").split()) <= inspect.signature(function).parameters.keys()

@@ -100,14 +100,15 @@ def test_results_and_their_parts_can_be_imported():
         for kind in PUBLIC.values()
         if is_dataclass(kind)
         for field in fields(kind)
+        if not field.name.startswith("_")
         for part in classes_in(get_type_hints(kind)[field.name])
     }
     ours = {kind for kind in results | parts if kind.__module__.startswith("rulegen")}
     assert len(ours) > 20
     hidden = {kind.__name__ for kind in ours if PUBLIC.get(kind.__name__) is not kind}
     # These are internal: how a column's cells are written, and what a summary words its text by,
-    # the rows behind some decisions, how operators are declared, and a step of a scoring plan.
-    assert hidden <= {"Notation", "Settings", "Rows", "Takes", "Precedence", "Reference"}
+    # how operators are declared, and a step of a scoring plan.
+    assert hidden <= {"Notation", "Settings", "Takes", "Precedence", "Reference"}
 
 
 def test_importing_and_exporting_load_nothing_heavy(tmp_path):
@@ -116,8 +117,8 @@ def test_importing_and_exporting_load_nothing_heavy(tmp_path):
 import sys, rulegen
 assert rulegen.__version__ and "numpy" not in sys.modules
 rulegen.Rules, rulegen.Evaluation, rulegen.FitOptions, rulegen.Difference
-from rulegen.cli.main import app
-app(["export", "a.rules", "-o", "a.sql"], standalone_mode=False)
+from rulegen.cli.main import application
+application()(["export", "a.rules", "-o", "a.sql"], standalone_mode=False)
 print(sorted({"numba", "polars", "scipy", "sklearn", "sqlglot"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) == b"[]\n"

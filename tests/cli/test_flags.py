@@ -8,14 +8,18 @@ from typer.main import get_command
 import rulegen
 from benchmarks.planted import with_derived_rule
 from rulegen.api.options import OPTION_SETS
-from rulegen.cli.main import app
+from rulegen.cli.main import application
+from rulegen.export.sql.dialects import DIALECTS
+from rulegen.export.sql.options import DIALECT_NAMES
 from tests.helpers.tables import PENGUINS
 
 FIT = ("fit", PENGUINS, "--target", "species", "--no-estimate")
 
 
 def test_help_has_the_words_of_the_docstring():
-    helps = {option.name: option.help for option in get_command(app).commands["fit"].params}
+    helps = {
+        option.name: option.help for option in get_command(application()).commands["fit"].params
+    }
     docstring = " ".join(rulegen.fit.__doc__.split())
     for option in OPTION_SETS["FitOptions"].options:
         assert helps[option.name].startswith(option.about.text)
@@ -85,3 +89,12 @@ def test_each_special_flag_adds_codes(run, tmp_path):
     assert (
         "SPECIAL months (-3, -2, -1)" in run("fit", "arrears.csv", "--target", "status", *flags).out
     )
+
+
+def test_a_misspelt_flag_gets_advice_from_all_of_the_options(run):
+    ending = run(*FIT[:-1], "--max-rule", "2")
+    assert (ending.status, "--max-rules" in ending.err) == (2, True)
+
+
+def test_the_choices_of_dialect_are_the_dialects():
+    assert tuple(DIALECTS) == DIALECT_NAMES

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from rulegen.cli.main import app
+from rulegen.cli.main import application
 from tests.helpers.tables import PENGUINS
 
 COMMAND = [sys.executable, "-m", "rulegen"]
@@ -23,7 +23,9 @@ def scoring(tmp_path):
     return [*COMMAND, "predict", "-q", tmp_path / "a.rules", tmp_path / "rows.csv"]
 
 
-@pytest.mark.parametrize("command", app.registered_commands, ids=lambda c: c.callback.__name__)
+@pytest.mark.parametrize(
+    "command", application().registered_commands, ids=lambda c: c.callback.__name__
+)
 def test_every_command_has_an_example_and_can_be_quiet(run, command):
     name = command.name or command.callback.__name__
     ending = run(name, "--help")

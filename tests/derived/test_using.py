@@ -11,7 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 import rulegen
-from rulegen.cli.main import app
+from rulegen.cli.main import application
 from rulegen.logic.bins import bins_of
 from tests.derived.random_rules import case
 from tests.derived.test_memory import as_rows
@@ -25,7 +25,7 @@ DE,false,100,0.1,900,1000,x@y.z,2025-02-20,2025-03-01,approve,,0.3
 
 
 def run(*words):
-    return CliRunner().invoke(app, [str(word) for word in words])
+    return CliRunner().invoke(application(), [str(word) for word in words])
 
 
 @pytest.fixture

@@ -157,7 +157,12 @@ def test_diff(policy):
 def test_past_its_budget_diff_is_undecided_and_never_equal():
     rule_set = any_rules(Random(0), 30)
     assert difference(rule_set, rule_set).equal
-    assert difference(rule_set, rule_set, budget=100).verdict == "undecided"
+    # No box is in both lists, so no pair of rules is passed over without a search.
+    halves = [Missing(rule_set.columns[0].name, negated) for negated in (False, True)]
+    rules = (replace(r, conditions=(*r.conditions, one)) for r in rule_set.rules for one in halves)
+    halved = replace(rule_set, rules=tuple(replace(r, id=n) for n, r in enumerate(rules, 1)))
+    assert difference(rule_set, halved).equal
+    assert difference(rule_set, halved, budget=100).verdict == "undecided"
 
 
 @pytest.mark.parametrize("policy", [FIRST, VOTE], ids=["first", "vote"])

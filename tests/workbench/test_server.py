@@ -55,7 +55,7 @@ def test_only_the_holder_of_the_token_on_this_origin_is_served(opened, serve):
 def test_without_the_extra_the_command_says_what_to_install(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "flask", None)
     with pytest.raises(OptionError, match=r"pip install \"rulegen\[web\]\""):
-        editing.edit.__wrapped__(tmp_path / "a.rules", str(LOANS))
+        editing.edit.command(tmp_path / "a.rules", str(LOANS))
 
 
 @pytest.mark.slow

@@ -16,7 +16,8 @@ from rulegen.export.documents.words import (
     value_in_words,
 )
 from rulegen.export.sql.chain import render_sql
-from rulegen.export.sql.dialects import DEFAULT_DIALECT, DIALECTS
+from rulegen.export.sql.dialects import DIALECTS
+from rulegen.export.sql.options import DEFAULT_DIALECT
 from rulegen.export.templating import fill
 from rulegen.logic.bins import bins_of
 from rulegen.logic.examples import failed_examples

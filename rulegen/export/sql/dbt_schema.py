@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ from rulegen.export.sql.readings import StoredColumn
 from rulegen.export.sql.storage import Storage
 from rulegen.export.sql.typed import KnownTypeColumn
 from rulegen.export.templating import fill
-from rulegen.plan.comments import credit, harmless
+from rulegen.plan.comments import harmless
 from rulegen.plan.plan import Plan
 from rulegen.plan.policies import plan_of
 from rulegen.rules.columns import Kind, Value
@@ -205,12 +205,12 @@ class _UnitTests:
                 if output not in unchecked and all(self._can_state(output, one) for one in values)
             }
             selects = (
-                self._select(n, {name: _cell(row[name], one) for name, one in self.stored.items()})
+                self._select(n, {name: self._literal(name, row[name]) for name in self.stored})
                 for n, row in enumerate(records)
             )
             yield _UnitTest(
                 "agrees_with_rulegen" + (f"_{start // _ROWS_IN_A_TEST + 1}" if start else ""),
-                f"Rows on and beside every threshold, from {credit(rule_set)}.",
+                f"Rows on and beside every threshold, from {self.plan.credit}.",
                 wrapped("\n".join(selects), self.dialect, _MARGIN),
                 [
                     {self._key: n} | {self.names[name]: one[n] for name, one in checked.items()}
@@ -235,7 +235,7 @@ class _UnitTests:
                 expected = {self.names[one]: self._expected(one, stated[one]) for one in checked}
                 yield _UnitTest(
                     f"rulegen_example_{words[-1]}",
-                    f"{title}, from {credit(self.rule_set)}.",
+                    f"{title}, from {self.plan.credit}.",
                     wrapped(self._select(0, cells), self.dialect, _MARGIN),
                     [expected],
                 )
@@ -251,11 +251,16 @@ class _UnitTests:
         return cells
 
     @cached_property
+    def _literal(self) -> Callable[[str, Any], str]:
+        """`_cell` by a column's name. The probes repeat their values, so it is remembered."""
+        return lru_cache(None, typed=True)(lambda name, value: _cell(value, self.stored[name]))
+
+    @cached_property
     def _probes(self) -> list[dict[str, Any]]:
         return [
             probe
             for probe in probes_for(self.rule_set, self.dialect)
-            if all(_cell(probe[name], column) for name, column in self.stored.items())
+            if all(self._literal(name, probe[name]) for name in self.stored)
         ]
 
     @cached_property

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from rulegen.export.sql.dialect import Dialect
@@ -20,11 +21,10 @@ class _Piece(NamedTuple):
 
     gap: str
     word: str
+    # All of it, from the gap to the end.
+    text: str
     inside: "tuple[_Piece, ...]" = ()
     closing: "_Piece | None" = None
-
-    def __str__(self) -> str:
-        return f"{self.gap}{self.word}{''.join(map(str, self.inside))}{self.closing or ''}"
 
 
 _Pieces = tuple[_Piece, ...]
@@ -86,11 +86,13 @@ def _nested(words: list[tuple[str, str]]) -> _Pieces:
     """A bracket that opens or closes on another line stays a plain word."""
     pieces: list[_Piece] = []
     openings: list[int] = []
-    for piece in (_Piece(gap, word) for gap, word in words):
+    for piece in (_Piece(gap, word, gap + word) for gap, word in words):
         # END may have a cast right behind it.
         if openings and piece.word.split("::")[0] == _CLOSINGS[pieces[openings[-1]].word]:
             at = openings.pop()
-            pieces[at:] = [pieces[at]._replace(inside=tuple(pieces[at + 1 :]), closing=piece)]
+            opening, *inside = pieces[at:]
+            text = "".join([one.text for one in pieces[at:]]) + piece.text
+            pieces[at:] = [_Piece(opening.gap, opening.word, text, tuple(inside), piece)]
         else:
             openings += [len(pieces)] * (piece.word in _CLOSINGS)
             pieces.append(piece)
@@ -98,7 +100,7 @@ def _nested(words: list[tuple[str, str]]) -> _Pieces:
 
 
 def _text(pieces: _Pieces) -> str:
-    return "".join(map(str, pieces)).lstrip(" ")
+    return "".join([piece.text for piece in pieces]).lstrip(" ")
 
 
 def _fits(pieces: _Pieces, pad: str) -> bool:
@@ -123,7 +125,7 @@ def _lines(pieces: _Pieces, pad: str, later: str) -> Iterator[str]:
         yield from _lines(pieces[at:], pad + _INDENT, pad + _INDENT)
     elif starts := [at + 1 for at, piece in enumerate(pieces[:-1]) if piece.word == ","]:
         yield from _filled(pieces, starts, pad, pad if pieces[-1].word == "," else later)
-    elif max(pieces, key=lambda piece: len(str(piece))).inside:
+    elif max(pieces, key=lambda piece: len(piece.text)).inside:
         yield from _opened(pieces, pad)
     elif starts := [at for at, piece in enumerate(pieces) if at and piece.gap]:
         yield from _filled(pieces, starts, pad, pad + _INDENT)
@@ -174,17 +176,16 @@ def _opened(pieces: _Pieces, pad: str) -> Iterator[str]:
 def _split_at_widest(pieces: _Pieces) -> tuple[_Pieces, _Pieces, _Pieces]:
     """`a + f(b, c) + d` gives `a + f(`, then `b, c`, and then `) + d`."""
     at = max(range(len(pieces)), key=lambda at: len(_text(pieces[at].inside)))
-    gap, word, inside, closing = pieces[at]
+    gap, word, _, inside, closing = pieces[at]
     assert closing
-    return (*pieces[:at], _Piece(gap, word)), inside, (closing, *pieces[at + 1 :])
+    return (*pieces[:at], _Piece(gap, word, gap + word)), inside, (closing, *pieces[at + 1 :])
 
 
 def _filled(pieces: _Pieces, starts: list[int], pad: str, later: str) -> Iterator[str]:
     """As many items on each line as fit."""
-    line: _Pieces = ()
-    for start, end in zip([0, *starts], [*starts, None], strict=True):
-        if line and not _fits(line + pieces[start:end], pad):
-            yield from _lines(line, pad, pad + _INDENT)
-            line, pad = (), later
-        line += pieces[start:end]
-    yield from _lines(line, pad, pad + _INDENT)
+    offsets, first = [0, *accumulate(len(piece.text) for piece in pieces)], 0
+    for start, end in pairwise([*starts, len(pieces)]):
+        if len(pad) + offsets[end] - offsets[first] - len(pieces[first].gap) > LINE_WIDTH:
+            yield from _lines(pieces[first:start], pad, pad + _INDENT)
+            first, pad = start, later
+    yield from _lines(pieces[first:], pad, pad + _INDENT)

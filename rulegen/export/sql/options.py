@@ -4,13 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated
 
-from rulegen.export.sql.dialects import DEFAULT_DIALECT
 from rulegen.export.sql.storage import Catalog
 from rulegen.support.options import About, OptionGroup
 
 if TYPE_CHECKING:
     from rulegen.plan.plan import Plan
 
+# The keys of `DIALECTS`. Every command needs them, and few need the dialects themselves.
+DIALECT_NAMES = (
+    *("sqlite", "duckdb", "postgres", "mysql", "spark", "clickhouse", "tsql", "oracle"),
+    *("bigquery", "snowflake", "trino", "redshift", "databricks", "athena"),
+)
+DEFAULT_DIALECT = "sqlite"
 PROBABILITIES_ABOUT = About("Add a column for each class's probability.")
 REASONS_ABOUT = About(
     "Add the N characteristics of a scorecard on which each row lost the most points.", "N"

@@ -14,7 +14,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from rulegen.learn.derive.drafts import Drafts
-from rulegen.learn.learners.classic import classic_rules, emphasised
 from rulegen.learn.learners.shortlists import chosen_on_all_rows
 from rulegen.learn.learners.task import Learned, LearningTask
 from rulegen.learn.search.goal import Goal
@@ -91,6 +90,8 @@ class ListLearner:
 
     @cached_property
     def _classic(self) -> Drafts:
+        from rulegen.learn.learners.classic import classic_rules, emphasised
+
         return classic_rules(emphasised(self._goal.cases, self._goal.costs), self._goal.settings)
 
     @cached_property

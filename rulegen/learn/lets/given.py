@@ -3,57 +3,37 @@
 They are parsed before the table is read, because they may need a column that is otherwise left out.
 """
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from rulegen.learn.promises.keeping import columns_named_in
 from rulegen.learn.promises.monotone import implied_direction
 from rulegen.learn.settings import Settings
-from rulegen.load.source import Source
-from rulegen.load.text.expressions import Parsed, checked_kind, errors_at, parse_lets
-from rulegen.load.text.syntax import TextError, offsets_of, parse_statements
 from rulegen.rules.columns import alike_names
-from rulegen.rules.derived import Derivations, Let
+from rulegen.rules.derived import Derivations
 from rulegen.rules.expressions import names_in
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.spelling import spell_name
 from rulegen.support.errors import OptionError, suggest
 from rulegen.table.options import ColumnOptions
 from rulegen.table.training import TrainingSet
 
-
-class _LetOption(NamedTuple):
-    """One `--let`. `source` is its text as a LET statement, into which errors point."""
-
-    name: str
-    value: Parsed
-    source: Source
-
-    @classmethod
-    def of(cls, name: str, text: str) -> "_LetOption":
-        if not name:
-            raise OptionError('--let needs a name, as in "dti = debt / income".')
-        source = Source.of("--let", f"LET {spell_name(name)} = {text}")
-        with _errors_in(source):
-            first, *others = parse_statements(source.text)
-            if others:
-                raise TextError("syntax", others[0], "Expected one expression, and nothing more.")
-            ((_, value),) = parse_lets([first]).values()
-            if not (isinstance(value, Parsed) and names_in(value.expression)):
-                raise TextError("wrong-type", first, "This uses no column, so no rule can test it.")
-        return cls(name, value, source)
+if TYPE_CHECKING:
+    from rulegen.learn.lets.let_option import LetOption
 
 
 @dataclass(frozen=True)
 class GivenLets:
-    options: tuple[_LetOption, ...]
+    options: tuple["LetOption", ...]
     kept: RuleSet | None
 
     @classmethod
     def of(cls, texts: Mapping[str, str], kept: RuleSet | None) -> "GivenLets":
-        options = (_LetOption.of(name, text) for name, text in texts.items())
+        if not texts:
+            return cls((), kept)
+        from rulegen.learn.lets.let_option import LetOption
+
+        options = (LetOption.of(name, text) for name, text in texts.items())
         # The command that made the kept file may be run again, with the same --let.
         signed = {let.name: let.value for let in kept.lets} if kept else {}
         return cls(tuple(o for o in options if signed.get(o.name) != o.value.expression), kept)
@@ -87,7 +67,7 @@ class GivenLets:
         return training.offering(offered) if offered else training
 
     def _with_option(
-        self, training: TrainingSet, option: _LetOption, weight: str | None
+        self, training: TrainingSet, option: "LetOption", weight: str | None
     ) -> TrainingSet:
         name, known = option.name, Derivations(training.inputs, training.lets)
         taken = [*known.columns, *known.lets, *training.left_out, training.target, weight or ""]
@@ -97,12 +77,7 @@ class GivenLets:
             for column in known.inputs_of(used) if used in known.columns else [used]:
                 if column not in known.lets:
                     _require_readable(column, training, weight, f"--let {name}")
-        let = known.lets[name] = Let(name, option.value.expression)
-        with _errors_in(option.source):
-            checked_kind(option.value, known)
-            with errors_at(option.value.place):
-                known.add(name)
-        return replace(training, lets=(*training.lets, let))
+        return replace(training, lets=(*training.lets, option.added_to(known)))
 
 
 def _with_kept(training: TrainingSet, kept: RuleSet, weight: str | None) -> TrainingSet:
@@ -133,12 +108,3 @@ def _require_readable(name: str, training: TrainingSet, weight: str | None, user
         raise OptionError(f"{user} cannot use {name!r}, as {training.left_out[name]}.")
     names = [*training.rows.columns, *(let.name for let in training.lets)]
     raise OptionError(f"{user} cannot use {name!r}: there is no such column.{suggest(name, names)}")
-
-
-@contextmanager
-def _errors_in(source: Source) -> Iterator[None]:
-    try:
-        yield
-    except TextError as error:
-        start, end = offsets_of(error.place, source.text)
-        raise source.problem(error.code, start, end, str(error)) from None

@@ -38,6 +38,8 @@ MOST_CELLS_AT_ONCE = 1_500_000
 _FEATURES_FOR_A_CLASS = 8
 # A tree for a number counts as this much more work, since its nodes never become pure.
 _WORK_FOR_A_NUMBER = 1.6
+# glibc then keeps up to twice this much freed memory, which is enough for a batch of trees.
+_BYTES_TO_KEEP = 16 << 20
 
 
 class TreeBatch(NamedTuple):
@@ -67,6 +69,10 @@ def grow_forest(cases: Cases, algorithm: Algorithm, possible: Ints) -> Iterator[
     cells = size * max(n_classes, len(cases.features) / _FEATURES_FOR_A_CLASS)
     together = 1 if is_classic else max(int(MOST_CELLS_AT_ONCE / cells), 1)
     random = np.random.default_rng(algorithm.seed)
+    # Each depth makes and frees arrays of some megabytes. glibc gives such memory back to the
+    # system at once, and getting it again took a tenth of a fit. It stops doing so after it has
+    # freed one larger block (see M_MMAP_THRESHOLD in `man mallopt`). This one is never touched.
+    np.empty(_BYTES_TO_KEEP, dtype=np.uint8)
     for first in range(0, n_trees, together):
         in_bag = random.random((min(together, n_trees - first), n_rows), np.float32) < size / n_rows
         in_bag[:, random.integers(n_rows)] |= ~in_bag.any(axis=1)

@@ -63,7 +63,7 @@ def read_literals(node: Node | None) -> list[Literal]:
 def read_value(token: Token) -> str | int | float | bool:
     if token.type == "STRING":
         return _unquote(token)
-    if token.type not in ("NUMERAL", "LEAF"):
+    if token.type != "NUMERAL":
         return token.type == "TRUE"
     text = token.replace("−", "-").replace("–", "-")
     digits = text.lstrip("+-")

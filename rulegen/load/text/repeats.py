@@ -2,6 +2,7 @@
 
 An ensemble has thousands of tests such as `IF age <= 30.5 THEN`, but few that differ in more than
 their number. The parser reads the first of each form token by token, which finds any fault in it.
+A LEAF stands for `+4 POINTS`, and its value is the token of that number.
 """
 
 import re
@@ -54,14 +55,16 @@ class Repeats:
                 return
             counter.feed(found[0])
             line, column = counter.line, counter.column
-            text = found["points"] or self._text[start:end]
+            text = self._text[start:end]
             token = Token(kind, text, start, line, column - (end - start), line, column, end)
             if kind == "REPEAT":
-                token.value = Repeat(self._first[form], _bound(found))
+                token.value = Repeat(self._first[form], _numeral(found, "number"))
+            elif kind == "LEAF":
+                token.value = _numeral(found, "points")
             parser.feed_token(token)
             parser.lexer_thread.state.last_token = token  # type: ignore[union-attr]
 
 
-def _bound(found: re.Match[str]) -> Token | None:
-    start, end = found.span("number")
-    return Token("NUMERAL", found["number"], start, end_pos=end) if found["number"] else None
+def _numeral(found: re.Match[str], group: str) -> Token | None:
+    start, end = found.span(group)
+    return Token("NUMERAL", found[group], start, end_pos=end) if found[group] else None

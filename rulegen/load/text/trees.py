@@ -81,8 +81,8 @@ class TreeReader:
                 test = self._repeats.get(str(token)) or self._repeat(token)
             then, _else = next(parts), next(parts)
             arms.append((*test, self._fork(then, numbers)))
-        numbers.append(token)
-        return Fork(arms, read_leaf(token)) if arms else read_leaf(token)
+        numbers.append(number := token.value if token.type == "LEAF" else token)
+        return Fork(arms, read_leaf(number)) if arms else read_leaf(number)
 
     def _repeat(self, token: Token) -> Test:
         original, number = cast(Repeat, token.value)

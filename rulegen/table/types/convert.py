@@ -125,7 +125,10 @@ def as_stored(cells: ColumnCells) -> tuple[Kind, list[Any]]:
     if cells.series.dtype == pl.Date:
         return Kind.DATE, cells.series.to_list()
     kind = Kind.TIMESTAMP if series.dtype == pl.Datetime else kinds.get(type(series.dtype))
-    return kind or Kind.TEXT, series.to_list()
+    if series.dtype != pl.String:
+        return kind or Kind.TEXT, series.to_list()
+    # Equal texts share one object, which saves most of the memory.
+    return Kind.TEXT, text_values(series, keep_empty=True).tolist()
 
 
 def as_numbers(cells: ColumnCells, reader: NotationReader, advice: str = "") -> pl.Series:

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -5,8 +6,10 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import rulegen
+from rulegen.learn.derive.paths import tree_rules
 from rulegen.learn.tree.cost_complexity import pruning_alphas
-from rulegen.learn.tree.grower import learn
+from rulegen.learn.tree.grower import learn, learn_each
+from rulegen.learn.tree.held_out import cross_validating
 from tests.helpers.tables import algorithm_of, cases_of, mixed_table, repeated, rule_lines
 
 
@@ -84,3 +87,13 @@ def test_a_fractional_target_implies_regression():
     rules = rulegen.fit(table, "y", algorithm="cart")
     assert rules.predict({"x": ["a", "b"]}).tolist() == [2.0, 10.25]
     assert rules.evaluate(table).rmse == pytest.approx(0.125**0.5)
+
+
+@pytest.mark.parametrize("target", ["y", "amount"])
+def test_folds_that_grow_together_get_the_trees_that_they_get_alone(target):
+    table = mixed_table(3)
+    cases, algorithm = cases_of(table, target), algorithm_of(table, target, algorithm="cart")
+    algorithm = replace(algorithm, pruners=())
+    folds = [held_out.growing for held_out in cross_validating(cases, 4, seed=0)]
+    for tree, fold in zip(learn_each(cases, algorithm, folds), folds, strict=True):
+        assert tree_rules(tree).rules == tree_rules(learn(fold, algorithm)).rules

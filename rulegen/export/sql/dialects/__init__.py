@@ -29,4 +29,3 @@ DIALECTS = {
     "databricks": DATABRICKS,
     "athena": ATHENA,
 }
-DEFAULT_DIALECT = "sqlite"
