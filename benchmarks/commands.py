@@ -31,7 +31,7 @@ SIZES = {"rows": (20_000, 20, 50), "columns": (5_000, 20, 50), "rules": (5_000, 
 # An ensemble has this many leaves for each rule of the other policies.
 _LEAVES_FOR_A_RULE = 9.3
 # Quicker work is repeated for about this long, and its shortest run counts.
-_SECONDS_OF_REPEATS = 1.0
+_SECONDS_OF_REPEATS = 0.5
 _MOST_REPEATS = 5
 _FOUND_SOMETHING = 1
 # A process's peak memory starts at its parent's size, so this small one starts each command.
@@ -75,7 +75,8 @@ def learning_jobs(work: Workload) -> Iterator[Job]:
         yield Job("tree", ["tree", table, *named], call, ("scikit-learn", one_tree))
         # It fits each method on each fold, so it gets a tenth of the rows.
         few = replace(work, n_rows=work.n_rows // 10).table
-        yield Job("compare", ["compare", few, *named], partial(rulegen.compare, few, TARGET))
+        call = partial(rulegen.compare, few, TARGET, folds=3)
+        yield Job("compare", ["compare", few, *named, "--folds", "3"], call)
 
 
 def using_jobs(work: Workload) -> Iterator[Job]:
@@ -146,8 +147,12 @@ def measure(dimension: str, policy: str, folder: Path, names: set[str]) -> None:
     large = replace(small, **{f"n_{dimension}": 10 * getattr(small, f"n_{dimension}")})
     for pair in zip(jobs(small, dimension), jobs(large, dimension), strict=True):
         job = pair[1]
-        if names and job.name not in names:
+        # verify takes a long time, and has no work that depends on the columns that no rule tests.
+        if (names and job.name not in names) or (dimension, job.name) == ("columns", "verify"):
             continue
+        if job.name in ("fit", "tree", "compare", "tune"):
+            # The first call loads the compiled loops.
+            pair[0].call()
         calls = [shortest(one.call) for one in pair]
         runs, peaks = zip(*(run_command(one.arguments) for one in pair), strict=True)
         peer, beside = job.peer or ("Reading", partial(pl.read_csv, large.table))

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import partial
+from time import process_time
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ import pandas as pd
 
 import rulegen
 from benchmarks import suite
-from benchmarks.timing import in_turns, timed
+from benchmarks.timing import beside, in_turns, timed
+from benchmarks.workloads import for_lightgbm
 from rulegen.engines.connecting import connected
 from rulegen.engines.database import Database
 from rulegen.engines.programs import run_java, run_javascript, run_python
@@ -31,6 +33,7 @@ _N_TREES, _DEPTH, _ROWS, _REAL_ROWS = 10, 4, 3_000, 500
 # A category of more values than this is an id or a date.
 _MOST_CATEGORIES = 100
 _TOP = 0.1
+_SINGLE_ROWS = 50
 
 
 def _table(name: str) -> tuple[Any, Any]:
@@ -199,28 +202,44 @@ def _differences(
     return len(rows), int((found[..., 0] != expected).any(axis=0).sum()), float(gaps.max())
 
 
-def size(_: ProcessPoolExecutor) -> None:
-    """Seconds for LightGBM's and XGBoost's 300 trees of their default size."""
-    import lightgbm
-    import xgboost
+def speed(_: ProcessPoolExecutor) -> None:
+    """A LightGBM of 300 trees on late-loans, beside LightGBM itself."""
+    from lightgbm import LGBMClassifier
 
-    frame, labels = _table("card-arrears")
-    suite.print_header("Model", "Leaves", "Import", "SQL", "Python", "Rule text", "Loading that")
-    for model in (
-        lightgbm.LGBMClassifier(n_estimators=300, verbose=-1),
-        xgboost.XGBClassifier(n_estimators=300, enable_categorical=True),
-    ):
-        rules, spent = timed(
-            partial(rulegen.from_sklearn, model.fit(frame, pd.factorize(labels)[0]))
-        )
-        text, writing = timed(rules.export)
-        works = (
-            partial(rules.export, dialect="duckdb", table="t"),
-            partial(rules.export, "python"),
-        )
-        others = [timed(work)[1] for work in works]
-        loading = timed(partial(rulegen.parse, text))[1]
-        suite.print_row(type(model).__name__, len(rules.rules), spent, *others, writing, loading)
+    inputs, labels = for_lightgbm(suite.table("late-loans"))
+    model = LGBMClassifier(n_estimators=300, verbose=-1).fit(inputs, labels)
+    rules, importing = timed(partial(rulegen.from_sklearn, model))
+    text, exported = str(rules), dict[str, Any]()
+    exec(rules.export("numpy"), exported)
+    many = inputs.sample(200_000, replace=True, random_state=0)
+    suite.print_header("Work", "rulegen", "Beside", "That", "Ratio")
+
+    training, loading = in_turns(
+        partial(model.fit, inputs, labels), partial(rulegen.parse, text), repeats=5
+    )
+    beside("Importing, with its check", importing, "Training", training)
+    beside("Loading the rule text", loading, "Training", training)
+    scorers = model.predict_proba, rules.predict_proba, exported["decide"]
+    theirs, *ours = in_turns(*(partial(f, many) for f in scorers), repeats=3, clock=process_time)
+    beside("Scoring 200,000 rows, CPU time", ours[0], "LightGBM", theirs)
+    beside("That with the numpy export", ours[1], "LightGBM", theirs)
+
+    def each_of(score: Callable[[Any], object], rows: list[Any]) -> Callable[[], object]:
+        return lambda: list(map(score, rows))
+
+    frames = [inputs.iloc[[at]] for at in range(_SINGLE_ROWS)]
+    records = [one.astype(object).where(one.notna(), None).to_dict("records") for one in frames]
+    coded = inputs.apply(lambda cells: cells.cat.codes if cells.dtype == "category" else cells)
+    arrays = [coded.iloc[[at]].to_numpy(float) for at in range(_SINGLE_ROWS)]
+    spent = in_turns(
+        *(each_of(rules.predict_proba, frames), each_of(model.predict_proba, frames)),
+        *(each_of(rules.predict_proba, records), each_of(model.booster_.predict, arrays)),
+    )
+    of_frame, their_frame, of_dict, their_array = (1e6 * one / _SINGLE_ROWS for one in spent)
+    beside("One row, as a data frame", of_frame, "LightGBM", their_frame, "µs")
+    beside("One row, as a dict", of_dict, "Its `Booster`, on a coded array", their_array, "µs")
+    explaining = [timed(partial(rules.explain, one))[1] for one in frames[:20]]
+    beside("`explain`, the slowest of 20 rows", max(explaining), "Training", training)
 
 
 def thousand(_: ProcessPoolExecutor) -> None:
@@ -364,7 +383,7 @@ def distilling(pool: ProcessPoolExecutor) -> None:
 
 SECTIONS = {
     "agreement": agreement,
-    "size": size,
+    "speed": speed,
     "thousand": thousand,
     "orbital": beside_orbital,
     "distilling": distilling,
