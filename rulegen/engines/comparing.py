@@ -11,8 +11,9 @@ import numpy as np
 
 from rulegen.engines.database import CellsByColumn
 from rulegen.engines.programs import ProgramAnswer, ProgramAnswers
+from rulegen.rules.all_matches import matching_positions
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, Totals, decide, matching_positions, output_names
+from rulegen.rules.scoring import Rows, Totals, decide, output_names
 
 Given = TypeVar("Given")
 

@@ -16,6 +16,7 @@ from rulegen.logic.slips import misspelt_protected, values_out_of_range
 from rulegen.logic.space import Box, OutOfBudgetError, Space
 from rulegen.logic.sums import inequalities_for, satisfying, without_slopes
 from rulegen.logic.trends import Breach, breaches, promise_in_words
+from rulegen.rules.all_matches import matching_positions
 from rulegen.rules.columns import Kind
 from rulegen.rules.conditions import (
     Condition,
@@ -29,7 +30,7 @@ from rulegen.rules.expressions import names_in
 from rulegen.rules.points import spell_points
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, decide, matching_positions
+from rulegen.rules.scoring import Rows, decide
 from rulegen.rules.seals import rules_hash
 from rulegen.rules.spelling import (
     spell_cell,

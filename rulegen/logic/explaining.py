@@ -8,6 +8,7 @@ import numpy as np
 from rulegen.logic.examples import answers_of
 from rulegen.logic.greedy_change import greedy_change
 from rulegen.logic.nearest import Alternative, smallest_change
+from rulegen.rules.all_matches import matching_positions
 from rulegen.rules.characteristics import Characteristic
 from rulegen.rules.columns import Label
 from rulegen.rules.conditions import Condition, Either, simple_conditions
@@ -17,7 +18,7 @@ from rulegen.rules.points import scale_of
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scale import Scale
-from rulegen.rules.scoring import Rows, Totals, decide, matching_positions
+from rulegen.rules.scoring import Rows, Totals, decide
 from rulegen.rules.spelling import spell_condition, spell_conditions, spell_name
 from rulegen.support.collector import collector_paused
 

@@ -23,7 +23,8 @@ from rulegen.rules.columns import Kind, Label, Values
 from rulegen.rules.conditions import Membership, Missing
 from rulegen.rules.lines import LinearTerm
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, decide, decide_one
+from rulegen.rules.scoring import Rows, decide
+from rulegen.rules.single_row import decide_one
 from rulegen.rules.spelling import as_typed, spell_cell, spell_condition, spell_name
 
 _MOST_STEPS = 20_000

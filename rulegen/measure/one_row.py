@@ -16,7 +16,8 @@ import numpy as np
 from rulegen.measure.tables import read_cell
 from rulegen.rules.columns import LARGEST_EXACT_DOUBLE, Column, Kind, Value
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Decisions, Rows, decide, decide_one, decide_one_by_tree
+from rulegen.rules.scoring import Decisions, Rows, decide
+from rulegen.rules.single_row import decide_one, decide_one_by_tree
 from rulegen.table.limits import check_width
 
 # Beside a column's categories, so many other texts are remembered with what they stand for.

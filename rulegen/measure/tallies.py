@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulegen.rules.all_matches import all_matches
 from rulegen.rules.columns import Label
 from rulegen.rules.points import predictions_at, probabilities_at, scale_of
 from rulegen.rules.rule import Statistics
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, Totals, all_matches, decide
+from rulegen.rules.scoring import Rows, Totals, decide
 from rulegen.support.arrays import Floats, Ints
 
 # The columns of a tally: the number of rows, the number that have a true outcome, and then sums.

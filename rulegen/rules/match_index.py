@@ -26,8 +26,11 @@ from rulegen.rules.conditions import Condition, Membership, Missing, as_scalar
 from rulegen.support.arrays import Codes, Ints, ranges, starts_of
 
 RULES_IN_A_WORD = 32
-# The table of so many words, and so many bytes of its lines, stay in the processor's cache.
-_WORDS_IN_A_BLOCK, _BYTES_AT_ONCE = 64, 400_000
+# A row of a list stops at the first block that has a match, so small blocks save work. Every row
+# passes all the blocks of an ensemble, so those are as large as suits the processor's cache.
+WORDS_IN_A_LIST_BLOCK, WORDS_IN_AN_ENSEMBLE_BLOCK = 64, 320
+# So many bytes of a table's lines stay in the processor's cache.
+_BYTES_AT_ONCE = 400_000
 
 
 class _ColumnAtoms:
@@ -136,7 +139,9 @@ class Block:
 class MatchIndex:
     """`groups` are lists of runs of rules. Each run starts a word, and each list a block."""
 
-    def __init__(self, table: ConditionTable, groups: Iterable[Iterable[range]]) -> None:
+    def __init__(
+        self, table: ConditionTable, groups: Iterable[Iterable[range]], words_in_a_block: int
+    ) -> None:
         self.table, first = table, 0
         self.columns: dict[str, _ColumnAtoms] = {}
         for name in dict.fromkeys(test.column for test in table.distinct):
@@ -151,7 +156,7 @@ class MatchIndex:
             Block(self, words)
             for group in groups
             for words in _cut(
-                [w for run in group for w in _cut(run, RULES_IN_A_WORD)], _WORDS_IN_A_BLOCK
+                [w for run in group for w in _cut(run, RULES_IN_A_WORD)], words_in_a_block
             )
         ]
 

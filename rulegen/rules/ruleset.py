@@ -23,7 +23,7 @@ from rulegen.rules.derived import Definition, Derivations, Let, n_operators, use
 from rulegen.rules.expressions import MISSING, Constant, Expression, Field
 from rulegen.rules.lines import LinearTerm, reaches_of
 from rulegen.rules.losses import LOSSES, SQUARED, Loss
-from rulegen.rules.match_index import MatchIndex
+from rulegen.rules.match_index import WORDS_IN_A_LIST_BLOCK, WORDS_IN_AN_ENSEMBLE_BLOCK, MatchIndex
 from rulegen.rules.policies import FIRST, Policy
 from rulegen.rules.record import Example, Origin, Sought, Special, Trend
 from rulegen.rules.rule import Rule
@@ -306,7 +306,10 @@ class RuleSet:
                 groups.setdefault(tree.leaves[0].score, []).append(tree.positions)
         elif self.policy.is_ordered and table.starts[-1] > _TESTS_TO_INDEX * (len(table.named) + 1):
             groups[None] = [range(n_rules)]
-        return MatchIndex(table, groups.values()) if groups and MatchIndex.can_hold(table) else None
+        if not groups or not MatchIndex.can_hold(table):
+            return None
+        n_words = WORDS_IN_AN_ENSEMBLE_BLOCK if self.trees else WORDS_IN_A_LIST_BLOCK
+        return MatchIndex(table, groups.values(), n_words)
 
     @cached_property
     def points_by_position(self) -> Ints:

@@ -1,9 +1,9 @@
 """Scoring in memory: the meaning that every export must reproduce."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from rulegen.rules.derived import Derivations
 from rulegen.rules.evaluating import as_array, evaluate
 from rulegen.rules.expressions import MISSING, names_in
 from rulegen.rules.factors import factor_of
-from rulegen.rules.leaves import leaves_of_atoms, leaves_reached, totals_of_leaves
+from rulegen.rules.leaves import leaves_reached, totals_of_leaves
 from rulegen.rules.points import (
     NO_POINTS,
     labels_at,
@@ -23,7 +23,6 @@ from rulegen.rules.points import (
     probabilities_at,
     product_of_factors,
     scale_of,
-    steps_at,
     steps_of,
     totals_of,
 )
@@ -322,41 +321,10 @@ def _meeting(conditions: Iterable[Condition], rows: Rows) -> Mask:
     return passed
 
 
-def _matched(rule_set: RuleSet, rows: Rows) -> Flags:
+def matched_rows(rule_set: RuleSet, rows: Rows) -> Flags:
+    """As (rules, rows)."""
     matched = np.array([matches(rule, rows) for rule in rule_set.rules], dtype=np.bool_)
     return matched.reshape(len(rule_set.rules), rows.count)
-
-
-class Matches(NamedTuple):
-    """Some rules that share no row. Row `rows[i]` matches the rule `positions[groups[i]]`.
-
-    The position after the last rule's stands for no rule.
-    """
-
-    positions: Ints
-    groups: NDArray[Any]
-    rows: NDArray[np.intp] | slice
-
-
-def all_matches(rule_set: RuleSet, rows: Rows) -> Iterator[Matches]:
-    """Every rule's rows, whether or not it decides them. An ensemble's come tree by tree."""
-    rows = rows.with_derived(rule_set)
-    if rule_set.trees:
-        for positions, leaves in leaves_reached(rule_set, rows.columns, rows.count):
-            for of_tree, groups in zip(positions, np.ascontiguousarray(leaves.T), strict=True):
-                yield Matches(of_tree, groups.astype(np.intp), slice(None))
-        return
-    for position, rule in enumerate(rule_set.rules):
-        chosen = np.flatnonzero(matches(rule, rows))
-        yield Matches(np.array([position]), np.zeros_like(chosen), chosen)
-
-
-def matching_positions(rule_set: RuleSet, rows: Rows) -> list[int]:
-    """Those of the rules that some row matches."""
-    found = np.zeros(len(rule_set.rules) + 1, dtype=np.bool_)
-    for positions, groups, _ in all_matches(rule_set, rows):
-        found[positions[np.bincount(groups).nonzero()]] = True
-    return [*np.flatnonzero(found[:-1]).tolist()]
 
 
 def _first_match(
@@ -371,7 +339,7 @@ def _first_match(
     return positions.astype(np.intp)
 
 
-def _winner_of_vote(
+def winner_of_vote(
     rules: Sequence[Rule], classes: Sequence[Label], matches: Callable[[Rule], Mask], n_rows: int
 ) -> NDArray[np.intp]:
     """The winning class's matching rule with most votes decides, and on a tie the earliest."""
@@ -393,54 +361,11 @@ def _winner_of_vote(
     return positions
 
 
-def decide_one(
-    rule_set: RuleSet, matching: Iterable[int], row: Mapping[str, object] | None = None
-) -> Decisions:
-    """For a single row, from the positions of the rules that it matches, in their order.
-
-    Only reasons and slopes need the `row` itself.
-    """
-    rules = rule_set.rules
-    if rule_set.policy.is_ordered:
-        return Decisions(rule_set, np.array([next(iter(matching), len(rules))], dtype=np.intp))
-    positions = list(matching)
-    if rule_set.scale:
-        matched = np.zeros((len(rules), 1), dtype=np.bool_)
-        matched[positions] = True
-        cells = row or {}
-        is_missing = np.array([cell is None for cell in cells.values()])[:, np.newaxis]
-        steps = {
-            at: steps_at(
-                rule_set, rules[at], [cells[rules[at].conditions[0].column] if met else slope.start]
-            )
-            for at, (met,) in enumerate(matched if rule_set.has_slopes else ())
-            if (slope := rules[at].slope)
-        }
-        return Totals.of(rule_set, matched, dict(zip(cells, is_missing, strict=True)), steps)
-    voters, met = [rules[at] for at in positions], np.ones(1, dtype=np.bool_)
-    winner = _winner_of_vote(voters, rule_set.classes, lambda rule: met, 1)
-    return Decisions(rule_set, np.array([*positions, len(rules)], dtype=np.intp)[winner])
-
-
-def decide_one_by_tree(rule_set: RuleSet, row: Mapping[str, Any]) -> Decisions:
-    """For a single row of an ensemble that has an index, and no derived values."""
-    assert rule_set.match_index
-    reached = leaves_of_atoms(rule_set, rule_set.match_index.atoms_of_one(row))
-    is_missing = np.array([cell is None for cell in row.values()])[:, np.newaxis]
-    return Totals(
-        rule_set,
-        np.array([len(rule_set.rules)], dtype=np.intp),
-        lambda: _matched(rule_set, Rows.of(rule_set.used_columns, [row])),
-        totals_of_leaves(rule_set, reached, 1),
-        dict(zip(row, is_missing, strict=True)),
-    )
-
-
 def decide(rule_set: RuleSet, rows: Rows) -> Decisions:
     rows = rows.with_derived(rule_set)
     missing = {name: values.missing for name, values in rows.columns.items()}
     if rule_set.scale and not rule_set.trees:
-        matched = _matched(rule_set, rows)
+        matched = matched_rows(rule_set, rows)
         return Totals.of(rule_set, matched, missing, steps_of(rule_set, matched, rows.columns))
     used = {column.name: rows.columns[column.name] for column in rule_set.tested_columns}
     index = rule_set.match_index
@@ -454,7 +379,7 @@ def decide(rule_set: RuleSet, rows: Rows) -> Decisions:
             return totals_of_leaves(rule_set, leaves_reached(rule_set, block, count), count)
         if index:
             return index.first_match(index.atoms(block, count))
-        choose = _first_match if rule_set.policy.is_ordered else _winner_of_vote
+        choose = _first_match if rule_set.policy.is_ordered else winner_of_vote
         matching = partial(matches, rows=Rows(block, count))
         return choose(rule_set.rules, rule_set.classes, matching, count)
 
@@ -463,4 +388,4 @@ def decide(rule_set: RuleSet, rows: Rows) -> Decisions:
     if not rule_set.trees:
         return Decisions(rule_set, found, _rows=rows)
     positions = np.full(rows.count, len(rule_set.rules), dtype=np.intp)
-    return Totals(rule_set, positions, partial(_matched, rule_set, rows), found, missing)
+    return Totals(rule_set, positions, partial(matched_rows, rule_set, rows), found, missing)

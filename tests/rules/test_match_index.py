@@ -11,7 +11,7 @@ import rulegen
 from rulegen.measure.tallies import ROWS, tally
 from rulegen.rules import ruleset
 from rulegen.rules.condition_table import ConditionTable
-from rulegen.rules.match_index import MatchIndex
+from rulegen.rules.match_index import WORDS_IN_A_LIST_BLOCK, MatchIndex
 from rulegen.rules.scoring import Rows, decide, matches
 from rulegen.support.errors import RuleError
 from tests.export import strategies
@@ -27,7 +27,7 @@ def first_matches(rule_set, rows):
 def test_the_index_finds_the_first_match_for_every_kind_of_condition(rule_set):
     table, rows = ConditionTable(rule_set.rules), strategies.probe_rows(rule_set, Random(0))
     if rule_set.rules and MatchIndex.can_hold(table):
-        index = MatchIndex(table, [[range(len(rule_set.rules))]])
+        index = MatchIndex(table, [[range(len(rule_set.rules))]], WORDS_IN_A_LIST_BLOCK)
         found = index.first_match(index.atoms(rows.columns, rows.count))
         assert found.tolist() == first_matches(rule_set, rows)
 
@@ -45,7 +45,7 @@ def test_a_list_of_several_blocks_with_ors_and_repeated_columns():
     cells = [None, *range(200), 0.5]
     records = [{"x": random.choice(cells), "y": random.choice(cells)} for _ in range(4_500)]
     rows = Rows.of(rules.used_columns, records).with_derived(rules)
-    index = MatchIndex(rules.condition_table, [[range(len(rules.rules))]])
+    index = MatchIndex(rules.condition_table, [[range(len(rules.rules))]], WORDS_IN_A_LIST_BLOCK)
     expected = first_matches(rules, rows)
     assert len(index.blocks) == 2
     assert max(expected[at] for at in range(rows.count) if expected[at] < 2_200) > 2_048

@@ -12,7 +12,7 @@ import pytest
 from rulegen.rules.policies import FIRST, POLICIES, VOTE
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import decide_one
+from rulegen.rules.single_row import decide_one
 from tests.helpers.shared_data import ROOT
 
 each_policy = pytest.mark.parametrize("policy", POLICIES.values(), ids=POLICIES)

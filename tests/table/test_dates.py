@@ -88,7 +88,7 @@ def short(days):
 @pytest.mark.parametrize("name", ["birth", "DOB", "dateOfBirth", "Geburtsdatum"])
 @pytest.mark.parametrize(
     "years",
-    [range(1940, 1969), range(1935, 2009), range(1918, 1984), range(2008, 2026), range(1927, 2027)],
+    [range(1940, 1969), range(1935, 2009), range(1918, 1984), range(2008, 2026), range(1928, 2028)],
 )
 def test_births_are_in_the_past(name, years):
     assert read(name, short(days_in(years))) == days_in(years)
@@ -132,7 +132,7 @@ def test_the_choice_is_saved_with_the_rules():
     years = [*range(1940, 1969)] * 4
     table = {"born": short(days_in(years)), "y": [year < 1955 for year in years]}
     rules = rulegen.parse(str(rulegen.fit(table, "y")))
-    assert 'WRITTEN AS "%d%b%y (1927-2026)"' in str(rules)
+    assert 'WRITTEN AS "%d%b%y (1928-2027)"' in str(rules)
     new = {"born": ["01JAN30", "01JAN60", "01JAN75", "01JAN05", "31/01/50", "1950-01-01"]}
     assert rules.predict(new).tolist() == [True, False, False, False, True, True]
     assert rules.predict({"born": ["01JAN05"]}, years_from=1900).tolist() == [True]
@@ -147,7 +147,7 @@ def test_a_layout_that_names_no_years_keeps_1969_to_2068():
 
 def test_births_that_lost_their_century_after_training_are_a_question():
     rules = rulegen.parse("IF born < 2000-01-01 THEN 1 ELSE 0")
-    with pytest.raises(DataError, match="--years-from born=1927"):
+    with pytest.raises(DataError, match="--years-from born=1928"):
         rules.predict({"born": ["21JAN56"]})
     assert rules.predict({"born": ["21JAN56"]}, years_from=1927).tolist() == [1]
 

@@ -6,7 +6,7 @@ the node's weight minus the weighted Gini impurity of the sides. With three or m
 replaces p.
 
 The numbers below are judgements. `benchmarks.stages` measures the search with each mechanism
-switched off, and docs/benchmarks.md has the results.
+switched off.
 """
 
 import math

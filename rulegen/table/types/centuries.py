@@ -12,7 +12,7 @@ from rulegen.table.types.codes import words_of
 
 # The clock is never read, since the same table must always give the same rules. This is the year
 # of the release, and later years are taken to lie in the future.
-_PRESENT = 2026
+_PRESENT = 2027
 # A year this far ahead is more often one of the last century.
 _FAR_FUTURE = 2050
 # A column that runs into the future has some of these years too.
