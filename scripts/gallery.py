@@ -1,4 +1,4 @@
-"""docs/gallery.md: every export of one small rule set, as rulegen writes it."""
+"""docs/reference/gallery.md: every export of one small rule set, as rulegen writes it."""
 
 import io
 

@@ -7,8 +7,8 @@ ROOT = Path(__file__).parents[1]
 # Each writer is imported in its turn, since the reference needs the keywords to be up to date.
 WRITERS = {
     "rulegen/api/keywords.py": "scripts.keywords",
-    "docs/reference.md": "scripts.reference",
-    "docs/gallery.md": "scripts.gallery",
+    "docs/reference/api.md": "scripts.reference",
+    "docs/reference/gallery.md": "scripts.gallery",
 }
 
 

@@ -1,4 +1,4 @@
-"""docs/reference.md: every command, public name and option."""
+"""docs/reference/api.md: every command, public name and option."""
 
 import inspect
 import re
@@ -21,7 +21,7 @@ from rulegen.rules.ruleset import RuleSet
 from rulegen.support.options import Option, options_of
 
 _INTRODUCTION = """\
-# Reference
+# Commands, functions and options
 
 <!-- Do not edit this page. `python -m scripts.generate` writes it from the code. -->
 

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import Literal, TypeVar
 
 T = TypeVar("T")
-# Programs rely on these codes, so none is ever renamed. docs/rule-text.md explains each.
+# Programs rely on these codes, so none is ever renamed. docs/reference/rule-text.md has each.
 Code = Literal[
     "syntax",
     "wrong-format",

@@ -28,12 +28,34 @@ def walk_through(name, folder):
     )
 
 
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_each_link_finds_its_file_and_one_heading():
+    broken = []
+    for page in [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", prose_of(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchors_of(target).count(anchor) != 1):
+                broken.append((page.name, path, anchor))
+    assert broken == []
+
+
 @pytest.mark.slow
-def test_the_example_of_a_model_runs_as_written(monkeypatch, capsys):
-    monkeypatch.chdir(ROOT)
+def test_a_model_is_brought_as_written(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     page = (ROOT / "docs" / "models.md").read_text(encoding="utf-8")
-    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
     assert "these rules agree with the model on" in capsys.readouterr().out
+    (tmp_path / "examples").unlink()
+    assert_shows(*walk_through("models.md", tmp_path))
 
 
 @pytest.mark.slow
@@ -51,9 +73,16 @@ def assert_shows(page, printed):
 
 
 @pytest.mark.slow
-def test_the_walk_through_runs_as_written(tmp_path):
-    _, printed = walk_through("review.md", tmp_path)
-    assert all(verdict in printed for verdict in ("Different.", "No mismatches.", "Equal:"))
+def test_rules_are_deployed_as_written(tmp_path):
+    page, printed = walk_through("deploying.md", tmp_path)
+    assert_shows(page, printed)
+    assert printed.count("No mismatches.") == 2
+    assert len(set(re.findall(r"hash (?:is )?(\w{12})", printed))) == 1
+
+
+@pytest.mark.slow
+def test_rules_are_learned_and_edited_as_written(tmp_path):
+    assert_shows(*walk_through("learning.md", tmp_path))
     edited = (tmp_path / "edited.rules").read_text(encoding="utf-8")
     assert '# Credit policy, section 4.\nRULE 4 "Under 21"' in edited
     assert "amount > 13000" in edited

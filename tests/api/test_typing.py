@@ -64,7 +64,7 @@ MISTAKES = {
 
 def examples():
     """development.md is left out, since its examples are of the code inside."""
-    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    pages = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
     texts = (page.read_text(encoding="utf-8") for page in pages if page.name != "development.md")
     blocks = (code for text in texts for code in re.findall(r"```python\n(.*?)```", text, re.S))
     return [code for code in blocks if "import rulegen" in code or "from rulegen import" in code]
@@ -88,7 +88,8 @@ def test_mypy_accepts_good_programs_and_names_each_mistake(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("code", examples(), ids=lambda code: code.partition("\n")[0])
-def test_the_examples_run(code, monkeypatch, capsys):
-    monkeypatch.chdir(ROOT)
+def test_the_examples_run(code, monkeypatch, capsys, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
     exec(code, {})
     assert capsys.readouterr().out

@@ -92,7 +92,7 @@ def test_the_loops_run_without_the_names_that_numba_does_not_document(tmp_path, 
 
 @pytest.mark.slow
 def test_the_line_for_an_image_compiles_all_that_the_search_needs_and_no_more(tmp_path):
-    manual = (ROOT / "docs" / "usage.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/reference/usage.md").read_text(encoding="utf-8")
     (warming,) = re.findall(r'^RUN python -c "(.*)"$', manual, re.M)
     cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
     assert run(warming, **cache) == ("", 1)

@@ -1,4 +1,4 @@
-"""Each class in the table of docs/models.md is imported, and each step that is read is there."""
+"""Each class in the table of model-import.md is imported, and each step that is read is there."""
 
 import re
 from importlib import import_module
@@ -17,8 +17,8 @@ from tests.helpers.shared_data import unavailable
 
 pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.slow]
 
-_MANUAL = (Path(__file__).parents[3] / "docs" / "models.md").read_text()
-_TABLE = _MANUAL.partition("### What is taken")[2].partition("###")[0]
+_MANUAL = (Path(__file__).parents[3] / "docs/reference/model-import.md").read_text()
+_TABLE = _MANUAL.partition("## What is taken")[2].partition("##")[0]
 TAKEN = re.findall(r"`(\w+)`", "".join(re.findall(r"(?m)^\|[^|]*\|([^|]*)\|", _TABLE)))
 
 _random = np.random.default_rng(0)

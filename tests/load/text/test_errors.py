@@ -155,7 +155,7 @@ def test_a_note_has_a_code_and_a_span(caplog):
 
 
 def test_every_code_is_documented_and_tested():
-    page = (ROOT / "docs" / "rule-text.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/rule-text.md").read_text(encoding="utf-8")
     listed = re.findall(r"^\| `(.+?)` \|", page.partition("\n## Errors\n")[2], re.MULTILINE)
     assert listed == list(get_args(Code))
     assert {code for code, _ in PLACES} | {"older-format"} == set(listed)
