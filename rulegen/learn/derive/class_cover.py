@@ -19,6 +19,9 @@ from rulegen.support.arrays import Codes, Flags, Floats, Ints, sums_by
 
 _MOST_TO_ENUMERATE = 10
 _N_DESCENTS = 11
+# C4.5 weighs every rule at every step, which takes time in the square of their number. Here a step
+# weighs a shortlist of this many. It is a judgement, and changes nothing for fewer rules.
+_SHORTLIST = 300
 # C4.5's discount on the bits that encode the rules, as against those that encode the errors.
 _THEORY_WEIGHT = 0.5
 # The length given to errors that have probability zero.
@@ -74,12 +77,27 @@ def choose_cover(
         # In Gray code order, each subset differs from the previous one by one rule.
         numbers = np.arange(2**n_rules)
         subsets = ((numbers ^ numbers >> 1)[:, np.newaxis] >> np.arange(n_rules) & 1).astype(bool)
+        lengths = np.empty(len(subsets))
+        _try_subsets(problem, selection, subsets, np.arange(0), lengths)
     else:
         shares = np.linspace(0, 1, _N_DESCENTS)[:, np.newaxis]
         subsets = random.random((_N_DESCENTS, n_rules)) < shares
-    lengths = np.empty(len(subsets))
-    _try_subsets(problem, selection, subsets, n_rules > _MOST_TO_ENUMERATE, lengths)
+        lengths = np.array([_descend(problem, selection, subset) for subset in subsets])
     return np.flatnonzero(subsets[lengths.round(6).argmin()])
+
+
+def _descend(problem: _CoverProblem, selection: _Selection, subset: Flags) -> float:
+    """Improve the subset in place until no single move shortens its code, and give that length.
+
+    The shortlist holds the best moves, and is drawn up again when none of them helps any more.
+    """
+    length, after_move, shortlist = np.empty(1), np.empty(len(subset)), np.arange(0)
+    while True:
+        _try_subsets(problem, selection, subset[np.newaxis], shortlist, length)
+        _lengths_after_each_move(problem, selection, after_move)
+        if after_move.min() >= length[0] - _ROUNDING:
+            return float(length[0])
+        shortlist = np.sort(after_move.argsort(kind="stable")[:_SHORTLIST])
 
 
 @kernel
@@ -141,25 +159,35 @@ def _toggle(problem: _CoverProblem, selection: _Selection, rule: int) -> None:
 
 
 @kernel
+def _lengths_after_each_move(
+    problem: _CoverProblem, selection: _Selection, lengths: Floats
+) -> None:
+    for rule in range(len(lengths)):
+        lengths[rule] = _code_length(problem, selection, rule)
+
+
+@kernel
 def _try_subsets(
-    problem: _CoverProblem, selection: _Selection, subsets: Flags, descend: bool, lengths: Floats
+    problem: _CoverProblem, selection: _Selection, subsets: Flags, movable: Ints, lengths: Floats
 ) -> None:
     """Fill in each subset's code length.
 
-    If `descend`, the subset is first improved in place, by adding or removing one rule at a time
-    until no such move shortens the code.
+    The subset is first improved in place, by adding or removing one of the `movable` rules at a
+    time until no such move shortens the code.
     """
     for index in range(len(subsets)):
         subset = subsets[index]
+        for rule in range(len(subset)):
+            if subset[rule] != selection.chosen[rule]:
+                _toggle(problem, selection, rule)
         while True:
-            for rule in range(len(subset)):
-                if subset[rule] != selection.chosen[rule]:
-                    _toggle(problem, selection, rule)
             best = -1
-            for rule in range(-1, len(subset) if descend else 0):
+            for place in range(-1, len(movable)):
+                rule = movable[place] if place >= 0 else -1
                 length = _code_length(problem, selection, rule)
                 if rule < 0 or length < lengths[index] - _ROUNDING:
                     lengths[index], best = length, rule
             if best < 0:
                 break
             subset[best] = not subset[best]
+            _toggle(problem, selection, best)

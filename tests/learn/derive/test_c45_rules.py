@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import rulegen
-from rulegen.learn.derive import dropping
+from rulegen.learn.derive import class_cover, dropping
 from rulegen.learn.derive.bitsets import Coverage
 from rulegen.learn.derive.c45_rules import candidates, decision_list, merge_neighbours, rule_bits
 from rulegen.learn.derive.class_cover import choose_cover
@@ -103,6 +103,22 @@ def test_the_chosen_cover_has_the_shortest_code(seed, n_rules):
     subsets = (s for size in range(n_rules + 1) for s in combinations(range(n_rules), size))
     shortest = min(code_length(subset, covers, *problem) for subset in subsets)
     assert code_length(chosen, covers, *problem) == pytest.approx(shortest)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_with_a_shortlist_no_single_move_shortens_the_cover(seed, monkeypatch):
+    monkeypatch.setattr(class_cover, "_SHORTLIST", 2)
+    tree = unpruned(seed)
+    cases, coverage = tree.cases, Coverage(tree.cases)
+    found = candidates(tree, coverage, CONFIDENCE)
+    label = np.bincount([rule.label for rule in found]).argmax()
+    rules = [rule for rule in found if rule.label == label]
+    covers = np.array([covered_by(rule.constraints, cases) for rule in rules])
+    problem = rule_bits(rules, cases), cases.labels == label, cases.weights
+    incidence = Incidence.of([rule.constraints for rule in rules], coverage)
+    chosen = set(choose_cover(incidence, *problem, np.random.default_rng(0)))
+    moved = (code_length(chosen ^ {rule}, covers, *problem) for rule in range(len(rules)))
+    assert min(moved) > code_length(chosen, covers, *problem) - 1e-6
 
 
 @pytest.mark.parametrize("seed", range(4))
