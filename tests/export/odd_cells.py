@@ -1,4 +1,4 @@
-"""The cases of docs/reference/cells.md: odd cells, and what each one means in a column of each kind.
+"""The cases of cells.md in the manual: odd cells, and what they mean in each kind of column.
 
 Each case has exactly one expected result in each output. That is its value, or a refusal in the
 outputs that the case names.

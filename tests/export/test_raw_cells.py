@@ -85,7 +85,7 @@ def _alone(rules, cell):
 
 
 def refusal(engine, column, cell):
-    """Why the output refuses a cell that memory reads, as the manual's cells.md lists it, or None."""
+    """Why the output refuses a cell that memory reads, as cells.md lists it, or None."""
     if not (column.is_numeric or column.is_moment or column.kind is Kind.BOOLEAN):
         return None
     is_sql = engine not in LANGUAGES
