@@ -1,5 +1,6 @@
 """Running the exports on probe rows, on a user's rows, or on a table in an engine."""
 
+import logging
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
@@ -13,6 +14,7 @@ from rulegen.engines.catalogs import catalog_of, reads_types
 from rulegen.engines.comparing import PROBE_ROWS, Expected, Verification, WrongType
 from rulegen.engines.database import CellsByColumn, Database, QueryResult
 from rulegen.engines.fetching import as_output
+from rulegen.engines.origins import notes_on_origins
 from rulegen.engines.remote_table import Remote
 from rulegen.engines.runtimes import checking_other_runtimes
 from rulegen.export.code.python import render_python
@@ -58,6 +60,8 @@ class Verifier:
     ) -> None:
         self._rules, self._database = rule_set, database
         self._sql: Reading | None = None
+        for note in notes_on_origins(rule_set, database.dialect_name, sql, python):
+            logging.getLogger("rulegen").warning("Note: %s", note)
         # The runtimes that go on in the background. The result is whole once this is closed.
         self.pending = ExitStack()
         # The views before the last, if the given SQL is a chain.
@@ -300,10 +304,14 @@ class Verifier:
         """Each row's outputs, and the function that names them. A query may leave some out."""
         names = self._output_names().items()
         given = {output: found.names.index(name) for output, name in names if name in found.names}
-        if "prediction" not in given or len(found.rows) != count:
+        if "prediction" not in given:
             raise ExportError(
-                "The query must give each row once, with a column for the prediction. If that has "
-                "another name, give it with --prefix or --rename-output."
+                f"The query has no column {dict(names)['prediction']!r}. Name the column of its "
+                "prediction, as in --rename-output prediction=decision, or give its --prefix."
+            )
+        if len(found.rows) != count:
+            raise ExportError(
+                f"The query must give each row once, but gave {len(found.rows):,} for {count:,}."
             )
         kinds = self._rules.further_outputs
         outputs = zip(*(map(itemgetter(at), found.rows) for at in given.values()), strict=True)

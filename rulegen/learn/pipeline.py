@@ -40,7 +40,7 @@ def fit_rules(source: TableSource, settings: Settings, estimate: bool) -> tuple[
     rule_set = without_unused_lets(rule_set, task.kept.given.lets if task.kept else ())
     if task.loss:
         notes += tuple(amount_notes(rule_set, training, task.loss, bool(settings.loss)))
-    notes += notes_on_lets(rule_set, training, list(settings.let))
+    notes += notes_on_lets(rule_set, training.lets, list(settings.let))
     if task.trends:
         notes += (
             " ".join(

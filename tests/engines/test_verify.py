@@ -142,3 +142,27 @@ def test_blanks_among_numbers_held_as_text_are_missing(engine):
     load(engine, {"x": "VARCHAR(9)"}, {"x": ["", "0", "9", "NA"]})
     rules = rulegen.parse("IF x <= 5.5 THEN 1 IF x IS MISSING THEN 2 ELSE 0")
     assert rules.verify(db=connect(engine), table="scored_rows").ok
+
+
+def test_a_file_for_another_engine_gets_a_note_before_it_fails(caplog):
+    rules = rulegen.parse('IF x > 1 THEN "a" ELSE "b"')
+    with pytest.raises(rulegen.RulegenError):
+        rules.verify(sql=rules.export(dialect="duckdb", table="t"))
+    assert "written for DuckDB, but is run on SQLite" in caplog.text
+
+
+@pytest.mark.parametrize("kind", ["sql", "python"])
+def test_a_file_from_other_rules_gets_a_note(kind, caplog):
+    old, new = (rulegen.parse(f'IF x > {bound} THEN "a" ELSE "b"') for bound in (1, 2))
+    assert old.verify(**{kind: old.export(kind)}).ok
+    assert not caplog.text
+    assert not new.verify(**{kind: old.export(kind)}).ok
+    assert "was exported from other rules" in caplog.text
+
+
+def test_a_query_without_the_prediction_is_told_the_option():
+    rules = rulegen.parse('IF x > 1 THEN "a" ELSE "b"')
+    query = "SELECT t.*, CASE WHEN x > 1 THEN 'a' ELSE 'b' END AS decision FROM t"
+    with pytest.raises(rulegen.RulegenError, match="--rename-output prediction=decision"):
+        rules.verify(sql=query)
+    assert rules.verify(sql=query, rename_output={"prediction": "decision"}).ok

@@ -9,7 +9,6 @@ from rulegen.rules.record import Special, Trend
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.spelling import spell_expression, spell_name
 from rulegen.support.wording import listed
-from rulegen.table.training import TrainingSet
 
 
 def without_unused_lets(rule_set: RuleSet, kept: Sequence[Let] = ()) -> RuleSet:
@@ -22,14 +21,14 @@ def without_unused_lets(rule_set: RuleSet, kept: Sequence[Let] = ()) -> RuleSet:
 
 
 def notes_on_lets(
-    rule_set: RuleSet, training: TrainingSet, asked: Sequence[str]
+    rule_set: RuleSet, given: Sequence[Let], asked: Sequence[str] = ()
 ) -> tuple[str, ...]:
     """Which values the search found itself, and which of those `asked` for no rule uses."""
-    given, notes = {let.name for let in training.lets}, []
+    known, notes = {let.name for let in given}, []
     found = [
         f"{spell_name(name)} = {spell_expression(definition)}"
         for name, definition in rule_set.derived.items()
-        if name not in given and name in rule_set.derivations.lets and isinstance(definition, Call)
+        if name not in known and name in rule_set.derivations.lets and isinstance(definition, Call)
     ]
     if found:
         notes.append(f"The search derived {listed(found, 'and')}. To do without, use --no-derive.")

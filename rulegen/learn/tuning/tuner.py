@@ -21,6 +21,7 @@ from rulegen.learn.estimates.splitting import set_aside
 from rulegen.learn.finding.finder import NOISE_PENALTY, Finder, Reach
 from rulegen.learn.finding.limits import limit_of
 from rulegen.learn.learners.task import LearningTask
+from rulegen.learn.lets.saving import notes_on_lets
 from rulegen.learn.promises.keeping import Kept
 from rulegen.learn.settings import Settings
 from rulegen.learn.sources.sampling import for_sample
@@ -135,7 +136,8 @@ class Tuner:
             base.label, amount and amount.name, limit, self._held_out_words, before, edits, notes
         )
         moved = stricter_actions(base.given, result, self._held_out.rows)
-        notes = [*notes_on(tuning, quota, result, self._fixed), *moved, *notes]
+        derived = notes_on_lets(result, (*base.given.lets, *base.source.training.lets))
+        notes = [*derived, *notes_on(tuning, quota, result, self._fixed), *moved, *notes]
         return result, replace(tuning, notes=notes)
 
     def _attempt(self, quota: Quota, most_edits: int | None) -> _Attempt:

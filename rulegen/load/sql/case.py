@@ -37,7 +37,7 @@ def import_case(
     try:
         with running_sqlglot():
             found: Decision | SqlCard
-            if written_for := exported.exported_dialect(source):
+            if written_for := exported.exported_dialect(source.text):
                 found, script = _our_decision(source, dialect or written_for)
             else:
                 script = Script(templates.rendered(source, variables or {}), dialect)

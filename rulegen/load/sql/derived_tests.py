@@ -34,6 +34,10 @@ _COLLATION_NOTE = (
     "The rules ignore case where this engine's usual collation does. If the column's collation is "
     "case-sensitive, leave out --dialect."
 )
+_INFINITY_NOTE = (
+    "DuckDB gives infinity for x / 0, so a rule that divides has a further test for a divisor of "
+    "zero. To do without it, put NULLIF(…, 0) around the divisor in the SQL."
+)
 _PADDED = (
     "This engine ignores trailing spaces in this comparison, and rules do not. Put TRIM around "
     "the text."
@@ -144,6 +148,7 @@ class DerivedTests:
         if isinstance(over, Constant) or sign == "=":
             return []
         divisors.pop()
+        self._script.note(_INFINITY_NOTE)
         is_above = sign.startswith(">") == truth
         names = [self._types.named(value.node, one) for one in (over, under)]
         signed = compared(names[0], ">=", [0], is_above)

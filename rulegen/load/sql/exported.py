@@ -28,9 +28,9 @@ _RULE_ID = re.compile(r"(rulegen_)?rule_id_*")
 _FIRST_STEP = re.compile("inputs_*")
 
 
-def exported_dialect(source: Source) -> str | None:
+def exported_dialect(text: str) -> str | None:
     """The dialect that rulegen wrote the text for, or None if it is someone else's."""
-    found = _AUTHOR.search(source.text)
+    found = _AUTHOR.search(text)
     titles = {dialect.title: name for name, dialect in DIALECTS.items()}
     return titles.get(found[1]) if found else None
 

@@ -56,7 +56,8 @@ def quotient(reader: Translating, node: exp.Expr, over: exp.Expr, under: exp.Exp
             node,
             "Some engines drop the fraction when they divide whole numbers, and rules never do. "
             + "If yours does not, name it with --dialect. " * (dialect is None)
-            + advice([left, right], "float"),
+            + advice([left, right], "float")
+            + " To keep the fraction of whole numbers, cast one to a double in the SQL.",
         )
     if dialect in behaviours.DIVIDES_IN_DOUBLES or (
         dialect in behaviours.DIVIDES_WHOLE_NUMBERS_IN_DOUBLES and number_type is NumberType.INTEGER

@@ -270,3 +270,12 @@ def test_what_cannot_be_tuned_is_refused(text, options, message):
 def test_too_few_cases_are_refused():
     with pytest.raises(DataError, match="at least 10 rows"):
         tune(rows=ROWS.head(100))
+
+
+@pytest.mark.slow
+def test_a_value_that_tune_derives_is_defined_in_a_note():
+    debt, income = np.random.default_rng(0).uniform(100, 5000, (2, 4000)).round()
+    rows = {"debt": debt, "income": income, "status": np.where(debt > 4 * income, "bad", "good")}
+    rules = rulegen.parse('IF debt > 4000 THEN "bad" ELSE "good"')
+    notes = rules.tune(rows, "status", find="bad", max_share=0.15).tuning.notes
+    assert any(note.startswith("The search derived") and " / " in note for note in notes)
