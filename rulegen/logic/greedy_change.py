@@ -6,6 +6,7 @@ the nearest is the smallest change. Otherwise the one that makes the present cla
 kept, and the next round starts from it. The result may then change more columns than it has to.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from rulegen.logic.inverting import Row
 from rulegen.logic.nearest import Alternative, distance_to, edit_within
 from rulegen.logic.space import Space
-from rulegen.rules.axes import bits_of
+from rulegen.rules.axes import Atom, bits_of
 from rulegen.rules.columns import Label, Values
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Decisions, Rows, decide
@@ -87,5 +88,16 @@ def greedy_change(rule_set: RuleSet, row: Row, outcome: Label | None) -> Alterna
         bit, new_outcome = bits[chosen[name]], outcomes[chosen[name]]
         # Any value with the same outcome would do, unless other columns move too.
         alike = [bit] if changed[1:] else np.compress(outcomes == new_outcome, bits).tolist()
-        edits.append(edit_within(axes[name], row[name], sum(1 << one for one in alike), bit))
+        edit = edit_within(axes[name], row[name], sum(1 << one for one in alike), bit)
+        whole = _nearest_whole(edit.old, axes[name].atom(bit))
+        is_alike = whole is not None and axes[name].bit_of(whole) in alike
+        edits.append(replace(edit, new=whole) if is_alike else edit)
     return Alternative(edits, None, new_outcome)
+
+
+def _nearest_whole(old: object, atom: Atom) -> float | None:
+    """A model reads counts as floats, so a whole number is kept whole: 5 goes to 3, and not 3.5."""
+    if not (isinstance(old, float) and old.is_integer()) or atom.example is None:
+        return None
+    end, rounded = (atom.first, np.ceil) if atom.example > old else (atom.last, np.floor)
+    return None if end is None else float(rounded(end))

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pytest
+
 import rulegen
 from rulegen.logic.probes import probe_rows
 from rulegen.rules.conditions import Range, values_of
@@ -49,3 +51,23 @@ def test_diff_shows_a_row_for_an_edited_leaf():
     rows = [region.example for region in MODEL.diff(edited).regions]
     assert rows
     assert (MODEL.predict(rows) != edited.predict(rows)).all()
+
+
+def test_a_change_keeps_a_whole_number_whole():
+    name = NUMBERS[0]
+    model = rulegen.parse(HEAD + f"TREE: IF {name} <= 3.5000001 THEN +9 POINTS ELSE -9 POINTS")
+    edits = [model.explain([{name: old}]).smallest_change.edits[0] for old in (5.0, 1.0, 5.5)]
+    assert [edit.new for edit in edits] == [3, 4, 3.5000001]
+
+
+@pytest.mark.parametrize(
+    "tree",
+    [
+        "IF x > 1 THEN +1 POINTS",
+        "IF x > 1 THEN +1 POINTS ELSE +2 POINTS\nIF x > 2 THEN IF x > 3 THEN +1 POINTS",
+    ],
+)
+def test_an_error_in_a_tree_names_the_line_where_the_tree_starts(tree):
+    line = HEAD.count("\n") + 1
+    with pytest.raises(rulegen.ParseError, match=f"tree that starts on line {line}, each IF"):
+        rulegen.parse(f"{HEAD}TREE:\n{tree}\nTREE: IF x > 1 THEN +1 POINTS ELSE +2 POINTS")

@@ -271,7 +271,7 @@ def _scale_lines(scale: "Scale") -> list[str]:
         meaning = scale.verdict
     else:
         meaning = " ".join(
-            f"From {least} points the prediction is {spell_value(outcome)}."
+            f"From a total of {least} the prediction is {spell_value(outcome)}."
             for least, outcome in scale.cut_offs
         )
     return [f"The base is {bases}. {meaning}"]

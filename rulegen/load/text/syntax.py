@@ -197,7 +197,13 @@ def _misplaced(text: str, token: Token, accepted: set[str]) -> TextError:
         return TextError("syntax", None, f"Expected {expected}, but the text ends.")
     hint, start = "", token.start_pos or 0
     before = text[max(start - 200, 0) : start]
-    if "_COLON" in accepted and re.search(r'(?i)\bEXAMPLE\s*("[^"]*"\s*)?$', before):
+    if line := _misshapen_tree(text[:start], token, accepted):
+        expected = "the end of the tree" if "RULE" in accepted else expected
+        hint = near_miss(token, keywords) or (
+            f" In the tree that starts on line {line}, each IF needs one ELSE, and each leaf is "
+            "points, as in +4 POINTS. A further tree starts with TREE."
+        )
+    elif "_COLON" in accepted and re.search(r'(?i)\bEXAMPLE\s*("[^"]*"\s*)?$', before):
         hint = ' An example starts as in EXAMPLE "Under 21": age = 19 GIVES ….'
     elif "_COLON" in accepted:
         hint = ' A heading ends in a colon, as in RULE 3 "Under 21": IF ….'
@@ -230,6 +236,16 @@ def _misplaced(text: str, token: Token, accepted: set[str]) -> TextError:
         elif not hint and "LESS" in accepted and not is_reserved(token):
             hint = " A column name with spaces goes in `backticks`."
     return TextError("syntax", token, f"Expected {expected}, but found {token[:40]!r}.{hint}")
+
+
+def _misshapen_tree(before: str, token: Token, accepted: set[str]) -> int | None:
+    """The line on which a tree starts, if the token stands where its next branch or leaf should."""
+    is_at_branch = token.type in ("IF", "ELSE") or ("ELSE" in accepted and "RULE" not in accepted)
+    if is_at_branch or re.search(r"(?i)\b(THEN|ELSE)\s*$", before[-200:]):
+        headings = [*re.finditer(r"(?im)^[ \t]*(TREE|RULE|FROM|CHARACTERISTIC)\b", before)]
+        if headings and headings[-1][1].upper() == "TREE":
+            return before.count("\n", 0, headings[-1].start()) + 1
+    return None
 
 
 def _bin_like(before: str) -> str | None:

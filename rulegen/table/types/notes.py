@@ -110,7 +110,7 @@ def respelling_note(cells: ColumnCells, column: Column, values: Values) -> str |
     if code is not None:
         problem = (
             f"is not the category {shown(known[keys[code]])}, since text compares exactly. "
-            "It counts as one that was never seen."
+            "It counts as one that no rule names."
         )
         notes.append(cells.error(is_new & (values.data == code), problem))
     if column.ordered and (unplaced := is_new & (values.data != code)).any():
