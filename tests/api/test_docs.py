@@ -124,7 +124,7 @@ def test_the_credit_policy_goes_to_sql_and_python_as_written(tmp_path):
     page, printed = walk_through("policies.md", tmp_path)
     assert_shows(page, printed)
     policy = (ROOT / "examples" / "credit_policy.rules").read_text(encoding="utf-8")
-    assert set(page.split("```")[1].splitlines()) <= set(policy.splitlines())
+    assert set(page.split("```")[3].splitlines()) <= set(policy.splitlines())
     cases = pl.read_csv(ROOT / "examples" / "credit_cases.csv")
     with closing(sqlite3.connect(":memory:")) as database:
         cases.to_pandas().to_sql("applications", database)

@@ -1,6 +1,7 @@
 """An ensemble that is too large for one statement or one Java class is split, and still agrees."""
 
 import re
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 
@@ -83,7 +84,9 @@ def test_verify_runs_a_fresh_chain_and_a_given_one(monkeypatch):
     rules, engine = case(4)[0], address("clickhouse")
     limited = replace(DIALECTS["clickhouse"], limits=Limits(most_leaves=150))
     monkeypatch.setitem(DIALECTS, "clickhouse", limited)
-    monkeypatch.setattr("rulegen.engines.verification.check_other_runtimes", lambda *_: None)
+    monkeypatch.setattr(
+        "rulegen.engines.verification.checking_other_runtimes", lambda *_: nullcontext()
+    )
     script = rules.export(dialect="clickhouse", table="loans", view="scored")
     assert script.count("CREATE VIEW") > 2
     assert rules.verify(db=engine).ok
