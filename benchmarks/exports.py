@@ -49,7 +49,7 @@ def sql() -> None:
             plain, "sum(rule)"
         )
 
-    rules = rulegen.fit(frame.head(50_000), "y", max_rules=50)
+    rules = rulegen.fit(frame.head(50_000), "y", max_rules=50, derive=False)
     ours, plain = whole_and_plain(rules)
     beside(f"DuckDB query, {len(rules.rules)} rules, 1M rows", ours, "One plain `CASE`", plain)
     ours, plain = whole_and_plain(_tree(500)[1])

@@ -19,7 +19,7 @@ def read_back(new: RuleSet, old: RuleSet) -> RuleSet:
     Reading takes most of an edit's time. So if only some conditions differ from the `old` rules,
     as when a slider moves, only those are read.
     """
-    others = (field.name for field in fields(RuleSet) if field.name != "rules")
+    others = (field.name for field in fields(RuleSet) if field.compare and field.name != "rules")
     pairs = [(a, b) for a, b in zip(old.rules, new.rules, strict=False) if a != b]
     if (
         len(old.rules) != len(new.rules)
