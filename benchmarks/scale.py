@@ -28,7 +28,8 @@ application()(["predict", {rules!r}, {rows!r}, "-o", {scored!r}], standalone_mod
 _FIT_PARQUET = """
 import time, rulegen
 start = time.perf_counter()
-rulegen.fit({path!r}, "y").save({rules!r})
+# The plain CASE that checks the counts knows no derived values.
+rulegen.fit({path!r}, "y", derive=False).save({rules!r})
 print(time.perf_counter() - start)
 """
 
@@ -80,7 +81,7 @@ def parquet() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path, saved = str(Path(folder, "rows.parquet")), str(Path(folder, "a.rules"))
         frame.head(20_000_000).write_parquet(path, compression="lz4")
-        in_memory = rulegen.fit(frame.head(1_000_000), "y")
+        in_memory = rulegen.fit(frame.head(1_000_000), "y", derive=False)
         del frame
         peak, (spent,) = peak_megabytes(_FIT_PARQUET.format(path=path, rules=saved))
         rules = rulegen.load(saved)
