@@ -55,7 +55,11 @@ def _blas() -> Any:
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T], size: int = _LEAST_TO_SHARE) -> list[R]:
-    """`size` is about how many cells all the work touches."""
+    """`size` is about how many cells are touched without a step of the interpreter.
+
+    For numpy's work on each column that is the number of rows. Threads that work on short columns
+    mostly wait for the interpreter's lock, however many columns there are.
+    """
     shared = _pool.get()
     return list(
         shared[0].map(work, items) if shared and size >= _LEAST_TO_SHARE else map(work, items)

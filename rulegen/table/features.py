@@ -24,9 +24,6 @@ from rulegen.table.types.screening import (
     why_unrepeatable,
 )
 
-# Each column takes some time in the interpreter, so threads help only where a few columns alone
-# are much work.
-_COLUMNS_AT_ONCE = 2
 # More problems than this would bury the first.
 _MOST_PROBLEMS = 10
 
@@ -67,7 +64,7 @@ def typed_features(
             problems[name] = error
             return str(error)
 
-    results = in_parallel(typed, names, table.n_rows * min(len(names), _COLUMNS_AT_ONCE))
+    results = in_parallel(typed, names, table.n_rows)
     if problems:
         lines = list(dict.fromkeys(str(problems[name]) for name in names if name in problems))
         if len(lines) > _MOST_PROBLEMS:

@@ -55,7 +55,7 @@ class Binning(NamedTuple):
     @classmethod
     def of(cls, cases: Cases, rows_to_name: float) -> "Binning":
         rare, indices = _rare(cases, rows_to_name), range(len(cases.features))
-        found = in_parallel(lambda i: _bins(cases, i, rare.get(i)), indices, cases.codes.size)
+        found = in_parallel(lambda i: _bins(cases, i, rare.get(i)), indices, len(cases.weights))
         # Each column's first feature keeps the column's position.
         sources = [*range(len(found)), *(i for i, ways in enumerate(found) for _ in ways[1:])]
         bins_of = [*(ways[0] for ways in found), *(more for ways in found for more in ways[1:])]

@@ -60,7 +60,7 @@ def canonical(cases: Cases, repeats: bool) -> Cases:
     codes = np.empty((len(features), len(rows)), dtype=np.int32)
     pairs = zip(features, codes, strict=True)
     in_parallel(
-        lambda pair: cases.codes[pair[0]].take(rows, out=pair[1], mode="clip"), pairs, codes.size
+        lambda pair: cases.codes[pair[0]].take(rows, out=pair[1], mode="clip"), pairs, len(rows)
     )
     return replace(
         cases,

@@ -56,7 +56,7 @@ class BinBitsets(NamedTuple):
             first = starts[feature] - feature
             up_to[first : first + len(limits)] = pack(codes[feature].astype(np.int8) <= limits)
 
-        in_parallel(fill, range(len(codes)), codes.size)
+        in_parallel(fill, range(len(codes)), codes.shape[1])
         has_missing = codes.min(axis=1, initial=0) < 0
         return cls(up_to, everyone, starts, ((1 << n_codes) - 1) * 2 + has_missing)
 

@@ -107,7 +107,7 @@ class Penalties(NamedTuple):
         """Charge more for columns that fail `is_informative`, and forbid the `rare` categories."""
         per_test, per_value, total = self.per_test.copy(), self.per_value.copy(), cases.total_weight
         indices = range(len(self.features) if total >= _FEWEST_ROWS_TO_SCREEN else 0)
-        informative = in_parallel(partial(is_informative, cases), indices, cases.codes.size)
+        informative = in_parallel(partial(is_informative, cases), indices, len(cases.weights))
         for index in (index for index in indices if not informative[index]):
             per_test[index] += self.per_bit * WEAK_COLUMN_BITS * math.log2(total)
             per_value[index] *= WEAK_CATEGORY_FACTOR if is_nominal(self.features[index]) else 1

@@ -108,7 +108,8 @@ def _vote(
         leaf = leaves[index]
         visit(paths, leaf, bitsets, walk)
         passing, allowed = walk.passing[paths.depths[leaf]], voted_on[tree_of[leaf]]
-        for position in range(list_both(passing, allowed, walk.row_numbers)):
-            row = np.uint64(walk.row_numbers[position])
-            for label in range(shares.shape[1]):
-                votes[row, label] += shares[np.uint64(leaf), label]
+        n_rows = list_both(passing, allowed, walk.row_numbers)
+        for label in range(shares.shape[1]):
+            share = shares[leaf, label]
+            for position in range(n_rows):
+                votes[np.uint64(walk.row_numbers[position]), label] += share

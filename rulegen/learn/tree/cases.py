@@ -65,7 +65,7 @@ class Cases:
             feature, codes[index] = encoder(index, column, training.rows.columns[column.name])
             return feature
 
-        features = in_parallel(encode, range(len(codes)), codes.size)
+        features = in_parallel(encode, range(len(codes)), codes.shape[1])
         if training.classes:
             labels, targets = training.outcomes.astype(np.int32), np.empty(0)
         else:

@@ -196,7 +196,9 @@ def _search(
             for attempt in range(1 + learns):
                 scanned = items[0 if attempt else n_missing :]
                 if is_unweighted[node] and n_classes == 2 and settings.measure == GAIN:
-                    best = _scan_two_classes(scanned, entries.labels, settings, min_side, totals)
+                    best = _scan_two_by_gain(scanned, entries.labels, settings, min_side, totals)
+                elif is_unweighted[node] and n_classes == 2:
+                    best = _scan_two_by_gini(scanned, entries.labels, min_side, totals)
                 elif is_unweighted[node]:
                     best = _scan_unweighted(
                         scanned, entries.labels, settings, min_side, scratch.counts, totals
@@ -310,7 +312,7 @@ def _scan_unweighted(
 
 
 @part
-def _scan_two_classes(
+def _scan_two_by_gain(
     items: Ints, labels: Codes, settings: SplitSettings, min_side: float, totals: Floats
 ) -> tuple[float, int, float, int]:
     """A quicker `_scan_unweighted` for the gain with two classes, whose counts fit in registers."""
@@ -333,3 +335,27 @@ def _scan_two_classes(
             best, best_position = gain + _GAIN_TOLERANCE, size - 1
     gained = best - _GAIN_TOLERANCE - term[n_zeros] - term[n_ones] + term[total]
     return max(gained / term[2] * 2, 0.0) / total, best_position, best_position + 1.0, n_tried
+
+
+@part
+def _scan_two_by_gini(
+    items: Ints, labels: Codes, min_side: float, totals: Floats
+) -> tuple[float, int, float, int]:
+    """A quicker `_scan_unweighted` for Gini with two classes.
+
+    Of n rows, let N be in class 1. If k of the first s are, the cut after them lowers the impurity
+    by 2 * (k * n - N * s)² / (s * (n - s)) / n². Only a better cut needs that division.
+    """
+    n_ones = int(totals[1] + 0.5)
+    total, least = int(totals[0] + 0.5) + n_ones, max(math.ceil(min_side - WEIGHT_SLACK), 1)
+    best, best_position, n_tried, excess = -1.0, 0, 0, 0
+    for size in range(1, min(len(items) - 1, total - least) + 1):
+        item = items[np.uint64(size - 1)]
+        excess += labels[np.uint64(item & ENTRY_MASK)] * total - n_ones
+        squared, sizes = float(excess) ** 2, float(size * (total - size))
+        is_cut = (item >> 32 != items[np.uint64(size)] >> 32) & (size >= least)
+        n_tried += is_cut
+        if (squared > best * sizes) & is_cut:
+            best, best_position = squared / sizes * (1 + _GINI_TOLERANCE), size - 1
+    score = 2 * max(best, 0.0) / (1 + _GINI_TOLERANCE) / total / total
+    return score, best_position, best_position + 1.0, n_tried

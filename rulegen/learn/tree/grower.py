@@ -33,7 +33,7 @@ _ENTRIES_PER_ROW = 2
 _SMALLEST_BATCH = 100_000
 # Trees that grow together have at most this many items in their sorted lists. With more, the time
 # that Python takes for each depth no longer counts. It is a judgement.
-_MOST_CELLS_TOGETHER = 1_000_000
+_MOST_CELLS_TOGETHER = 4_000_000
 # A numeric target is scaled to [0, 1]. A variance below this, which is a standard deviation of
 # 1e-13, is taken as rounding error in a constant target.
 _ZERO_VARIANCE = 1e-26

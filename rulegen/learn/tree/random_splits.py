@@ -45,11 +45,13 @@ ALWAYS_SPLIT_LEVELS = 3
 # The best of many splits has a high chi-square by chance alone. With v values, the allowance for
 # that is 1.0 * log2(v - 1) if they have an order, and 0.8 * (v - 2) if they have none.
 CUT_ALLOWANCE, SET_ALLOWANCE = 1.0, 0.8
-# For speed only. An addition to a histogram cell must wait for the previous one to that cell, and
-# with a rare outcome most rows hit the same few cells. So a node with over 200 entries for each
-# class takes turns among four copies of the histogram, and adds them up at the end.
-_COPIES, _ENTRIES_FOR_COPIES = 4, 200
+# For speed only. An addition to a histogram's cell must wait for the previous one to that cell, and
+# with a rare outcome most rows hit the same few cells. So one pass over a node's rows fills the
+# histograms of four features, whose additions overlap. `_fill_histograms` spells out the four.
+_AT_ONCE = 4
 _N_BINS = MOST_CODES + 2
+# Without the padding, a bin's cells for all classes would compete for one place in the cache.
+_LINE_LENGTH = _AT_ONCE * _N_BINS + 8
 # Knuth's constants for a linear congruential generator.
 _MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407
 
@@ -71,14 +73,15 @@ class _FeaturePool(NamedTuple):
 class _Scratch(NamedTuple):
     """Working arrays for one thread, since a kernel cannot allocate.
 
-    `histogram` is (copies * bins, classes), and all zero between uses. `left` has the class weights
-    on the left of a cut. `order` lists the bins, sorted by their `keys`. `classes` are those
-    present in the node, and `unused` the features that it has yet to draw.
+    `histograms` has a line for each class, with the bins of the `drawn` features side by side. `left`
+    has the class weights on the left of a cut. `order` lists the bins, sorted by their `keys`.
+    `classes` are those present in the node, and `unused` the features that it has yet to draw.
     """
 
-    histogram: Floats
+    histograms: Floats
     left: Floats
     keys: Floats
+    drawn: Ints
     order: Ints
     classes: Ints
     unused: Ints
@@ -134,9 +137,13 @@ class RandomSplitter:
         def search(some: slice) -> None:
             first, end = entries.starts.searchsorted((some.start, some.stop)).tolist()
             n_classes = cases.n_classes
-            histogram = np.zeros((_COPIES * _N_BINS + 1, n_classes))
-            ints = (np.empty(size, dtype=np.int64) for size in (_N_BINS, n_classes, len(features)))
-            scratch = _Scratch(histogram[1:], histogram[0], np.empty(_N_BINS), *ints)
+            sizes = _AT_ONCE, _N_BINS, n_classes, len(features)
+            scratch = _Scratch(
+                np.zeros((n_classes, _LINE_LENGTH)),
+                np.empty(n_classes),
+                np.empty(_N_BINS),
+                *(np.empty(size, dtype=np.int64) for size in sizes),
+            )
             _search(
                 first, end, entries, frontier.counts, pool, seeds, settings.min_leaf, scratch, best
             )
@@ -212,7 +219,7 @@ def _search(
     best: _NodeSplits,
 ) -> None:
     """For a range of nodes, draw features without replacement and keep the best split in `best`."""
-    unused = scratch.unused
+    unused, drawn = scratch.unused, scratch.drawn
     for node in range(first_node, end_node):
         n_classes = plain_int(0)
         for label in range(counts.shape[1]):
@@ -221,75 +228,97 @@ def _search(
         for position in range(len(unused)):
             unused[position] = position
         random, n_unused, n_tried = seeds[node], len(unused), 0
-        while n_unused and n_tried < pool.max_tried:
-            random = random * _MULTIPLIER + _INCREMENT
-            drawn = (random >> 32 & 0xFFFFFFFF) * n_unused >> 32
-            position, n_unused = unused[drawn], n_unused - 1
-            unused[drawn] = unused[n_unused]
-            codes = pool.codes[pool.features[position]]
-            present = _fill_histogram(codes, entries, node, scratch.histogram)
-            score, left = _best_partition(
-                present, pool.nominal[position], counts[node], n_classes, min_leaf, scratch
-            )
-            n_tried += left != 0
-            allowance = pool.allowance[plain_int(pool.nominal[position]), count_bits(present)]
-            score -= allowance * best.unit_gains[node]
-            if left and score > best.scores[node]:
-                best.scores[node], best.positions[node] = score, position
-                best.lefts[node], best.rights[node] = left, present ^ left
-            if n_tried >= pool.n_tried and best.scores[node] >= best.min_scores[node]:
-                break
+        is_done = False
+        while n_unused and not is_done:
+            n_drawn = min(_AT_ONCE, n_unused)
+            for slot in range(n_drawn):
+                random = random * _MULTIPLIER + _INCREMENT
+                place = (random >> 32 & 0xFFFFFFFF) * n_unused >> 32
+                drawn[slot], n_unused = unused[place], n_unused - 1
+                unused[place] = unused[n_unused]
+            for slot in range(n_drawn, _AT_ONCE):
+                drawn[slot] = drawn[0]
+            _fill_histograms(pool, entries, node, n_classes, scratch)
+            for slot in range(n_drawn):
+                position = drawn[slot]
+                score, left, present = _best_partition(
+                    slot, pool.nominal[position], counts[node], n_classes, min_leaf, scratch
+                )
+                n_tried += left != 0
+                allowance = pool.allowance[plain_int(pool.nominal[position]), count_bits(present)]
+                score -= allowance * best.unit_gains[node]
+                if left and score > best.scores[node]:
+                    best.scores[node], best.positions[node] = score, position
+                    best.lefts[node], best.rights[node] = left, present ^ left
+                is_significant = best.scores[node] >= best.min_scores[node]
+                is_done = n_tried >= (pool.n_tried if is_significant else pool.max_tried)
+                if is_done:
+                    break
 
 
 @part
-def _fill_histogram(codes: Codes, entries: Entries, node: int, histogram: Floats) -> int:
-    """Add up the node's weights by value and class, and return the bit set of its values."""
-    present, targets = 0, entries.targets
-    first, end = np.uint64(entries.starts[node]), np.uint64(entries.starts[node + 1])
-    last_copy = np.uint64(
-        _COPIES - 1 if end - first > _ENTRIES_FOR_COPIES * histogram.shape[1] else 0
+def _fill_histograms(
+    pool: _FeaturePool, entries: Entries, node: int, n_classes: int, scratch: _Scratch
+) -> None:
+    """For each drawn feature, add up the node's weights by class and value."""
+    codes, features, drawn = pool.codes, pool.features, scratch.drawn
+    histograms, targets = scratch.histograms, entries.targets
+    for index in range(n_classes):
+        line = histograms[scratch.classes[index]]
+        for cell in range(len(line)):
+            line[cell] = 0.0
+    columns = (
+        codes[features[drawn[0]]],
+        codes[features[drawn[1]]],
+        codes[features[drawn[2]]],
+        codes[features[drawn[3]]],
     )
-    for entry in range(first, end):
-        bit, weight = codes[np.uint32(entries.rows[entry])] + 1, entries.weights[entry]
-        present |= 1 << bit
-        line = np.uint64(bit) + (entry & last_copy) * np.uint64(_N_BINS)
+    for entry in range(np.uint64(entries.starts[node]), np.uint64(entries.starts[node + 1])):
+        row, weight = np.uint32(entries.rows[entry]), entries.weights[entry]
+        values = columns[0][row], columns[1][row], columns[2][row], columns[3][row]
         if len(targets):
-            histogram[line, 0] += weight * (1 - targets[entry])
-            histogram[line, 1] += weight * targets[entry]
+            _add(histograms[0], values, weight * (1 - targets[entry]))
+            _add(histograms[1], values, weight * targets[entry])
         else:
-            histogram[line, np.uint32(entries.labels[entry])] += weight
-    rest = present if last_copy else 0
-    while rest:
-        bit, rest = lowest_bit(rest), rest & rest - 1
-        for other in range(bit + _N_BINS, _COPIES * _N_BINS, _N_BINS):
-            for label in range(histogram.shape[1]):
-                histogram[bit, label] += histogram[other, label]
-                histogram[other, label] = 0.0
-    return present
+            _add(histograms[np.uint32(entries.labels[entry])], values, weight)
+
+
+@part
+def _add(line: Floats, codes: tuple[int, ...], weight: float) -> None:
+    """Add a row's weight to its bin of each drawn feature."""
+    line[np.uint32(codes[0] + 1)] += weight
+    line[np.uint32(codes[1] + 1 + _N_BINS)] += weight
+    line[np.uint32(codes[2] + 1 + 2 * _N_BINS)] += weight
+    line[np.uint32(codes[3] + 1 + 3 * _N_BINS)] += weight
 
 
 @part
 def _best_partition(
-    present: int,
+    slot: int,
     is_nominal: bool,
     totals: Floats,
     n_classes: int,
     min_leaf: float,
     scratch: _Scratch,
-) -> tuple[float, int]:
-    """The best split's score and the bit set of its left side, which is 0 if there is no split.
+) -> tuple[float, int, int]:
+    """The best split on one of the drawn features.
 
-    Categories are sorted by their share of the node's majority class, and each cut in that order is
-    tried. Missing is one more category or, if the feature has an order, is tried on each side. The
-    histogram is left all zero.
+    It returns the score, and the bit sets of the values on the left and of all in the node. The
+    first set is 0 if there is no split. Categories are sorted by their share of the node's majority
+    class, and each cut in that order is tried. Missing is one more category or, if the feature has
+    an order, is tried on each side.
     """
-    histogram, left, order, keys = scratch.histogram, scratch.left, scratch.order, scratch.keys
-    total, heaviest = 0.0, scratch.classes[0]
+    histogram = scratch.histograms[:, slot * _N_BINS :].T
+    left, order, keys = scratch.left, scratch.order, scratch.keys
+    total, heaviest, present = 0.0, scratch.classes[0], 0
     for index in range(n_classes):
         label = scratch.classes[index]
         total += totals[label]
         if totals[label] > totals[heaviest]:
             heaviest = label
+        weights = scratch.histograms[label, slot * _N_BINS :]
+        for bin_number in range(_N_BINS):
+            present |= plain_int(weights[bin_number] > 0) << bin_number
     n_values, rest = 0, present
     while rest:
         bit, key, place = lowest_bit(rest), 0.0, n_values
@@ -311,10 +340,10 @@ def _best_partition(
             bit, left_sum, right_sum = np.uint64(order[np.uint64(place)]), 0.0, 0.0
             chosen |= 1 << order[np.uint64(place)]
             for index in range(n_classes):
-                slot = np.uint64(scratch.classes[index])
-                on_left += histogram[bit, slot]
-                weight = left[slot] = left[slot] + histogram[bit, slot]
-                on_right = totals[slot] - weight
+                column = np.uint64(scratch.classes[index])
+                on_left += histogram[bit, column]
+                weight = left[column] = left[column] + histogram[bit, column]
+                on_right = totals[column] - weight
                 left_sum += weight * _purity_term(weight, n_classes)
                 right_sum += on_right * _purity_term(on_right, n_classes)
             score = left_sum / _purity_term(on_left, n_classes)
@@ -322,10 +351,7 @@ def _best_partition(
             fits = min_leaf - WEIGHT_SLACK <= on_left <= total - min_leaf + WEIGHT_SLACK
             if fits and on_left < total and score > best * (1 + TIE):
                 best, best_set = score, chosen
-    for place in range(n_values):
-        for index in range(n_classes):
-            histogram[order[place], scratch.classes[index]] = 0.0
-    return best, best_set
+    return best, best_set, present
 
 
 @part

@@ -255,8 +255,8 @@ def text_values(
 ) -> Values:
     """The labels are the `known` categories in their order, then the others, sorted."""
     # Most columns have no padding, which their few distinct values show at little cost.
-    seen = texts.unique().drop_nulls().sort()
-    distinct = seen.to_list()
+    seen = texts.unique()
+    distinct = sorted(text for text in seen.to_list() if text is not None)
     may_be_padded = strip and any(text != text.strip() for text in distinct)
     if may_be_padded and (seen != seen.str.strip_chars()).any():
         is_known = texts.is_in(list(known)).fill_null(False)
@@ -264,8 +264,9 @@ def text_values(
     labels = tuple(label for label in dict.fromkeys([*known, *distinct]) if label or keep_empty)
     if not labels:
         return Values(np.zeros(len(texts), dtype=np.int32), np.ones(len(texts), dtype=np.bool_))
-    codes = texts.cast(pl.Enum(labels), strict=False).to_physical().cast(pl.Int32)
-    return Values(_array(codes.fill_null(0)), _array(codes.is_null()), labels)
+    codes = texts.cast(pl.Enum(labels), strict=False).to_physical()
+    data, missing = _filled(codes)
+    return Values(data.astype(np.int32), missing, labels)
 
 
 def boolean_values(truths: pl.Series) -> Values:
@@ -273,11 +274,9 @@ def boolean_values(truths: pl.Series) -> Values:
 
 
 def number_values(numbers: pl.Series, kind: Kind) -> Values:
-    data = _array(numbers.fill_null(0) if numbers.has_nulls() else numbers)
+    data, missing = _filled(numbers)
     whole = kind is Kind.INTEGER and (numbers.dtype.is_integer() or _all_whole(data))
-    data = data.astype(np.int64 if whole else np.float64, copy=False)
-    missing = _array(numbers.is_null()) if numbers.has_nulls() else np.zeros(len(data), np.bool_)
-    return Values(data, missing)
+    return Values(data.astype(np.int64 if whole else np.float64, copy=False), missing)
 
 
 def time_values(moments: pl.Series, kind: Kind) -> Values:
@@ -291,6 +290,13 @@ def _all_whole(data: NDArray[np.float64]) -> bool:
         ((part == np.floor(part)) & (np.abs(part) <= LARGEST_EXACT_DOUBLE)).all()
         for part in (data[:100], data)
     )
+
+
+def _filled(numbers: pl.Series) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """The numbers with zero for null, and which were null."""
+    if numbers.has_nulls():
+        return _array(numbers.fill_null(0)), _array(numbers.is_null())
+    return _array(numbers), np.zeros(len(numbers), np.bool_)
 
 
 def _array(series: pl.Series) -> NDArray[Any]:
