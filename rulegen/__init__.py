@@ -50,14 +50,14 @@ if TYPE_CHECKING:
     from rulegen.logic.card_changes import BinChange as BinChange
     from rulegen.logic.card_changes import CardChanges as CardChanges
     from rulegen.logic.card_changes import CharacteristicChange as CharacteristicChange
-    from rulegen.logic.checking import Check as Check
-    from rulegen.logic.checking import Finding as Finding
     from rulegen.logic.differences import Difference as Difference
     from rulegen.logic.differences import Region as Region
     from rulegen.logic.examples import Failure as Failure
     from rulegen.logic.explaining import BinMatch as BinMatch
     from rulegen.logic.explaining import Explanation as Explanation
     from rulegen.logic.explaining import Match as Match
+    from rulegen.logic.findings import Check as Check
+    from rulegen.logic.findings import Finding as Finding
     from rulegen.logic.nearest import Alternative as Alternative
     from rulegen.logic.nearest import Edit as Edit
     from rulegen.logic.readings import ReadingChange as ReadingChange
@@ -164,7 +164,7 @@ _NAMES = {
     "learn.summary": ("Estimate", "HeldOutAction", "HeldOutCatch", "Scores", "Summary"),
     "learn.tuning.results": ("RuleEdit", "Tuning"),
     "logic.card_changes": ("BinChange", "CardChanges", "CharacteristicChange"),
-    "logic.checking": ("Check", "Finding"),
+    "logic.findings": ("Check", "Finding"),
     "logic.differences": ("Difference", "Region"),
     "logic.table_effect": (
         "ActionEffect",

@@ -1,6 +1,5 @@
 """A decision tree as users hold it."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -25,6 +24,7 @@ from rulegen.learn.tree.constraints import conditions, learned_branches
 from rulegen.learn.tree.grower import learn, root_merits
 from rulegen.rules.conditions import Condition
 from rulegen.rules.withholding import without_private_values
+from rulegen.support.notes import log_note
 from rulegen.support.options import About
 from rulegen.table.training import TrainingSet
 
@@ -42,7 +42,7 @@ class DecisionTree:
         self._algorithm = choose(settings, self._cases)
         self._tree = learn(self._cases, self._algorithm)
         if self.n_leaves == 1 and settings.max_depth != 0:
-            logging.getLogger("rulegen").warning("Note: %s", self._why_one_node())
+            log_note(self._why_one_node())
 
     @property
     def n_leaves(self) -> int:

@@ -1,6 +1,5 @@
 """The work of `refresh`: new statistics, and for a scorecard a new scale or new points."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -18,9 +17,8 @@ from rulegen.rules.classes import class_named
 from rulegen.rules.record import Sought
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import DataError, OptionError
+from rulegen.support.notes import log_note
 from rulegen.support.wording import listed
-
-_note = partial(logging.getLogger("rulegen").warning, "Note: %s")
 
 
 def refreshed(
@@ -34,7 +32,7 @@ def refreshed(
     if not (target or old.measured_target):
         raise OptionError("These rules do not name their target column. Pass --target.")
     if measuring.weight is None and old.is_weighted:
-        _note("The old statistics were weighted. Without --weight, the new ones are not.")
+        log_note("The old statistics were weighted. Without --weight, the new ones are not.")
     ask = partial(_counted, old, target, measuring, refit)
     given, predicting, (counts, classes) = asked_of(data, options, ask)
     if not counts.n_labelled:
@@ -46,21 +44,21 @@ def refreshed(
         from rulegen.learn.points.refitting import refit_notes
 
         for note in refit_notes(old, new):
-            _note(note)
+            log_note(note)
     elif (new := recalibrated(new, counts, keep_step=is_training)).scale != predicting.scale:
-        _note(in_words(old, new))
+        log_note(in_words(old, new))
     if old.origin and not (is_training or refit):
         # These are other rows than the rules were learned from, so they flatter nothing.
         new = replace(new, origin=replace(old.origin, optimism=0.0))
     new = with_sought(with_figures_of(given, new), measuring)
     if (sought := new.sought) and new.gives_actions and not old.gives_actions:
-        _note(
+        log_note(
             f"The rules are saved as actions that are to find {sought.label!r} in "
             f"{sought.target!r}, with {listed(list(map(repr, sought.actions)))}. If that is wrong, "
             "change the FIND line."
         )
     if unproved := set(new.monotone) - set(proved_trends(new)):
-        _note(
+        log_note(
             "With the new statistics, a MONOTONE statement fails. `check` shows where."
             if unproved & set(proved_trends(old))
             else "A MONOTONE statement cannot be proved, with the old statistics or the new. "

@@ -60,9 +60,9 @@ if TYPE_CHECKING:
     import polars as pl
 
     from rulegen.engines.comparing import Verification
-    from rulegen.logic.checking import Check
     from rulegen.logic.differences import Difference
     from rulegen.logic.explaining import Explanation
+    from rulegen.logic.findings import Check
     from rulegen.measure.evaluation import Evaluation
 
 Spark = TypeVar("Spark", bound=SparkFrame)

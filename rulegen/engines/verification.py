@@ -1,6 +1,5 @@
 """Running the exports on probe rows, on a user's rows, or on a table in an engine."""
 
-import logging
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
@@ -34,6 +33,7 @@ from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows, basis_name, output_names
 from rulegen.support.collector import collector_paused
 from rulegen.support.errors import DataError, ExportError, OptionError
+from rulegen.support.notes import log_note
 
 if TYPE_CHECKING:
     from rulegen.engines.statement import Reading
@@ -61,7 +61,7 @@ class Verifier:
         self._rules, self._database = rule_set, database
         self._sql: Reading | None = None
         for note in notes_on_origins(rule_set, database.dialect_name, sql, python):
-            logging.getLogger("rulegen").warning("Note: %s", note)
+            log_note(note)
         # The runtimes that go on in the background. The result is whole once this is closed.
         self.pending = ExitStack()
         # The views before the last, if the given SQL is a chain.

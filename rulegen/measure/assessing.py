@@ -1,6 +1,5 @@
 """Evaluating rules on a table: which counts to ask for, and how they become an `Evaluation`."""
 
-import logging
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -28,6 +27,7 @@ from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.withholding import FEWEST_ROWS_TO_LIST
 from rulegen.support.arrays import Floats
 from rulegen.support.errors import DataError, OptionError
+from rulegen.support.notes import log_note
 from rulegen.support.wording import listed
 
 _MOST_NAMED = 5
@@ -113,7 +113,7 @@ class Assessor:
         try:
             self.counter.require_taken(self.rule_set, loss)
         except DataError as error:
-            logging.getLogger("rulegen").warning("Note: There is no deviance. %s", error)
+            log_note(f"There is no deviance. {error}")
 
     @cached_property
     def counted(self) -> Counted:

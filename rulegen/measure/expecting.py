@@ -1,6 +1,5 @@
 """Reading a table of examples: rows, with columns that say what the rules must give them."""
 
-import logging
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +10,7 @@ from rulegen.rules.expressions import Constant
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.errors import DataError, OptionError, suggest
 from rulegen.support.forks import uses_polars
+from rulegen.support.notes import log_note
 from rulegen.support.wording import listed
 from rulegen.table.options import FileOptions
 
@@ -42,11 +42,9 @@ def read_examples(
         expected[name] = table.read(_column_for(rule_set, name, source, kinds[name])).tolist()
     asked = {*outputs, *outputs.values(), expect}
     if unasked := [name for name in kinds if name in table.names and name not in asked]:
-        logging.getLogger("rulegen").warning(
-            "Note: The table's %s %s not compared. To compare one, add --expect-output %s=%s.",
-            listed(unasked),
-            "are" if unasked[1:] else "is",
-            *unasked[:1] * 2,
+        log_note(
+            f"The table's {listed(unasked)} {'are' if unasked[1:] else 'is'} not compared. "
+            f"To compare one, add --expect-output {unasked[0]}={unasked[0]}."
         )
     return ExampleTable(table.rows(rule_set.used_columns), expected), header_of(rule_set, table)
 

@@ -36,16 +36,31 @@ def patterns_of(
     rule_set: RuleSet, rows: Rows, outcomes: NDArray[Any], weights: Floats, most: int
 ) -> Patterns | None:
     """Those of rows in memory, or None if there are more than `most` groups."""
+    is_regression = not rule_set.classes
+    blocks = []
+    for some, block in rows.blocks():
+        summed = weights[some] * outcomes[some] if is_regression else outcomes[some]
+        each_row = Patterns(_words(rule_set, block), summed, weights[some])
+        blocks.append(_merged(each_row, is_regression))
+    patterns = _merged(Patterns._make(map(np.hstack, zip(*blocks, strict=True))), is_regression)
+    return patterns if len(patterns.weights) <= most else None
+
+
+def _words(rule_set: RuleSet, rows: Rows) -> Ints:
     words = np.zeros((-(-len(rule_set.rules) // RULES_IN_A_WORD), rows.count), dtype=np.int64)
     rows = rows.with_derived(rule_set)
     for index, rule in enumerate(rule_set.rules):
         word, bit = divmod(index, RULES_IN_A_WORD)
         words[word] |= matches(rule, rows).astype(np.int64) << bit
-    keys = [*words, outcomes] if rule_set.classes else list(words)
+    return words
+
+
+def _merged(patterns: Patterns, is_regression: bool) -> Patterns:
+    """With one group for all that have the same words and class."""
+    words, outcomes, weights = patterns
+    keys = list(words) if is_regression else [*words, outcomes]
     order = np.lexsort(keys)
     is_first = np.r_[True, np.any([np.diff(key[order]) != 0 for key in keys], axis=0)]
-    if is_first.sum() > most:
-        return None
-    groups, firsts, weights = is_first.cumsum() - 1, order[is_first], weights[order]
-    outcomes = outcomes[firsts] if rule_set.classes else sums_by(groups, weights * outcomes[order])
-    return Patterns(words[:, firsts], outcomes, sums_by(groups, weights))
+    groups, firsts = is_first.cumsum() - 1, order[is_first]
+    outcomes = sums_by(groups, outcomes[order]) if is_regression else outcomes[firsts]
+    return Patterns(words[:, firsts], outcomes, sums_by(groups, weights[order]))

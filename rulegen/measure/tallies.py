@@ -14,7 +14,7 @@ from rulegen.rules.columns import Label
 from rulegen.rules.points import predictions_at, probabilities_at, scale_of
 from rulegen.rules.rule import Statistics
 from rulegen.rules.ruleset import RuleSet
-from rulegen.rules.scoring import Rows, Totals, decide
+from rulegen.rules.scoring import ROWS_AT_ONCE, Rows, Totals, decide
 from rulegen.support.arrays import Floats, Ints
 
 # The columns of a tally: the number of rows, the number that have a true outcome, and then sums.
@@ -81,6 +81,12 @@ def tally(
     array([[2., 2., 1., 1.],
            [2., 1., 0., 1.]])
     """
+    if rows.count > ROWS_AT_ONCE and not rule_set.scale:
+        parts = [
+            tally(rule_set, block, outcomes[some], weights[some], n_classes, matching)[:2]
+            for some, block in rows.blocks()
+        ]
+        return Tally(*np.sum(parts, axis=0))
     decisions = decide(rule_set, rows)
     predicted = np.zeros(0) if n_classes else np.nan_to_num(decisions.prediction.astype(np.float64))
     of_loss = [] if n_classes else _of_loss(rule_set, outcomes, predicted)

@@ -5,10 +5,11 @@ which only a fifth are different objects. Whatever is worked out for each condit
 the distinct ones, and is kept for as long as only the rules' outcomes and statistics change.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from operator import is_
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from rulegen.rules.columns import Value
 from rulegen.rules.conditions import Condition, Inline, all_conditions, simple_conditions, values_of
 from rulegen.rules.rule import Rule
 from rulegen.support.arrays import Ints, starts_of
+
+T = TypeVar("T")
 
 
 class ConditionTable:
@@ -26,10 +29,7 @@ class ConditionTable:
         every = [*chain.from_iterable(self._by_rule)]
         # Telling them apart by identity is many times quicker than comparing them.
         self.distinct = [*dict(zip(map(id, every), every, strict=True)).values()]
-        # What `check_parts` last found them valid for.
-        self.valid_for: object = None
-        # The rules' scores when `trees_of` last looked, and each tree's place and wholeness.
-        self.trees: tuple[object, list[tuple[range, bool]]] | None = None
+        self._results: dict[str, tuple[object, Any]] = {}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ConditionTable) and self._by_rule == other._by_rule
@@ -40,6 +40,16 @@ class ConditionTable:
     def is_of(self, rules: Sequence[Rule]) -> bool:
         held = [rule.conditions for rule in rules]
         return len(held) == len(self._by_rule) and all(map(is_, held, self._by_rule))
+
+    def remembered(self, name: str, inputs: object, work: Callable[[], T]) -> T:
+        """The result of `work`, which depends on only the conditions and on `inputs`.
+
+        It is worked out again only if the inputs differ from those of the last call with this name.
+        """
+        if name not in self._results or self._results[name][0] != inputs:
+            self._results[name] = inputs, work()
+        result: T = self._results[name][1]
+        return result
 
     @cached_property
     def starts(self) -> Ints:

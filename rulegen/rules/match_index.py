@@ -23,6 +23,7 @@ from numpy.typing import NDArray
 from rulegen.rules.columns import LARGEST_EXACT_DOUBLE, Value, Values
 from rulegen.rules.condition_table import ConditionTable
 from rulegen.rules.conditions import Condition, Membership, Missing, as_scalar
+from rulegen.rules.trees import RuleTree
 from rulegen.support.arrays import Codes, Ints, ranges, starts_of
 
 RULES_IN_A_WORD = 32
@@ -31,6 +32,10 @@ RULES_IN_A_WORD = 32
 WORDS_IN_A_LIST_BLOCK, WORDS_IN_AN_ENSEMBLE_BLOCK = 64, 320
 # So many bytes of a table's lines stay in the processor's cache.
 _BYTES_AT_ONCE = 400_000
+# Finding a value's atom in the index takes about as long as testing so many conditions.
+_TESTS_TO_INDEX = 40
+# The index's work grows with a tree's leaves, and that of a walk down the tree with its depth.
+_MOST_LEAVES_TO_INDEX = 400
 
 
 class _ColumnAtoms:
@@ -189,6 +194,23 @@ class MatchIndex:
             found[undecided], is_left = positions, positions == no_rule
             undecided, atoms = undecided[is_left], atoms[:, is_left]
         return found
+
+
+def index_if_quicker(
+    table: ConditionTable, trees: Sequence[RuleTree], is_first_match: bool
+) -> MatchIndex | None:
+    """An index for a long first-match list, and for an ensemble unless its trees are very large."""
+    n_rules = len(table.starts) - 1
+    groups: dict[object, list[range]] = {}
+    if trees and n_rules <= _MOST_LEAVES_TO_INDEX * len(trees):
+        for tree in trees:
+            groups.setdefault(tree.leaves[0].score, []).append(tree.positions)
+    elif is_first_match and table.starts[-1] > _TESTS_TO_INDEX * (len(table.named) + 1):
+        groups[None] = [range(n_rules)]
+    if not groups or not MatchIndex.can_hold(table):
+        return None
+    n_words = WORDS_IN_AN_ENSEMBLE_BLOCK if trees else WORDS_IN_A_LIST_BLOCK
+    return MatchIndex(table, groups.values(), n_words)
 
 
 def _cut(items: Any, size: int) -> list[Any]:

@@ -1,6 +1,5 @@
 """Counting the rows that fall in a neutral bin, of which `predict` tells."""
 
-import logging
 from collections import Counter
 from collections.abc import Mapping
 
@@ -9,6 +8,7 @@ import numpy as np
 from rulegen.rules.characteristics import Characteristic
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Decisions, Totals
+from rulegen.support.notes import log_note
 from rulegen.support.wording import counted, listed
 
 # The note names so many characteristics, which keeps it to a line or two.
@@ -44,8 +44,7 @@ def note_neutral(rule_set: RuleSet, counts: Mapping[str, int]) -> None:
     if parts[_MOST_NAMED + 1 :]:
         parts[_MOST_NAMED:] = [f"some for {len(parts) - _MOST_NAMED} other characteristics"]
     if parts:
-        logging.getLogger("rulegen").warning(
-            "Note: A value that is missing or in no bin got the neutral %s: %s.",
-            "factor of 1" if rule_set.scale and rule_set.scale.multiplies else "0 points",
-            listed(parts),
+        neutral = "factor of 1" if rule_set.scale and rule_set.scale.multiplies else "0 points"
+        log_note(
+            f"A value that is missing or in no bin got the neutral {neutral}: {listed(parts)}."
         )

@@ -23,7 +23,7 @@ from rulegen.rules.derived import Definition, Derivations, Let, n_operators, use
 from rulegen.rules.expressions import MISSING, Constant, Expression, Field
 from rulegen.rules.lines import LinearTerm, reaches_of
 from rulegen.rules.losses import LOSSES, SQUARED, Loss
-from rulegen.rules.match_index import WORDS_IN_A_LIST_BLOCK, WORDS_IN_AN_ENSEMBLE_BLOCK, MatchIndex
+from rulegen.rules.match_index import MatchIndex, index_if_quicker
 from rulegen.rules.policies import FIRST, Policy
 from rulegen.rules.record import Example, Origin, Sought, Special, Trend
 from rulegen.rules.rule import Rule
@@ -47,10 +47,6 @@ from rulegen.support.errors import RuleError
 # Probabilities are whole millionths, so that every output can print them exactly.
 _PROBABILITY_STEPS = 1_000_000
 _SMOOTHING_ROWS = 2
-# Finding a value's atom in the index takes about as long as testing so many conditions.
-_TESTS_TO_INDEX = 40
-# The index's work grows with a tree's leaves, and that of a walk down the tree with its depth.
-_MOST_LEAVES_TO_INDEX = 400
 
 
 @dataclass(frozen=True)
@@ -89,17 +85,19 @@ class RuleSet:
     loss: str | None = None
     exposure: str | None = None
     # As a field, it is handed on by `replace`. A copy with other conditions makes its own.
-    _table: ConditionTable = field(
+    condition_table: ConditionTable = field(
         default=ConditionTable(()), kw_only=True, compare=False, repr=False
     )
 
     def __post_init__(self) -> None:
-        if not self._table.is_of(self.rules):
-            object.__setattr__(self, "_table", ConditionTable(self.rules))
+        if not self.condition_table.is_of(self.rules):
+            object.__setattr__(self, "condition_table", ConditionTable(self.rules))
         check_sought(self.sought, self.classes, self.policy, self.scale, self.default)
         # The points of a card with actions are for one of the target's classes.
         outcomes = self.classes + self.target_classes * bool(self.scale and self.gives_actions)
-        check_parts(self.rules, self.default, self.columns, outcomes, self.derivations, self._table)
+        check_parts(
+            self.rules, self.default, self.columns, outcomes, self.derivations, self.condition_table
+        )
         check_outputs(self.with_default, self.name_output, self.policy, self.derivations)
         check_undecided(self.rules, self.default, self.policy)
         if self.monotone and self.may_not_decide:
@@ -171,12 +169,8 @@ class RuleSet:
         return self.classes[rare] if has_bands else None
 
     @property
-    def condition_table(self) -> ConditionTable:
-        return self._table
-
-    @property
     def n_conditions(self) -> int:
-        return self._table.n_conditions
+        return self.condition_table.n_conditions
 
     @cached_property
     def n_terms(self) -> int:
@@ -188,9 +182,9 @@ class RuleSet:
         binned = [one for one in self.characteristics if one.heading] if self.headings else []
         in_bins = {at for one in binned for at in one.positions}
         others = (rule for at, rule in enumerate(self.rules) if at not in in_bins)
-        tests = (ConditionTable(others) if binned else self._table).counted()
+        tests = (ConditionTable(others) if binned else self.condition_table).counted()
         return (
-            n_operators(self.derivations.needed_for(self._table.named))
+            n_operators(self.derivations.needed_for(self.condition_table.named))
             + sum(one.n_terms for one in binned)
             + sum(count_terms(test, columns[test.column]) * count for test, count in tests)
             + sum(bool(rule.slope) for at, rule in enumerate(self.rules) if at not in in_bins)
@@ -275,7 +269,7 @@ class RuleSet:
         """The derived values that scoring needs. Each comes after those that it uses."""
         if not self.derivations.definitions:
             return {}
-        return self.derivations.needed_for([*self._table.named, *self._named_by_outputs])
+        return self.derivations.needed_for([*self.condition_table.named, *self._named_by_outputs])
 
     @cached_property
     def further_outputs(self) -> dict[str, Kind]:
@@ -294,22 +288,11 @@ class RuleSet:
         """The trees of an imported ensemble. Other rules have none."""
         if not self.scale or self.headings or self.has_slopes or self.scale.multiplies:
             return ()
-        return trees_of(self.rules, self._table, self.scale.is_shares)
+        return trees_of(self.rules, self.condition_table, self.scale.is_shares)
 
     @cached_property
     def match_index(self) -> MatchIndex | None:
-        """For a long first-match list, and for an ensemble unless its trees are very large."""
-        table, n_rules = self._table, len(self.rules)
-        groups: dict[object, list[range]] = {}
-        if self.trees and n_rules <= _MOST_LEAVES_TO_INDEX * len(self.trees):
-            for tree in self.trees:
-                groups.setdefault(tree.leaves[0].score, []).append(tree.positions)
-        elif self.policy.is_ordered and table.starts[-1] > _TESTS_TO_INDEX * (len(table.named) + 1):
-            groups[None] = [range(n_rules)]
-        if not groups or not MatchIndex.can_hold(table):
-            return None
-        n_words = WORDS_IN_AN_ENSEMBLE_BLOCK if self.trees else WORDS_IN_A_LIST_BLOCK
-        return MatchIndex(table, groups.values(), n_words)
+        return index_if_quicker(self.condition_table, self.trees, self.policy.is_ordered)
 
     @cached_property
     def points_by_position(self) -> Ints:
@@ -344,7 +327,7 @@ class RuleSet:
 
         An operand may be any of its categories, so all of those count.
         """
-        named, columns = dict(self._table.named), self.columns_by_name
+        named, columns = dict(self.condition_table.named), self.columns_by_name
         # What a LET's second name for a column is compared with, that column is too.
         for name, definition in reversed(self.derived.items()):
             if isinstance(definition, Field):
@@ -365,7 +348,7 @@ class RuleSet:
     @cached_property
     def tested_columns(self) -> tuple[Column, ...]:
         """The columns and derived values that conditions test. An OR is one, beside those in it."""
-        named, columns = self._table.named, self.columns_by_name
+        named, columns = self.condition_table.named, self.columns_by_name
         return tuple(self._as_used(column) for name, column in columns.items() if name in named)
 
     def _as_used(self, column: Column) -> Column:
@@ -386,7 +369,7 @@ class RuleSet:
     @cached_property
     def _sensitive_to_empty(self) -> set[str]:
         names = {column.name for column in self.columns if column.empty_is_value}
-        tests = simple_conditions(self._table.distinct)
+        tests = simple_conditions(self.condition_table.distinct)
         told = {
             one.column for one in tests if one.column in names and tells_empty_from_missing(one)
         }

@@ -1,6 +1,6 @@
 """Scoring in memory: the meaning that every export must reproduce."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -35,6 +35,8 @@ from rulegen.support.threads import in_parallel
 
 # So many rows stay in the processor's cache. With an index, each takes more space.
 _BLOCK, _INDEXED_BLOCK = 50_000, 4_000
+# So many rows still give each thread some blocks, and a derived value of theirs takes only 2 MB.
+ROWS_AT_ONCE = 4 * _BLOCK
 _NO_FACTORS = "Only a card that multiplies has factors."
 
 
@@ -57,6 +59,13 @@ class Rows:
     def take(self, rows: NDArray[np.intp]) -> "Rows":
         taken = {name: values.take(rows) for name, values in self.columns.items()}
         return Rows(taken, len(rows), self.derived_for)
+
+    def blocks(self) -> Iterator[tuple[slice, "Rows"]]:
+        """The rows in parts, each with its place. Work on one part at a time takes less memory."""
+        for first in range(0, self.count or 1, ROWS_AT_ONCE):
+            some = slice(first, first + ROWS_AT_ONCE)
+            taken = {name: values.take(some) for name, values in self.columns.items()}
+            yield some, Rows(taken, len(range(self.count)[some]), self.derived_for)
 
     def with_derived(self, rule_set: RuleSet) -> "Rows":
         """With all that the rules test. `matches` needs this, and `decide` does it by itself."""

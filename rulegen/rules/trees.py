@@ -71,13 +71,11 @@ def trees_of(
     if is_small and not is_forest and any(rule.name or rule.statistics for rule in rules):
         return ()
     scores = [rule.score for rule in rules]
-    if table.trees and table.trees[0] == scores:
-        trees = tuple(
-            RuleTree(rules[at.start : at.stop], at, whole) for at, whole in table.trees[1]
-        )
-    else:
-        trees = tuple(_trees(rules))
-        table.trees = scores, [(tree.positions, tree.is_whole) for tree in trees]
+    found_in, trees = table.remembered("trees", scores, lambda: (rules, tuple(_trees(rules))))
+    if found_in is not rules:
+        # The trees are in the same places, but their leaves may have other points.
+        places = [(tree.positions, tree.is_whole) for tree in trees]
+        trees = tuple(RuleTree(rules[at.start : at.stop], at, whole) for at, whole in places)
     if is_small and not all(tree.is_whole for tree in trees):
         return ()
     return trees if any(tree.leaves[1:] for tree in trees) else ()

@@ -61,24 +61,23 @@ def check_parts(
                 "unknown-class" if classes else "wrong-type",
                 rule.id,
             )
-    _check_conditions(rules, derivations, table)
+    # A copy of the rules that has the same types need not be checked again. But checking an
+    # `Inline` adds it to the derivations, so those are checked in every copy.
+    types = dict(derivations.kinds), dict(derivations.lets)
+    table.remembered("valid", types, lambda: _check_conditions(rules, table.distinct, derivations))
+    _check_conditions(rules, table.inline, derivations)
 
 
 def _check_conditions(
-    rules: Sequence[Rule], derivations: Derivations, table: ConditionTable
+    rules: Sequence[Rule], conditions: Sequence[Condition], derivations: Derivations
 ) -> None:
-    """Each is checked once, and not again in a copy of the rules that has the same types.
-
-    Checking an `Inline` adds it to the derivations, so those are checked in every copy.
-    """
-    types = dict(derivations.kinds), dict(derivations.lets)
-    unchecked = {*map(id, table.inline if table.valid_for == types else table.distinct)}
+    """Each is checked once, for the first rule that has it."""
+    unchecked = {*map(id, conditions)}
     for rule in rules if unchecked else ():
         for condition in rule.conditions:
             if id(condition) in unchecked:
                 _check_condition(rule, condition, derivations)
                 unchecked.remove(id(condition))
-    table.valid_for = types
 
 
 def check_outputs(

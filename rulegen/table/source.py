@@ -1,6 +1,5 @@
 """A table from any source, read by the columns of a rule set."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from rulegen.rules.columns import Column, Label, Values
 from rulegen.rules.scoring import Rows
 from rulegen.support.errors import DataError, suggest
+from rulegen.support.notes import log_note
 from rulegen.support.threads import in_parallel
 from rulegen.table.cells import Cells, ColumnCells, joined, unnamed
 from rulegen.table.files.formats import batches_of
@@ -86,7 +86,7 @@ class Table:
     def _note_once(self, subject: str, note: str | None) -> None:
         if note and subject not in self.noted:
             self.noted.add(subject)
-            logging.getLogger("rulegen").warning("Note: %s", note)
+            log_note(note)
 
     def outcomes(
         self, target: str, classes: Sequence[Label], missing: Sequence[str] = ()

@@ -1,6 +1,5 @@
 """Rules that are being edited, beside a table."""
 
-import logging
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Literal
@@ -10,8 +9,9 @@ import numpy as np
 from rulegen.api.functions import fit, parse
 from rulegen.api.rules import Rules
 from rulegen.export.documents.text import render_text
-from rulegen.logic.checking import Check, check
+from rulegen.logic.checking import check
 from rulegen.logic.explaining import Explanation, explain
+from rulegen.logic.findings import Check
 from rulegen.rules.columns import Column, Kind, Label, Values
 from rulegen.rules.conditions import Bound, Condition, Range
 from rulegen.rules.points import scale_of
@@ -19,6 +19,7 @@ from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Totals
 from rulegen.support.arrays import Flags
 from rulegen.support.errors import OptionError
+from rulegen.support.notes import log_note
 from rulegen.workbench import bins, edits, hand_tree, suggesting
 from rulegen.workbench.declaring import with_needed_columns, with_table_columns
 from rulegen.workbench.figures import Figures
@@ -257,7 +258,7 @@ class Workbench:
     def _go_to(self, rule_set: RuleSet) -> None:
         old, text, new = self.figures, render_text(rule_set), self._measure(rule_set)
         for effect in side_effects(old, new):
-            logging.getLogger("rulegen").warning("Note: %s", effect)
+            log_note(effect)
         self._shown = text, new
         self.history.add(self.history.current._replace(text=text))
 

@@ -9,7 +9,7 @@ from hypothesis import given
 
 import rulegen
 from rulegen.measure.tallies import ROWS, tally
-from rulegen.rules import ruleset
+from rulegen.rules import match_index
 from rulegen.rules.condition_table import ConditionTable
 from rulegen.rules.match_index import WORDS_IN_A_LIST_BLOCK, MatchIndex
 from rulegen.rules.scoring import Rows, decide, matches
@@ -62,7 +62,7 @@ def test_whole_numbers_that_doubles_confuse_stay_apart():
 @pytest.mark.parametrize("most_indexed", [400, 0], ids=["indexed", "walked"])
 @pytest.mark.parametrize("n_leaves", [3, 32, 70])
 def test_an_ensemble_gives_the_sum_of_its_rules(monkeypatch, most_indexed, n_leaves):
-    monkeypatch.setattr(ruleset, "_MOST_LEAVES_TO_INDEX", most_indexed)
+    monkeypatch.setattr(match_index, "_MOST_LEAVES_TO_INDEX", most_indexed)
     # The last rule is in no tree.
     text = random_ensemble(n_leaves, 70, n_leaves) + ' IF a > 3 AND job = "b" THEN 7 POINTS'
     rules, records = rulegen.parse(text), random_rows(0, 300)

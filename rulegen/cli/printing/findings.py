@@ -12,10 +12,10 @@ from rulegen.support.wording import amount_in_digits, counted, in_full, listed, 
 
 if TYPE_CHECKING:
     from rulegen.engines.comparing import Verification
-    from rulegen.logic.checking import Check
     from rulegen.logic.differences import Difference
     from rulegen.logic.examples import Failure
     from rulegen.logic.explaining import Explanation, Match
+    from rulegen.logic.findings import Check
     from rulegen.logic.table_effect import Effect, GroupEffect, Moved
     from rulegen.rules.scale import Scale
 

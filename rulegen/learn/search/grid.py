@@ -31,6 +31,8 @@ Test = tuple[int, int]
 Tests = tuple[Test, ...]
 # The mask of the rows that pass, on a grid of fixed tests.
 PASS_MASK = 0b10
+# Before they are packed, flags take a byte each. This many stay in the processor's cache.
+_FLAGS_AT_ONCE = 1_000_000
 
 
 class BinBitsets(NamedTuple):
@@ -50,11 +52,14 @@ class BinBitsets(NamedTuple):
     def of(cls, codes: Codes, n_codes: Ints) -> "BinBitsets":
         everyone, starts = pack(np.ones(codes.shape[1], dtype=np.bool_)), starts_of(n_codes + 1)
         up_to = np.empty((n_codes.sum(), len(everyone)), dtype=np.uint64)
+        step = _FLAGS_AT_ONCE // (codes.shape[1] or 1) + 1
 
         def fill(feature: int) -> None:
             limits = np.arange(-1, n_codes[feature] - 1, dtype=np.int8)[:, np.newaxis]
-            first = starts[feature] - feature
-            up_to[first : first + len(limits)] = pack(codes[feature].astype(np.int8) <= limits)
+            lines, own = up_to[starts[feature] - feature :], codes[feature].astype(np.int8)
+            for first in range(0, len(limits), step):
+                some = limits[first : first + step]
+                lines[first : first + len(some)] = pack(own <= some)
 
         in_parallel(fill, range(len(codes)), codes.shape[1])
         has_missing = codes.min(axis=1, initial=0) < 0

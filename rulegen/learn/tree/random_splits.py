@@ -73,9 +73,9 @@ class _FeaturePool(NamedTuple):
 class _Scratch(NamedTuple):
     """Working arrays for one thread, since a kernel cannot allocate.
 
-    `histograms` has a line for each class, with the bins of the `drawn` features side by side. `left`
-    has the class weights on the left of a cut. `order` lists the bins, sorted by their `keys`.
-    `classes` are those present in the node, and `unused` the features that it has yet to draw.
+    `histograms` has a line for each class, with the bins of the `drawn` features side by side.
+    `left` has the class weights on the left of a cut. `order` lists the bins, sorted by their
+    `keys`. `classes` are those present in the node, and `unused` the features not yet drawn.
     """
 
     histograms: Floats

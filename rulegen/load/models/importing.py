@@ -1,6 +1,5 @@
 """From an estimator, a booster or a saved file to a rule set."""
 
-import logging
 import os
 import warnings
 from collections.abc import Sequence
@@ -21,6 +20,7 @@ from rulegen.load.models.saved_models import read_model_file, read_saved
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.withholding import without_private_values
 from rulegen.support.collector import collector_paused
+from rulegen.support.notes import log_note
 
 # To be exact on codes and markers, the rules may double in number or grow by this many.
 _SPARE_RULES = 2_000
@@ -67,10 +67,9 @@ def _imported(
         if fitted.score and inputs.sample:
             check_import(rule_set, terms.tested, model, fitted.score, inputs.sample)
     if model.is_raw:
-        logging.getLogger("rulegen").warning(
-            "Note: The objective is %s, so the rules give the raw score: %s.",
-            model.raw_objective,
-            "the sum of the leaves" if model.trees else "its decision_function",
+        score = "the sum of the leaves" if model.trees else "its decision_function"
+        log_note(
+            f"The objective is {model.raw_objective}, so the rules give the raw score: {score}."
         )
     return without_private_values(rule_set)
 
@@ -87,5 +86,5 @@ def _leaves(inputs: ModelInputs) -> Leaves:
         return leaves
     for reason, columns in leaves.approximations.items():
         several = f"{len(columns)} columns, such as " if columns[1:] else ""
-        logging.getLogger("rulegen").warning("Note: In %s%r, %s.", several, columns[0], reason)
+        log_note(f"In {several}{columns[0]!r}, {reason}.")
     return Leaves(model, features, storage, categories, is_compact=True)

@@ -1,6 +1,5 @@
 """From the raw columns to a model's inputs, in the types of the user's rows or of its training."""
 
-import logging
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -27,6 +26,7 @@ from rulegen.load.models.samples import (
 )
 from rulegen.support.arrays import Floats
 from rulegen.support.errors import DataError, RulegenError
+from rulegen.support.notes import log_note
 
 _FLOAT, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 # Of more real rows than this, a fixed sample goes through the steps and the check.
@@ -153,10 +153,9 @@ def _as_in_training(fitted: FittedModel, names: list[str], labels: list[str] | N
             sample = typed(dict.fromkeys(narrow, _FLOAT))
             features, fed = _folded(fitted, sample)
     for name in (name for name, stored in storage.items() if stored.nulls == (None,)):
-        logging.getLogger("rulegen").warning(
-            "Note: The model was fitted with None in %r, which it tells from NaN. The rules score "
-            "every missing value there as it scores None.",
-            name,
+        log_note(
+            f"The model was fitted with None in {name!r}, which it tells from NaN. The rules score "
+            "every missing value there as it scores None."
         )
     return ModelInputs(model.for_rows(model, fed), features, categories, sample.storage, sample)
 

@@ -1,7 +1,6 @@
 """XGBoost's saved JSON. It does not need the library."""
 
 import json
-import logging
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -24,6 +23,7 @@ from rulegen.load.models.model import (
 )
 from rulegen.support.arrays import Floats
 from rulegen.support.errors import OptionError
+from rulegen.support.notes import log_note
 
 _NUMBERS = ("squarederror", "squaredlogerror", "pseudohubererror", "absoluteerror", "quantileerror")
 _LOGISTIC = ("binary:logistic", "reg:logistic")
@@ -45,8 +45,8 @@ def marker_of(document: Mapping[str, Any], given: float | None) -> float:
     saved = json.loads(document["learner"]["attributes"].get("scikit_learn", "{}"))
     if "missing" not in saved:
         if given is None:
-            logging.getLogger("rulegen").warning(
-                "Note: XGBoost does not save its missing= setting. If this model was trained with "
+            log_note(
+                "XGBoost does not save its missing= setting. If this model was trained with "
                 "one, such as -999, give it as --missing, or as missing= in Python."
             )
         return math.nan if given is None else given

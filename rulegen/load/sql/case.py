@@ -1,6 +1,5 @@
 """A SQL CASE expression, or a sum of them, to a rule set: the steps, from top to bottom."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -17,6 +16,7 @@ from rulegen.load.sql.sums import SqlCard, find_card
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.collector import collector_paused
 from rulegen.support.errors import OptionError, look_up
+from rulegen.support.notes import log_note
 
 
 @collector_paused()
@@ -48,7 +48,7 @@ def import_case(
         # Brackets are counted beforehand, but a chain such as x::a::b::… nests without them.
         raise source.error(0, "This nests too deep to be read.") from None
     for note in script.notes:
-        logging.getLogger("rulegen").warning("Note: %s", note)
+        log_note(note)
     return rules
 
 

@@ -1,12 +1,12 @@
 """Filling in what an older format implied, and the current one states."""
 
-import logging
 from dataclasses import replace
 
 from rulegen.rules.adverse import adverse_by_names
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.spelling import spell_value
 from rulegen.support.errors import Diagnostic, Place
+from rulegen.support.notes import log_note
 
 
 def upgraded(rule_set: RuleSet, version: int, place: Place) -> RuleSet:
@@ -38,5 +38,5 @@ def _with_scored_class_adverse(rule_set: RuleSet, place: Place) -> RuleSet:
             f"{spell_value(named)}, add the line ADVERSE {spell_value(named)}."
         )
         note = Diagnostic("older-format", message, place)
-        logging.getLogger("rulegen").warning("Note: %s", note, extra={"diagnostic": note})
+        log_note(note, diagnostic=note)
     return replace(rule_set, adverse=scored)

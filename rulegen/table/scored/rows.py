@@ -2,7 +2,6 @@
 
 import csv
 import io
-import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from rulegen.rules.columns import Column, Kind
 from rulegen.rules.scoring import Rows
 from rulegen.support import files
 from rulegen.support.errors import DataError, FileError, OptionError
+from rulegen.support.notes import log_note
 from rulegen.support.spreadsheets import inert
 from rulegen.table.cells import unnamed
 from rulegen.table.files.formats import batches_of
@@ -114,10 +114,10 @@ def _write_csv(batches: Iterator[Scored], stream: BinaryIO, delimiter: str) -> i
         stream.write(rows.getbuffer())
         count += len(cells.row_numbers)
     if guarded:
-        logging.getLogger("rulegen").warning(
-            "Note: %r is written as %r, so that a spreadsheet cannot run it as a formula. "
-            "An .xlsx or .parquet output keeps it as it is.",
-            *min(guarded.items()),
+        text, written = min(guarded.items())
+        log_note(
+            f"{text!r} is written as {written!r}, so that a spreadsheet cannot run it as a "
+            "formula. An .xlsx or .parquet output keeps it as it is."
         )
     return count
 
