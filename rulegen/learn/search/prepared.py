@@ -12,7 +12,7 @@ from rulegen.learn.search.binning import Binning
 from rulegen.learn.search.canonical import canonical
 from rulegen.learn.search.goal import Goal
 from rulegen.learn.search.penalties import Penalties
-from rulegen.learn.tree.algorithms import proposing
+from rulegen.learn.search.proposing import proposing
 from rulegen.learn.tree.interfaces import Algorithm
 from rulegen.support.arrays import Ints
 

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
 from rulegen.learn.settings import Settings
 from rulegen.learn.tree import measures
 from rulegen.learn.tree.binary_subsets import BinarySubset
@@ -24,7 +22,13 @@ from rulegen.learn.tree.criteria import (
 from rulegen.learn.tree.cuts import Cut, GapPenalisedCut, PenalisedCut
 from rulegen.learn.tree.error_based import Collapse, ErrorBased
 from rulegen.learn.tree.groups import Multiway
-from rulegen.learn.tree.interfaces import Algorithm, Criterion, MissingValues, Pruner
+from rulegen.learn.tree.interfaces import (
+    Algorithm,
+    Criterion,
+    MissingValues,
+    Pruner,
+    default_min_leaf,
+)
 from rulegen.learn.tree.merged_subsets import MergedSubsets
 from rulegen.learn.tree.pruners import (
     ChiSquareStop,
@@ -32,7 +36,6 @@ from rulegen.learn.tree.pruners import (
     MinimumDescriptionLength,
     ReducedError,
 )
-from rulegen.learn.tree.random_splits import RandomSplitter
 from rulegen.learn.tree.significance import Significance
 from rulegen.learn.tree.winnowing import winnowed
 from rulegen.support.errors import OptionError, look_up
@@ -76,8 +79,7 @@ def cart(settings: Settings, cases: Cases) -> Algorithm:
         ordered=Cut(),
         nominal=BinarySubset(),
         missing=MissingValues.LEARNED,
-        # The mean of fewer than five rows is mostly noise. The number is a judgement.
-        min_leaf=5 if cases.is_regression else 1,
+        min_leaf=default_min_leaf(cases),
         pruners=(_cost_complexity(settings),),
     )
 
@@ -157,28 +159,6 @@ _PRUNERS: dict[str, Callable[[Settings], Pruner]] = {
     "reduced-error": lambda settings: ReducedError(settings.holdout or 1 / 3),
     "mdl": lambda settings: MinimumDescriptionLength(),
 }
-
-
-def proposing(settings: Settings, cases: Cases) -> Algorithm:
-    """The algorithm of the search's forest, whose paths become the candidate rules.
-
-    By default it grows randomised binary trees. If the user gives an algorithm, a criterion, a
-    pruner or `--min-gain`, it grows ordinary trees with those. They are pruned only if `--prune`
-    asks for it.
-    """
-    settings = replace(settings, simplify="search", prune=settings.prune or ("none",))
-    if settings.algorithm:
-        return choose(settings, cases)
-    # The ordinary trees are CART's, but rank splits by information gain unless told otherwise.
-    criterion = settings.criterion or ("variance" if cases.is_regression else "gain")
-    algorithm = choose(replace(settings, algorithm="cart", criterion=criterion), cases)
-    if settings.criterion or algorithm.finishers or algorithm.pruners:
-        return algorithm
-    # The randomised trees keep only the limits, and any columns that `--winnow` chose. Their
-    # splitter scores splits by Gini impurity itself, so the criterion just takes the highest score.
-    splitter = RandomSplitter(np.random.default_rng([settings.seed, len(cases.features)]))
-    gini = Highest(measures.GINI, "Gini gain")
-    return replace(algorithm, criterion=gini, numeric=splitter, ordered=splitter, nominal=splitter)
 
 
 def choose(settings: Settings, cases: Cases) -> Algorithm:

@@ -11,6 +11,7 @@ from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from rulegen.learn.tree.cases import Cases
 from rulegen.learn.tree.frontier import Frontier
 from rulegen.learn.tree.splits import Splits
 from rulegen.learn.tree.tree import Tree
@@ -128,3 +129,8 @@ class Algorithm:
     finishers: tuple[Pruner, ...] = ()
     pruners: tuple[Pruner, ...] = ()
     seed: int = 0
+
+
+def default_min_leaf(cases: Cases) -> int:
+    """The mean of fewer than five rows is mostly noise. The number is a judgement."""
+    return 5 if cases.is_regression else 1

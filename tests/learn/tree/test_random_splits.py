@@ -9,9 +9,10 @@ import pytest
 from rulegen.api.functions import prepare
 from rulegen.learn.search.grid import BinBitsets
 from rulegen.learn.search.paths import Paths
+from rulegen.learn.search.proposing import proposing
 from rulegen.learn.search.voting import first_leaves
 from rulegen.learn.tree import random_splits
-from rulegen.learn.tree.algorithms import choose, proposing
+from rulegen.learn.tree.algorithms import choose
 from rulegen.learn.tree.cases import Cases
 from rulegen.learn.tree.grower import grow, grow_together
 from rulegen.learn.tree.held_out import leaves_of
