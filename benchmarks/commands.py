@@ -71,6 +71,9 @@ def learning_jobs(work: Workload) -> Iterator[Job]:
         call: Callable[[], object] = partial(rulegen.fit, table, TARGET, **{name: value})
         yield Job("fit", arguments, call, ("LightGBM", boost))
     if work.policy == "list":
+        call = partial(rulegen.fit, table, TARGET, algorithm="c45")
+        arguments = ["fit", table, *named, "--algorithm", "c45", "--no-estimate"]
+        yield Job("fit-c45", arguments, call, ("LightGBM", boost))
         call = partial(rulegen.grow, table, TARGET)
         yield Job("tree", ["tree", table, *named], call, ("scikit-learn", one_tree))
         # It fits each method on each fold, so it gets a tenth of the rows.
@@ -150,7 +153,7 @@ def measure(dimension: str, policy: str, folder: Path, names: set[str]) -> None:
         # verify takes a long time, and has no work that depends on the columns that no rule tests.
         if (names and job.name not in names) or (dimension, job.name) == ("columns", "verify"):
             continue
-        if job.name in ("fit", "tree", "compare", "tune"):
+        if job.name in ("fit", "fit-c45", "tree", "compare", "tune"):
             # The first call loads the compiled loops.
             pair[0].call()
         calls = [shortest(one.call) for one in pair]

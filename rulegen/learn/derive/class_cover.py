@@ -9,13 +9,14 @@ They start from random subsets with 0%, 10%, ..., 100% of the rules. All these n
 """
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from rulegen.learn.compiled import kernel
 from rulegen.learn.derive.incidence import Incidence
-from rulegen.support.arrays import Codes, Flags, Floats, Ints, sums_by
+from rulegen.support.arrays import Codes, Flags, Floats, Ints
 
 _MOST_TO_ENUMERATE = 10
 _N_DESCENTS = 11
@@ -65,12 +66,12 @@ def choose_cover(
     n_rules = len(rule_bits)
     totals = float(weights.sum()), float(weights[in_class].sum())
     problem = _CoverProblem(incidence, rule_bits, in_class, weights, *totals)
-    rules = np.repeat(np.arange(n_rules), np.diff(incidence.rule_starts))
-    marginal = sums_by(2 * rules + in_class[incidence.rows], weights[incidence.rows], 2 * n_rules)
+    covered = (incidence.rows[first:end] for first, end in pairwise(incidence.rule_starts))
+    marginal = np.array([np.bincount(in_class[rows], weights[rows], 2) for rows in covered])
     selection = _Selection(
         np.zeros(n_rules, dtype=np.bool_),
         np.zeros(len(weights), dtype=np.int32),
-        marginal.reshape(n_rules, 2),
+        marginal.astype(np.float64),
         np.zeros(4),
     )
     if n_rules <= _MOST_TO_ENUMERATE:
