@@ -110,11 +110,13 @@ class Axis:
     def example(self, mask: int) -> int:
         """Choose the bit of an atom in the set that makes a natural example.
 
-        That is a number between the constants, or a category that a rule names. The missing value
-        is chosen only if the set has nothing else.
+        That is a number between the constants, or a category that a rule names. A negative number
+        or the missing value is chosen only if the set has nothing else.
         """
         bits = bits_of((mask & self.without_fractions or mask) & ~MISSING) or [0]
         is_text = self.column.kind is Kind.TEXT
+        if self.column.is_numeric and bits[0]:
+            bits = [bit for bit in bits if self.atom(bit).example >= 0] or bits
         return next((bit for bit in bits if bit % 2 != is_text), bits[0])
 
     def conditions(self, mask: int) -> list[Condition]:
@@ -210,6 +212,8 @@ def _plain_example(first: Any, last: Any, kind: Kind) -> Any:
     near = last if first is None else first
     if kind is Kind.NUMBER and math.isfinite(near):
         low, high = (near - 2 if first is None else first), (near + 2 if last is None else last)
+        # Most amounts cannot be negative, so the example for `price < 0.5` stays above zero.
+        low = max(low, 0) if first is None and last > 0 else low
         candidates = (round(low / 2 + high / 2, digits) for digits in range(17))
         return next((value for value in candidates if low < value < high), near)
     return near

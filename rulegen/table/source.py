@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from rulegen.rules.columns import Column, Label, Values
@@ -44,6 +45,9 @@ class Table:
 
     def column(self, name: str) -> ColumnCells:
         series = self.cells.frame.get_column(name, default=None)
+        if series is None and not (self.names or self.n_rows or self.cells.loosely_typed):
+            # An empty list of rows cannot show which columns they would have.
+            series = pl.Series(dtype=pl.Null)
         if series is None:
             hint = suggest(name, self.names)
             if self.cells.header and not hint.endswith("?"):

@@ -55,3 +55,10 @@ print([name for name in sys.modules if name.startswith(("numba", "rulegen.learn.
 def test_the_loan_example_is_what_its_script_writes():
     written = subprocess.check_output([sys.executable, ROOT / "examples" / "make_loans.py"])
     assert written.splitlines() == LOANS.read_bytes().splitlines()
+
+
+def test_an_empty_list_of_rows_gets_no_predictions():
+    rules = rulegen.parse('IF price > 100 AND job = "a" THEN "review" ELSE "ok"')
+    assert rules.predict([]).tolist() == []
+    with pytest.raises(rulegen.DataError, match="no column 'price'"):
+        rules.predict([{}])

@@ -282,3 +282,22 @@ def test_import_asks_for_a_variable_and_takes_its_value(run):
     )
     imported = run("import", "market.sql", "--var", "home=EU", "--var", "least=100")
     assert 'IF region = "EU" AND total > 100 THEN "domestic"' in imported.out
+
+
+def test_explain_prints_only_the_largest_of_very_many_points(run, files):
+    steps = "".join(f"IF x > {-n} THEN {n * (-1) ** n:+} POINTS\n" for n in range(1, 61))
+    head = "PREDICT AS NUMBER DECIDE BY POINTS SCALE 1 PER POINT BASE 0 POINTS\n"
+    Path("many.rules").write_text(head + steps)
+    out = run("explain", "many.rules", "rows.csv", "--row", 1).out
+    assert sorted(map(int, re.findall(r"\(rule (\d+)\)", out))) == [*range(51, 61)]
+    assert "at 30 points" in out
+    assert "50 more rules" in out
+    listed = json.loads(run("explain", "many.rules", "rows.csv", "--row", 1, "--json").out)
+    assert len(listed["also_matching"]) == 60
+
+
+@pytest.mark.parametrize(("test", "price"), [("< 0.5", "0.2"), ("<= 0", "0"), ("< 0", "-1")])
+def test_diff_gives_a_negative_example_only_if_it_must(run, test, price):
+    for name, outcome in ("a.rules", "free"), ("b.rules", "check"):
+        Path(name).write_text(f'IF price {test} THEN "{outcome}" ELSE "ok"')
+    assert f"such as price = {price}\n" in run("diff", "a.rules", "b.rules").out

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _MOST_ROWS_SHOWN, _MOST_CONDITIONS_SHOWN, _MOST_FAILURES_SHOWN = 5, 5, 20
 _MOST_CHANGES_SHOWN = 20
+# A row meets a rule in each tree of an ensemble, and hundreds would fill many screens.
+_MOST_RULES_SHOWN_IN_FULL, _LARGEST_RULES_SHOWN = 50, 10
 
 
 def describe_check(check: "Check") -> str:
@@ -213,7 +215,8 @@ def describe_explanation(explanation: "Explanation") -> str:
         lines += _scale_lines(explanation.scale)
         lines += bin_lines(explanation.bins)
         in_bins = {rule for one in explanation.bins for rule in one.rules}
-        others = (match for match in explanation.also_matching if match.rule not in in_bins)
+        others = [match for match in explanation.also_matching if match.rule not in in_bins]
+        others, rest = _largest_and_rest(others)
         for match in sorted(others, key=lambda match: -(match.points or match.factor or 0)):
             name = f", {spell_value(match.name)}" if match.name else ""
             whose = "" if confidence is None else f" for {spell_value(match.outcome)}"
@@ -221,6 +224,11 @@ def describe_explanation(explanation: "Explanation") -> str:
                 "",
                 f"{gained(match.points, match.factor)}{whose} (rule {match.rule}{name}):",
                 *conditions(match),
+            ]
+        if rest:
+            lines += [
+                "",
+                f"{len(rest):,} more rules count for no more than these. --json lists them all.",
             ]
     else:
         answer = _decision(deciding.outcome, deciding.rule, deciding.name)
@@ -252,6 +260,14 @@ def describe_explanation(explanation: "Explanation") -> str:
     return _text(
         lines + [f"  {edit.condition}    (it is {spell_cell(edit.old)})" for edit in change.edits]
     )
+
+
+def _largest_and_rest(matches: list["Match"]) -> tuple[list["Match"], list["Match"]]:
+    """The rules to show, which are all unless they are as many as the trees of an ensemble."""
+    if len(matches) <= _MOST_RULES_SHOWN_IN_FULL or matches[0].points is None:
+        return matches, []
+    by_size = sorted(matches, key=lambda match: -abs(match.points or 0))
+    return by_size[:_LARGEST_RULES_SHOWN], by_size[_LARGEST_RULES_SHOWN:]
 
 
 def _scale_lines(scale: "Scale") -> list[str]:

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+import rulegen
 from rulegen.api.functions import prepare
 from rulegen.learn.search.grid import BinBitsets
 from rulegen.learn.search.paths import Paths
@@ -96,3 +97,13 @@ def test_paths_send_each_row_where_the_tree_does(name):
     paths, nodes = Paths.of_trees(tree, rows.possible)
     assert tree.n_leaves > 3
     assert (nodes[first_leaves(paths, rows, 300).astype(int)] == leaves_of(tree, everyone)).all()
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_limit_that_never_binds_changes_no_rule(task):
+    random = np.random.default_rng(0)
+    table = dict(zip("abcde", random.integers(9, size=(5, 400)), strict=True))
+    table["y"] = (table["a"] + table["b"] + random.integers(5, size=400)) // 7
+    plain = rulegen.fit(table, "y", task=task)
+    assert plain.rules
+    assert rulegen.fit(table, "y", task=task, max_depth=32).rules == plain.rules
