@@ -110,8 +110,9 @@ class LearningTask:
     def loss_name(self) -> str | None:
         return self.loss.name if self.loss else None
 
-    @cached_property
+    @property
     def _sampled(self) -> Encoding:
+        """A sample's codes are not kept here, since a goal with derived values has its own copy."""
         return Encoding(self.sample) if self.sample else self.encoding
 
     @property

@@ -76,7 +76,8 @@ class Binning(NamedTuple):
             return Subset(source, frozenset(codes.tolist()), False, missing)
         if not known:
             return CodeRange(source, 0, -1, missing)
-        first, end = bin_of.searchsorted(((known & -known).bit_length() - 1, known.bit_length()))
+        bins = (known & -known).bit_length() - 1, known.bit_length()
+        first, end = bin_of.searchsorted(np.array(bins, dtype=bin_of.dtype))
         high = UNBOUNDED if end == len(bin_of) else int(end) - 1
         return CodeRange(source, int(first), high, missing)
 
@@ -136,7 +137,8 @@ def _cut(cases: Cases, index: int) -> list[Ints]:
     for first in range(0, len(changes) or 1, _CHANGES_IN_A_FEATURE):
         some = changes[first : first + _CHANGES_IN_A_FEATURE]
         even = _spread(round_places, below, digit_costs, MOST_CODES - 1 - len(some))
-        ways.append(_runs(np.union1d(some, even), n_codes))
+        # There is an item for each distinct value of the column, so a byte each saves much memory.
+        ways.append(_runs(np.union1d(some, even), n_codes, np.int8))
     return ways
 
 
@@ -152,13 +154,14 @@ def _spread(cuts: Ints, below: Floats, digit_costs: DigitCosts, n_parts: int) ->
     return chosen
 
 
-def _runs(cuts: Ints, n_codes: int) -> Ints:
+def _runs(cuts: Ints, n_codes: int, dtype: type = np.int64) -> Ints:
     """Each code's bin, which is the number of cuts below it.
 
     >>> _runs(np.array([1, 2]), n_codes=5).tolist()
     [0, 0, 1, 2, 2]
     """
-    return np.arange(len(cuts) + 1).repeat(np.diff(cuts, prepend=-1, append=n_codes - 1))
+    bins: Ints = np.arange(len(cuts) + 1, dtype=dtype)
+    return bins.repeat(np.diff(cuts, prepend=-1, append=n_codes - 1))
 
 
 def _changes(counts: Floats, is_round: Flags) -> list[int]:
