@@ -59,3 +59,11 @@ def test_rules_without_a_target_give_shares_and_need_one_to_refresh():
     assert (result.rows, sum(rule.share.value for rule in result.drift)) == (0, pytest.approx(1))
     with pytest.raises(rulegen.RulegenError, match="--target"):
         RULES.refresh(HOLDOUT)
+
+
+def test_words_beside_numbered_classes_are_not_blamed_on_a_cell():
+    rules = rulegen.parse("PREDICT AS ONE OF (0, 1) IF x > 1 THEN 1 ELSE 0")
+    with pytest.raises(rulegen.DataError, match="classes are numbers, such as 0, but column 'y'"):
+        rules.evaluate({"x": [1, 2], "y": ["No", "Yes"]}, "y")
+    with pytest.raises(rulegen.DataError, match="'Yes' is not a number"):
+        rules.evaluate({"x": [1, 2], "y": ["0", "Yes"]}, "y")

@@ -95,7 +95,16 @@ def known_outcomes(
     cells: ColumnCells, classes: tuple[Label, ...], missing: tuple[str, ...], reader: NotationReader
 ) -> tuple[NDArray[Any], NDArray[np.bool_], tuple[Label, ...]]:
     column = replace(_column_of(cells.name, classes), missing_markers=missing)
-    values = read_column(cells, column, reader)
+    try:
+        values = read_column(cells, column, reader)
+    except DataError:
+        has_words = cells.series.dtype == pl.String and not cells.series.str.contains(r"\d").any()
+        if not (classes and column.is_numeric and has_words):
+            raise
+        raise DataError(
+            f"The rules' classes are numbers, such as {classes[0]}, but column {cells.name!r} has "
+            "words. Write its labels in the rules in place of those numbers, or check --target."
+        ) from None
     if not classes:
         infinite = np.isinf(values.data)
         if infinite.any():
