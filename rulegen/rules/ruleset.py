@@ -84,14 +84,15 @@ class RuleSet:
     special: tuple[Special, ...] = ()
     loss: str | None = None
     exposure: str | None = None
-    # As a field, it is handed on by `replace`. A copy with other conditions makes its own.
-    condition_table: ConditionTable = field(
+    # As a field, it is handed on by `replace`. A copy with other conditions makes its own. The
+    # underscore keeps it out of the public fields.
+    _condition_table: ConditionTable = field(
         default=ConditionTable(()), kw_only=True, compare=False, repr=False
     )
 
     def __post_init__(self) -> None:
         if not self.condition_table.is_of(self.rules):
-            object.__setattr__(self, "condition_table", ConditionTable(self.rules))
+            object.__setattr__(self, "_condition_table", ConditionTable(self.rules))
         check_sought(self.sought, self.classes, self.policy, self.scale, self.default)
         # The points of a card with actions are for one of the target's classes.
         outcomes = self.classes + self.target_classes * bool(self.scale and self.gives_actions)
@@ -167,6 +168,10 @@ class RuleSet:
             if rule.conditions and rule.outcome == common
         )
         return self.classes[rare] if has_bands else None
+
+    @property
+    def condition_table(self) -> ConditionTable:
+        return self._condition_table
 
     @property
     def n_conditions(self) -> int:
