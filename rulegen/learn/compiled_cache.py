@@ -16,7 +16,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from glob import escape, glob
 from typing import Any
 
 import numba
@@ -67,7 +66,9 @@ class _Store:
 def _digest_of_sources() -> str:
     # Every run does this, and pathlib would take three times as long.
     digest = hashlib.sha256()
-    for path in sorted(glob(f"{escape(os.path.dirname(__file__))}/**/*.py", recursive=True)):
-        with open(path, "rb", buffering=0) as source:
-            digest.update(source.read())
+    for folder, below, names in os.walk(os.path.dirname(__file__)):
+        below[:] = sorted(set(below) - {"__pycache__"})
+        for name in sorted(name for name in names if name.endswith(".py")):
+            with open(os.path.join(folder, name), "rb", buffering=0) as source:
+                digest.update(source.read())
     return digest.hexdigest()

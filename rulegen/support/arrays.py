@@ -1,6 +1,7 @@
 """Names for the array types that the package passes around, and a few operations on them."""
 
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,23 @@ def is_missing(value: object) -> bool:
 
 def sums_by(groups: NDArray[np.integer], weights: Floats, n_groups: int = 0) -> Floats:
     return np.bincount(groups, weights, n_groups).astype(np.float64, copy=False)
+
+
+def radix_order(values: NDArray[Any]) -> Ints | None:
+    """The stable order that sorts integers, or None unless their range fits in 16 bits.
+
+    For those, numpy has a radix sort that is several times as fast as its usual one.
+
+    >>> radix_order(np.array([70_000, 69_999, 70_000])).tolist(), radix_order(np.array([0, 70_000]))
+    ([1, 0, 2], None)
+    """
+    if values.dtype.kind != "i" or not len(values):
+        return None
+    lowest = values.min()
+    if int(values.max()) - int(lowest) > np.iinfo(np.uint16).max:
+        return None
+    offsets = np.subtract(values, lowest, dtype=np.int64).astype(np.uint16)
+    return np.argsort(offsets, kind="stable")
 
 
 def starts_of(lengths: Ints) -> Ints:

@@ -30,13 +30,16 @@ _MAX_MIN_SIDE = 25.0
 # is off by at most a half. Both are judgements with a safe margin.
 _GINI_TOLERANCE = 1e-14
 _GAIN_TOLERANCE = 16
+# Gini's cuts are ruled out in blocks of this many rows. A longer block has a looser bound.
+_BLOCK = 16
 
 
 class Cuts(NamedTuple):
     """The best cut of each (feature, node).
 
-    It lies between the codes `below` and `above`. `n_tried` counts the admissible cuts, and the
-    node's codes range from `lowest` to `highest`.
+    It lies between the codes `below` and `above`. The node's codes range from `lowest` to
+    `highest`. `n_tried` counts the admissible cuts, for the penalty on a gain. Other measures have
+    no penalty, and may only record whether there was a cut.
     """
 
     below: Ints
@@ -345,17 +348,32 @@ def _scan_two_by_gini(
 
     Of n rows, let N be in class 1. If k of the first s are, the cut after them lowers the impurity
     by 2 * (k * n - N * s)² / (s * (n - s)) / n². Only a better cut needs that division.
+
+    The rows are counted in blocks. k * n - N * s would be furthest from zero if all of a block's
+    rows of one class came first. Where even that is no better, its cuts are not tried one by one.
+    So the number of cuts that this returns says only whether there was one.
     """
     n_ones = int(totals[1] + 0.5)
     total, least = int(totals[0] + 0.5) + n_ones, max(math.ceil(min_side - WEIGHT_SLACK), 1)
-    best, best_position, n_tried, excess = -1.0, 0, 0, 0
-    for size in range(1, min(len(items) - 1, total - least) + 1):
-        item = items[np.uint64(size - 1)]
-        excess += labels[np.uint64(item & ENTRY_MASK)] * total - n_ones
-        squared, sizes = float(excess) ** 2, float(size * (total - size))
-        is_cut = (item >> 32 != items[np.uint64(size)] >> 32) & (size >= least)
-        n_tried += is_cut
-        if (squared > best * sizes) & is_cut:
-            best, best_position = squared / sizes * (1 + _GINI_TOLERANCE), size - 1
+    best, best_position, excess = -1.0, 0, 0
+    n_sizes = min(len(items) - 1, total - least)
+    for first in range(0, n_sizes, _BLOCK):
+        end, ones = min(first + _BLOCK, n_sizes), 0
+        for position in range(np.uint64(first), np.uint64(end)):
+            ones += labels[np.uint64(items[position] & ENTRY_MASK)]
+        rise, fall = ones * (total - n_ones), (end - first - ones) * n_ones
+        furthest = float(max(excess + rise, fall - excess))
+        fewest = min((first + 1) * (total - first - 1), end * (total - end))
+        is_one_value = items[np.uint64(first)] >> 32 == items[np.uint64(end)] >> 32
+        if is_one_value or furthest * furthest <= best * fewest:
+            excess += rise - fall
+            continue
+        for size in range(first + 1, end + 1):
+            item = items[np.uint64(size - 1)]
+            excess += labels[np.uint64(item & ENTRY_MASK)] * total - n_ones
+            squared, sizes = float(excess) ** 2, float(size * (total - size))
+            is_cut = (item >> 32 != items[np.uint64(size)] >> 32) & (size >= least)
+            if (squared > best * sizes) & is_cut:
+                best, best_position = squared / sizes * (1 + _GINI_TOLERANCE), size - 1
     score = 2 * max(best, 0.0) / (1 + _GINI_TOLERANCE) / total / total
-    return score, best_position, best_position + 1.0, n_tried
+    return score, best_position, best_position + 1.0, int(best >= 0)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rulegen.learn.tree import digit_costs, thresholds
 from rulegen.rules.columns import DTYPES, Column, Kind, Label, Values
 from rulegen.rules.conditions import Bound
-from rulegen.support.arrays import Codes, Floats, Ints
+from rulegen.support.arrays import Codes, Floats, Ints, radix_order
 
 MISSING = -1
 # The code of a category that the column does not list.
@@ -162,7 +162,10 @@ def encode_column(column: Column, values: Values) -> tuple[Feature, Codes]:
         return feature, feature.encode(values)
     data = values.data.view(np.int64) if values.data.dtype.kind == "M" else values.data
     known = np.flatnonzero(~values.missing) if values.missing.any() else None
-    known = np.argsort(data) if known is None else known[np.argsort(data[known])]
+    present = data if known is None else data[known]
+    order = radix_order(present)
+    order = np.argsort(present) if order is None else order
+    known = order if known is None else known[order]
     ordered = data[known]
     starts_code = np.ones(len(known), dtype=np.bool_)
     np.not_equal(ordered[1:], ordered[:-1], out=starts_code[1:])

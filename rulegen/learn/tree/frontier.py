@@ -18,7 +18,7 @@ from rulegen.learn.compiled import kernel, part
 from rulegen.learn.tree.cases import Cases
 from rulegen.learn.tree.measures import add_case, total_of
 from rulegen.learn.tree.splits import NONE, Splits, branch_of
-from rulegen.support.arrays import Codes, Flags, Floats, Ints, starts_of, sums_by
+from rulegen.support.arrays import Codes, Flags, Floats, Ints, radix_order, starts_of, sums_by
 from rulegen.support.threads import in_parallel, in_slices
 
 # An item of a list is `code << 32 | entry`. So `item >> 32` is the code, `item & ENTRY_MASK` is the
@@ -70,10 +70,15 @@ class Frontier:
 
         def fill(pair: tuple[int, Ints]) -> None:
             feature, items = pair
-            np.left_shift(cases.codes[feature][chosen], 32, out=items, dtype=np.int64)
+            codes = cases.codes[feature][chosen]
+            np.left_shift(codes, 32, out=items, dtype=np.int64)
             items |= numbers
             for first, end in pairwise(starts):
-                items[first:end].sort()
+                order = radix_order(codes[first:end])
+                if order is None:
+                    items[first:end].sort()
+                else:
+                    items[first:end] = items[first:end][order]
 
         pairs = [
             pair

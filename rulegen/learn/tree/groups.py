@@ -137,17 +137,24 @@ def score_groups(
 @kernel
 def _count_by_code(lists: Ints, entries: Entries, by_code: CodeCounts) -> None:
     cell, last = 0, -1
+    has_two_classes = by_code.counts.shape[1] == 2 and not len(entries.targets)
     for feature in range(len(lists)):
         for node in range(len(entries.starts) - 1):
-            code = -2
+            code, zeros, ones = -2, 0.0, 0.0
             for item in lists[feature, entries.starts[node] : entries.starts[node + 1]]:
                 if item >> 32 != code:
-                    code = item >> 32
+                    code, zeros, ones = item >> 32, 0.0, 0.0
                     last += 1
                     by_code.codes[last] = code
-                entry = item & ENTRY_MASK
+                entry, counts = item & ENTRY_MASK, by_code.counts[np.uint64(last)]
                 weight = entries.weights[entry]
-                add_case(by_code.counts[last], entry, entries.labels, entries.targets, weight)
+                if has_two_classes:
+                    # Sums that stay in registers need not wait for the last write to memory.
+                    of_ones = weight * entries.labels[entry]
+                    zeros, ones = zeros + (weight - of_ones), ones + of_ones
+                    counts[0], counts[1] = zeros, ones
+                else:
+                    add_case(counts, entry, entries.labels, entries.targets, weight)
             cell += 1
             by_code.starts[cell] = last + 1
 

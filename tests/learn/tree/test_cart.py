@@ -48,21 +48,34 @@ def test_the_tree_and_its_pruning_path_agree_with_scikit_learn(seed, regression)
     assert np.unique(pruning_alphas(tree, impurity)[~tree.is_leaf]) == pytest.approx(path[1:])
 
 
+@pytest.mark.parametrize("n_values", [3, 40, 100_000])
+@pytest.mark.parametrize("seed", range(10))
+def test_the_cut_between_two_classes_is_the_best_of_all(seed, n_values):
+    """With no signal, many cuts are nearly as good as the best, so none can safely be skipped."""
+    random = np.random.default_rng(seed)
+    x = random.integers(-n_values, n_values, 500)
+    y = (random.random(500) < random.uniform(0.05, 0.95)).astype(int)
+    table = {"x": x, "y": y}
+    rules = rulegen.fit(table, "y", algorithm="cart", prune="none", max_depth=1, simplify="none")
+    found = gini_impurity(y, rules.decide(table).rule == 1)
+    assert found == pytest.approx(min(gini_impurity(y, x <= cut) for cut in np.unique(x)[:-1]))
+
+
+def gini_impurity(y, inside):
+    sides = [np.bincount(y[side]) for side in (inside, ~inside)]
+    return sum(counts.sum() - (counts**2).sum() / counts.sum() for counts in sides)
+
+
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("seed", range(5))
 def test_the_subset_is_the_best_of_all(seed, n_classes):
     random = np.random.default_rng(seed)
     x, y = random.choice(list("abcdefg"), 120), random.integers(n_classes, size=120)
-
-    def impurity(inside):
-        sides = [np.bincount(y[side]) for side in (inside, ~inside)]
-        return sum(counts.sum() - (counts**2).sum() / counts.sum() for counts in sides)
-
     sets = [chosen for size in range(1, 4) for chosen in combinations("abcdefg", size)]
     table = {"x": x.tolist(), "y": y}
     rules = rulegen.fit(table, "y", algorithm="cart", prune="none", max_depth=1)
-    found = impurity(rules.decide(table).rule == 1)
-    assert found == pytest.approx(min(impurity(np.isin(x, chosen)) for chosen in sets))
+    found = gini_impurity(y, rules.decide(table).rule == 1)
+    assert found == pytest.approx(min(gini_impurity(y, np.isin(x, chosen)) for chosen in sets))
 
 
 def test_missing_values_take_the_side_that_they_resemble():
