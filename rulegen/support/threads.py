@@ -4,14 +4,14 @@ No result may depend on the number of threads. No thread outlives `using_threads
 afterwards is safe.
 """
 
+import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from functools import cache
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,6 +21,20 @@ _LEAST_TO_SHARE = 50_000
 
 # Worker threads do not inherit this, so a nested `in_parallel` runs on the thread that called it.
 _pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("shared", default=None)
+
+if TYPE_CHECKING:
+    cached_property = functools.cached_property
+else:
+
+    class cached_property(functools.cached_property):
+        """As in Python 3.12. In 3.11, all instances of a class share one lock for each property.
+
+        So while one thread computed a property for its fold, the other folds would wait.
+        """
+
+        def __init__(self, function: Callable[[Any], Any]) -> None:
+            super().__init__(function)
+            self.lock = nullcontext()
 
 
 def n_cores() -> int:
@@ -47,7 +61,7 @@ def one_blas_thread() -> AbstractContextManager[object]:
     return limited
 
 
-@cache
+@functools.cache
 def _blas() -> Any:
     from threadpoolctl import ThreadpoolController
 

@@ -2,11 +2,13 @@
 
 import subprocess
 import sys
+import threading
 
 import pytest
 from joblib import Parallel, delayed
 
 import rulegen
+from rulegen.support.threads import cached_property, in_parallel, using_threads
 from tests.helpers.shared_data import ROOT
 from tests.helpers.tables import mixed_table
 
@@ -19,6 +21,25 @@ def test_any_number_of_threads_gives_the_same_rules(algorithm):
     table = mixed_table(0, n_rows=52_000 if algorithm is None else 30_000)
     options = OPTIONS | {"algorithm": algorithm, "simplify": algorithm and "none"}
     assert rulegen.fit(table, **options, jobs=1) == rulegen.fit(table, **options, jobs=3)
+
+
+def test_folds_that_are_learned_side_by_side_give_the_same_estimate():
+    table = mixed_table(0, n_rows=500)
+    alone, together = (rulegen.fit(table, **OPTIONS, estimate=True, jobs=n) for n in (1, 5))
+    assert "Estimated error" in str(alone.summary)
+    assert str(alone.summary) == str(together.summary)
+
+
+def test_two_objects_compute_a_cached_property_at_the_same_time():
+    both_inside = threading.Barrier(2, timeout=30)
+
+    class Fold:
+        @cached_property
+        def arrival(self):
+            return both_inside.wait()
+
+    with using_threads(2):
+        assert sorted(in_parallel(lambda fold: fold.arrival, [Fold(), Fold()])) == [0, 1]
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ Step 4 keeps only the tests and rules that make sense by themselves (`sense.py`)
 import math
 import sys
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +35,7 @@ from rulegen.learn.search.selection import DISCOUNT, MOST_ROUNDS
 from rulegen.learn.search.term_limit import bracketed
 from rulegen.rules.columns import Label
 from rulegen.support.arrays import Ints
+from rulegen.support.threads import cached_property
 
 # The constants of `--find` were chosen together, on other folds of the tables of
 # `benchmarks.finding`. No benchmark varies them one by one.

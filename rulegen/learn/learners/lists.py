@@ -11,7 +11,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from rulegen.learn.derive.drafts import Drafts
 from rulegen.learn.learners.shortlists import chosen_on_all_rows
@@ -29,6 +28,7 @@ from rulegen.measure.tallies import saved_class_weights
 from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.support.collector import collector_paused
+from rulegen.support.threads import cached_property
 
 # A list must avoid this share of the mistakes that the commoner class alone would make in training.
 # It is a judgement.

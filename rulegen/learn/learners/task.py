@@ -1,7 +1,6 @@
 """What every learner is given, and what it gives back."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from rulegen.learn.aims.classes import require_classes
@@ -27,6 +26,7 @@ from rulegen.rules.record import Trend
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scale import Tier
 from rulegen.support.errors import OptionError
+from rulegen.support.threads import cached_property
 from rulegen.table.training import TrainingSet
 
 

@@ -8,7 +8,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from rulegen.rules.columns import Column, Kind, Values
 from rulegen.rules.expressions import Call, Field
 from rulegen.rules.operators import ADD, DAYS, DIVIDE, SUBTRACT, Operator
 from rulegen.support.arrays import Floats
+from rulegen.support.threads import cached_property
 from rulegen.table.types.amounts import MOST_GRADES
 from rulegen.table.types.codes import is_named_as_amount, is_named_as_code, names_a_code, words_of
 from rulegen.table.types.screening import is_named_as_id

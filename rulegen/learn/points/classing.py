@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -18,6 +17,7 @@ from rulegen.rules.conditions import Condition, Membership, Missing, Range
 from rulegen.rules.derived import n_operators
 from rulegen.rules.withholding import FEWEST_ROWS_TO_LIST
 from rulegen.support.arrays import Flags, Floats, Ints
+from rulegen.support.threads import cached_property
 
 Conditions = tuple[Condition, ...]
 # In a pair, each column is cut once.

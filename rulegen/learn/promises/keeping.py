@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -25,6 +24,7 @@ from rulegen.rules.scale import Link
 from rulegen.rules.scoring import decide
 from rulegen.rules.spelling import spell_name
 from rulegen.support.errors import OptionError, near_miss, suggest
+from rulegen.support.threads import cached_property
 from rulegen.table.options import ColumnOptions
 from rulegen.table.training import TrainingSet
 

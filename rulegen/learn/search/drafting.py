@@ -1,7 +1,6 @@
 """Turning the search's result into drafts: rules with real values, outcomes and readable tests."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from rulegen.learn.tree.constraints import Constraint, Subset, merged
 from rulegen.learn.tree.features import is_nominal
 from rulegen.rules.columns import Label
 from rulegen.support.arrays import Ints
+from rulegen.support.threads import cached_property
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from rulegen.rules.columns import Value
 from rulegen.rules.losses import SQUARED, Loss
 from rulegen.rules.record import Trend
 from rulegen.support.arrays import Floats, Ints
+from rulegen.support.threads import cached_property
 
 # These constants are judgements about what a person would sign. No benchmark varies them.
 

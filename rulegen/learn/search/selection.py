@@ -4,7 +4,6 @@ It starts from an empty list, and alternates between inserting candidates and re
 does so from a few different starts, and keeps the list with the least loss + penalty.
 """
 
-from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -15,7 +14,7 @@ from rulegen.learn.search.lists import Problem, RuleList
 from rulegen.learn.search.objectives import COST, Outcome
 from rulegen.learn.search.paths import Paths
 from rulegen.learn.search.refinement import RuleRefiner, pruned
-from rulegen.support.threads import in_parallel
+from rulegen.support.threads import cached_property, in_parallel
 
 # The four public constants were tuned on the benchmark tables, and `benchmarks.stages` measures
 # each. The others are judgements.

@@ -1,7 +1,6 @@
 """A table that stays in an engine, which draws the sample and does the counting."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from rulegen.engines.counting import RemoteCounter
 from rulegen.engines.remote_table import Remote
@@ -10,6 +9,7 @@ from rulegen.measure.counters import Question
 from rulegen.measure.patterns import Patterns
 from rulegen.measure.tallies import Counted
 from rulegen.rules.ruleset import RuleSet
+from rulegen.support.threads import cached_property
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from rulegen.learn.settings import Settings
 from rulegen.learn.sources.sampling import sample_of
 from rulegen.measure.patterns import Patterns, patterns_of
 from rulegen.measure.tallies import Counted, measured, tally
 from rulegen.rules.ruleset import RuleSet
+from rulegen.support.threads import cached_property
 from rulegen.table.training import TrainingSet
 
 

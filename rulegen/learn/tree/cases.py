@@ -3,14 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from rulegen.learn.tree.features import Feature, ScaleFeature, encode_column
 from rulegen.rules.columns import Column, Values
 from rulegen.support.arrays import Codes, Floats, Ints, sums_by
-from rulegen.support.threads import in_parallel
+from rulegen.support.threads import cached_property, in_parallel
 from rulegen.table.extremes import capped
 from rulegen.table.training import TrainingSet
 

@@ -5,7 +5,6 @@ its rank among the distinct training values, or the number of its bin.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from rulegen.learn.tree import digit_costs, thresholds
 from rulegen.rules.columns import DTYPES, Column, Kind, Label, Values
 from rulegen.rules.conditions import Bound
 from rulegen.support.arrays import Codes, Floats, Ints, radix_order
+from rulegen.support.threads import cached_property
 
 MISSING = -1
 # The code of a category that the column does not list.

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from rulegen.learn.tree.cases import Cases
 from rulegen.learn.tree.splits import NONE, Splits
 from rulegen.rules.columns import Label
 from rulegen.support.arrays import Flags, Floats, Ints, ranges, starts_of
+from rulegen.support.threads import cached_property
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +25,7 @@ from rulegen.rules.rule import Rule
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.scoring import Rows
 from rulegen.support.arrays import Bits, Flags
+from rulegen.support.threads import cached_property
 
 # These constants are judgements, which no benchmark varies.
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
 
 from rulegen.learn.lets.saving import without_unused_lets
 from rulegen.learn.sources.source import TableSource
@@ -18,6 +17,7 @@ from rulegen.rules.record import Sought
 from rulegen.rules.ruleset import RuleSet
 from rulegen.rules.withholding import without_private_values
 from rulegen.support.errors import OptionError, suggest
+from rulegen.support.threads import cached_property
 
 
 def require_list(rule_set: RuleSet) -> None:

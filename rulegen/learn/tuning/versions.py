@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import zip_longest
 from operator import and_
 
@@ -12,6 +12,7 @@ from rulegen.learn.search.grid import Test
 from rulegen.rules.conditions import Condition, Membership, Range
 from rulegen.rules.rule import Rule
 from rulegen.support.arrays import Bits
+from rulegen.support.threads import cached_property
 
 
 @dataclass(frozen=True, eq=False)
