@@ -13,6 +13,8 @@ from rulegen.support.arrays import Bits, Flags, Floats, Ints
 
 # The memory for cached sets of rows. 256 MB is a judgement, and changes no result.
 CACHE_BYTES = 2**28
+# `list_both` writes this many rows in each step of its loop. Four was slower, and 16 no quicker.
+_ROWS_AT_ONCE = 8
 
 
 def pack(flags: Flags) -> Bits:
@@ -29,9 +31,13 @@ def pack(flags: Flags) -> Bits:
 
 def members(bits: Bits) -> Ints:
     """The rows in a set, in rising order."""
-    rows = np.empty(int(np.bitwise_count(bits).sum()), dtype=np.int64)
-    list_both(bits, bits, rows)
-    return rows
+    rows = room_to_list(int(np.bitwise_count(bits).sum()))
+    return rows[: list_both(bits, bits, rows)]
+
+
+def room_to_list(n_rows: int) -> Ints:
+    """A buffer for `list_both`, which may write a few places past the last row."""
+    return np.empty(n_rows + _ROWS_AT_ONCE, dtype=np.int64)
 
 
 class ClassBitsets(NamedTuple):
@@ -100,16 +106,19 @@ def _weigh(sets: Bits, weights: Floats, totals: Floats) -> None:
 
 @kernel
 def list_both(first: Bits, second: Bits, rows: Ints) -> int:
-    """Put the rows that are in both sets into `rows`, and return their number.
+    """Put the rows that are in both sets into `rows`, from `room_to_list`, and count them.
 
     A loop over such a list is quicker than one over the bits, because the processor can fetch the
-    data of many rows at once.
+    data of many rows at once. It cannot predict how many rows a word has, so they are written a
+    fixed number at a time, and the next word's rows overwrite the surplus.
     """
     count = np.uint64(0)
     for index in range(len(first)):
         word = first[index] & second[index]
+        place, count = count, count + np.uint64(count_bits(word))
         while word:
-            rows[count] = 64 * index + lowest_bit(word)
-            word &= word - np.uint64(1)
-            count += np.uint64(1)
+            for step in range(_ROWS_AT_ONCE):
+                rows[place + np.uint64(step)] = 64 * index + lowest_bit(word)
+                word &= word - np.uint64(1)
+            place += np.uint64(_ROWS_AT_ONCE)
     return plain_int(count)

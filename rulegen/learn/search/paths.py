@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.learn.compiled import part
+from rulegen.learn.derive.bitsets import room_to_list
 from rulegen.learn.search.grid import BinBitsets, Test, Tests, narrow
 from rulegen.learn.tree.splits import NONE
 from rulegen.learn.tree.tree import Tree
@@ -109,7 +110,7 @@ class Walk(NamedTuple):
     @classmethod
     def on(cls, paths: Paths, bitsets: BinBitsets) -> "Walk":
         n_depths = paths.depths.max() + 1
-        row_numbers = np.empty(64 * len(bitsets.everyone), dtype=np.int64)
+        row_numbers = room_to_list(64 * len(bitsets.everyone))
         return cls(np.full(n_depths, NONE), np.tile(bitsets.everyone, (n_depths, 1)), row_numbers)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.learn.compiled import count_bits, kernel, part, plain_int
-from rulegen.learn.derive.bitsets import list_both, members, pack
+from rulegen.learn.derive.bitsets import list_both, members, pack, room_to_list
 from rulegen.learn.search.grid import (
     BinBitsets,
     PenaltyTable,
@@ -162,7 +162,7 @@ class RuleRefiner:
             groups=_NearMisses(
                 savings=np.empty(n_groups),
                 ends=np.empty(n_groups, dtype=np.int64),
-                row_numbers=np.empty(n_rows, dtype=np.int64),
+                row_numbers=room_to_list(n_rows),
                 saved=np.empty(n_rows),
             ),
             near=np.empty((n_groups + 2, n_words), dtype=np.uint64),
