@@ -38,7 +38,7 @@ def fits(tables: Sequence[str]) -> None:
         theirs, *ours = in_turns(
             partial(LGBMClassifier(verbose=-1).fit, *for_lightgbm(frame)),
             *(partial(rulegen.fit, frame, frame.columns[-1], **way) for way in _METHODS.values()),
-            repeats=5,
+            repeats=9,
             clock=time.process_time,
         )
         ratios.append([seconds / theirs for seconds in ours])
@@ -65,9 +65,9 @@ def command() -> None:
 
         fits = fit_with(_ROOT), fit_with(released)
         empty_cache = partial(shutil.rmtree, cache, ignore_errors=True)
-        _, ours, theirs = in_turns(empty_cache, *fits, repeats=2)
+        _, ours, theirs = in_turns(empty_cache, *fits, repeats=3)
         beside("The first `rulegen fit` of the example", ours, "rulegen 0.2.0", theirs)
-        ours, theirs = in_turns(*fits, repeats=6)
+        ours, theirs = in_turns(*fits, repeats=21)
         beside("A later one", ours, "rulegen 0.2.0", theirs)
 
 

@@ -237,15 +237,16 @@ def _search(
         random, n_unused, n_tried = seeds[node], len(unused), 0
         is_done = False
         while n_unused and not is_done:
-            n_drawn = min(_AT_ONCE, n_unused)
+            n_drawn = min(_AT_ONCE, n_unused, pool.max_tried - n_tried)
             for slot in range(n_drawn):
                 random = random * _MULTIPLIER + _INCREMENT
                 place = (random >> 32 & 0xFFFFFFFF) * n_unused >> 32
                 drawn[slot], n_unused = unused[place], n_unused - 1
                 unused[place] = unused[n_unused]
+            # The spare slots are read but not added up, so they need only name some feature.
             for slot in range(n_drawn, _AT_ONCE):
                 drawn[slot] = drawn[0]
-            _fill_histograms(pool, entries, node, n_classes, scratch)
+            _fill_histograms(pool, entries, node, n_classes, n_drawn, scratch)
             for slot in range(n_drawn):
                 position = drawn[slot]
                 score, left, present = _best_partition(
@@ -265,7 +266,7 @@ def _search(
 
 @part
 def _fill_histograms(
-    pool: _FeaturePool, entries: Entries, node: int, n_classes: int, scratch: _Scratch
+    pool: _FeaturePool, entries: Entries, node: int, n_classes: int, n_drawn: int, scratch: _Scratch
 ) -> None:
     """For each drawn feature, add up the node's weights by class and value."""
     codes, features, drawn = pool.codes, pool.features, scratch.drawn
@@ -284,19 +285,22 @@ def _fill_histograms(
         row, weight = np.uint32(entries.rows[entry]), entries.weights[entry] * scale
         values = columns[0][row], columns[1][row], columns[2][row], columns[3][row]
         if len(targets):
-            _add(histograms[0], values, plain_int(weight * (1 - targets[entry])))
-            _add(histograms[1], values, plain_int(weight * targets[entry]))
+            _add(histograms[0], values, n_drawn, plain_int(weight * (1 - targets[entry])))
+            _add(histograms[1], values, n_drawn, plain_int(weight * targets[entry]))
         else:
-            _add(histograms[np.uint32(entries.labels[entry])], values, plain_int(weight))
+            _add(histograms[np.uint32(entries.labels[entry])], values, n_drawn, plain_int(weight))
 
 
 @part
-def _add(line: Ints, codes: tuple[int, ...], weight: int) -> None:
+def _add(line: Ints, codes: tuple[int, ...], n_drawn: int, weight: int) -> None:
     """Add a row's weight to its bin of each drawn feature."""
     line[np.uint32(codes[0] + 1)] += weight
-    line[np.uint32(codes[1] + 1 + _N_BINS)] += weight
-    line[np.uint32(codes[2] + 1 + 2 * _N_BINS)] += weight
-    line[np.uint32(codes[3] + 1 + 3 * _N_BINS)] += weight
+    if n_drawn > 1:
+        line[np.uint32(codes[1] + 1 + _N_BINS)] += weight
+    if n_drawn > 2:
+        line[np.uint32(codes[2] + 1 + 2 * _N_BINS)] += weight
+    if n_drawn > 3:
+        line[np.uint32(codes[3] + 1 + 3 * _N_BINS)] += weight
 
 
 @part
