@@ -14,6 +14,10 @@ from benchmarks.suite import print_header, print_row
 T = TypeVar("T")
 Clock = Callable[[], float]
 
+# After LightGBM returns, its OpenMP threads spin for about 10 ms while they wait for more work. That
+# CPU time would count against whatever is timed next. With this pause, it counts against neither.
+_SECONDS_TO_SETTLE = 0.05
+
 _PEAK = "\nprint(next(line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line))"
 
 
@@ -25,6 +29,8 @@ def main_table(n_rows: int) -> pl.DataFrame:
 
 
 def timed(work: Callable[[], T], clock: Clock = time.perf_counter) -> tuple[T, float]:
+    if clock is time.process_time:
+        time.sleep(_SECONDS_TO_SETTLE)
     start = clock()
     return work(), clock() - start
 

@@ -105,10 +105,10 @@ def test_the_line_for_an_image_compiles_all_that_the_search_needs_and_no_more(tm
 @pytest.mark.slow
 def test_the_helper_compiles_the_very_loops_that_a_fit_needs(tmp_path):
     cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
-    helper = "from rulegen.learn.search import compiling_ahead; compiling_ahead._refine_one_rule()"
+    helper = "from rulegen.learn.search import compiling_ahead as c; c._run_the_last_loops()"
     run(helper, **cache)
     ahead = {path.name for path in tmp_path.rglob("*.cache")}
-    assert "_refine" in {name.partition("-")[0] for name in ahead}
+    assert {"_vote", "_refine"} <= {name.partition("-")[0] for name in ahead}
     run("import rulegen; rulegen.fit('examples/penguins.csv', 'species')", **cache)
     later = {path.name for path in tmp_path.rglob("*.cache")} - ahead
     assert not {name.partition("-")[0] for name in later} & {n.partition("-")[0] for n in ahead}

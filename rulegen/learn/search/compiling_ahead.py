@@ -15,7 +15,9 @@ from rulegen.learn.compiled import before_first_compile
 from rulegen.learn.search.grid import PASS_MASK, Grid
 from rulegen.learn.search.lists import Problem
 from rulegen.learn.search.objectives import COST, Objective
+from rulegen.learn.search.paths import Paths
 from rulegen.learn.search.refinement import pruned
+from rulegen.learn.search.voting import first_leaves
 
 
 @contextmanager
@@ -37,11 +39,14 @@ def compiling_ahead() -> Iterator[None]:
         yield
 
 
-def _refine_one_rule() -> None:
+def _run_the_last_loops() -> None:
+    """On one rule and two rows, and in the order in which a fit needs them."""
     grid = Grid.of_tests(lambda _: np.array([True, False]), [1.0], rule_penalty=1.0, n_rows=2)
     problem = Problem(grid, Objective.of(COST, np.eye(2)), most_tests=1, least_rows=1, n_real=2)
-    pruned(problem, problem.evaluated((((0, PASS_MASK),),)))
+    rules = (((0, PASS_MASK),),)
+    first_leaves(Paths.of_rules(rules, labels=[0]), grid.bitsets, n_rows=2)
+    pruned(problem, problem.evaluated(rules))
 
 
 if __name__ == "__main__":
-    _refine_one_rule()
+    _run_the_last_loops()
