@@ -14,8 +14,8 @@ from benchmarks.suite import print_header, print_row
 T = TypeVar("T")
 Clock = Callable[[], float]
 
-# After LightGBM returns, its OpenMP threads spin for about 10 ms while they wait for more work. That
-# CPU time would count against whatever is timed next. With this pause, it counts against neither.
+# After LightGBM returns, its OpenMP threads spin for about 10 ms while they wait for more work.
+# That CPU time would count against whatever is timed next. After this pause, it counts for neither.
 _SECONDS_TO_SETTLE = 0.05
 
 _PEAK = "\nprint(next(line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line))"

@@ -59,6 +59,11 @@ def test_declared_categories_and_their_order_are_kept():
     assert types_of(learned(enum)) == expected[:1]
 
 
+def test_the_bands_of_pandas_cut_keep_their_names_beside_a_gap():
+    frame = pd.DataFrame({"band": pd.cut([1, np.nan, 5], [0, 3, 9]), "y": ["a", "b", "a"]})
+    assert contents(learned(frame))["band"] == (Kind.TEXT, ["(0, 3]", None, "(3, 9]"])
+
+
 def test_zones_decimals_and_empty_strings():
     frame = pd.DataFrame(
         {

@@ -146,6 +146,10 @@ def _series(name: str, column: Any) -> pl.Series:
             return pl.Series(np.ascontiguousarray(array, dtype=native))
         if dtype.kind in "mM":
             return pl.Series(array.astype(f"{dtype.kind}8[us]"))
+    if getattr(dtype, "name", None) == "category":
+        # Each category that occurs is converted once. pandas gives a missing value the code -1.
+        codes, categories = column.factorize()
+        return series_of([None, *categories.tolist()]).gather(codes + 1)
     if hasattr(column, "isna"):
         gaps = np.asarray(column.isna()).tolist()
         return series_of([None if gap else v for v, gap in zip(column.tolist(), gaps, strict=True)])
