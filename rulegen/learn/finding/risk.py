@@ -113,10 +113,11 @@ class Risk(NamedTuple):
 
     def rates(self, rows: Ints) -> tuple[float, float]:
         """The mean value of flagging these rows, by the soft labels and by the real outcomes."""
-        weights, real, amounts = self.weights[rows], self.real_weights[rows], self.amounts[rows]
+        columns = self.weights, self.real_weights, self.amounts, self.soft_labels, self.positives
+        weights, real, amounts, soft_labels, positives = (one.take(rows) for one in columns)
         return (
-            float((weights * self.soft_labels[rows] * amounts).sum() / (weights.sum() or 1)),
-            float((self.positives[rows] * amounts).sum() / (real.sum() or 1)),
+            float((weights * soft_labels * amounts).sum() / (weights.sum() or 1)),
+            float((positives * amounts).sum() / (real.sum() or 1)),
         )
 
     def gap(self, first: Ints, second: Ints) -> tuple[list[float], float]:

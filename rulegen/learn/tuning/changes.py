@@ -175,10 +175,9 @@ class Editor:
         rows = members(rule.cover(others) & open_rows)
         kind = evidence.kind_of(rule.parts[place]) if is_users else None
         if is_users and kind is None:
-            tests, sums = (
-                np.zeros((1, 2), dtype=np.int64),
-                self._row_stats.take(rows, axis=0).sum(0)[np.newaxis],
-            )
+            tests = np.zeros((1, 2), dtype=np.int64)
+            # On a few long columns, `sum(axis=0)` takes several times as long as einsum.
+            sums = np.einsum("rk->k", self._row_stats.take(rows, axis=0))[np.newaxis]
         else:
             tests, sums = self._histograms.tests_in(self._histograms.by_slot(rows, self._row_stats))
         kinds, drops = grid.kinds(tests), tests[:, 1] == 0
