@@ -1,5 +1,6 @@
 """The command that opens the workbench. Its docstring is its help text."""
 
+import gc
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +13,10 @@ from rulegen.cli.options import Data
 from rulegen.cli.output import emit, note, refuse_overwriting, working
 from rulegen.support.errors import OptionError
 from rulegen.workbench import open_workbench
+
+# Other commands collect garbage seldom, to start sooner. Here such a large collection would hold up
+# an edit for 200 ms. One of this size takes about 10.
+_NEW_OBJECTS_PER_COLLECTION = 10_000
 
 
 @offering(open_workbench, without=("path",))
@@ -44,6 +49,9 @@ def edit(
     with working("Reading"):
         bench = open_workbench(rules_file, data, **options)
     server = PageServer(bench, port)
+    # What has been loaded will last, so the collector need never look through it.
+    gc.freeze()
+    gc.set_threshold(_NEW_OBJECTS_PER_COLLECTION)
     emit(f"{server.address}\n")
     note("Open that address in a browser on this machine. Ctrl+C stops the workbench.")
     if sys.stdout.isatty() and not no_browser:
