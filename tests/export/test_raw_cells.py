@@ -153,7 +153,7 @@ def answers(run, cells):
         return answers(run, cells[:middle]) + answers(run, cells[middle:]) if middle else [FAILED]
 
 
-@pytest.mark.slow(quick="(?!(java|spark)$).*")
+@pytest.mark.slow(quick="numpy|javascript|duckdb")
 @pytest.mark.parametrize("engine", [*LANGUAGES, *SQL_ENGINES, "trino"])
 def test_tables_in_random_notations(engine):
     wrong = []

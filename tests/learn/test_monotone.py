@@ -53,6 +53,7 @@ def goes_the_wrong_way(rules, column, direction, label="bad"):
 AIMS = [{}, {"objective": "score"}, {"cost": {("bad", "good"): 4}}, {"max_terms": 7}, None]
 
 
+@pytest.mark.slow(quick="[0-4]")
 @pytest.mark.parametrize("seed", range(20))
 def test_no_possible_row_goes_against_a_trend(seed):
     table, classes, amounts = wavy_table(seed)
@@ -66,6 +67,7 @@ def test_no_possible_row_goes_against_a_trend(seed):
     assert len(rules.check().proved) == len(trends)
 
 
+@pytest.mark.slow(quick="[0-2]")
 @pytest.mark.parametrize("seed", range(8))
 def test_check_finds_a_breach_exactly_where_some_row_has_one(seed):
     table, classes, amounts = wavy_table(seed)

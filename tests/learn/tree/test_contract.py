@@ -62,7 +62,7 @@ def assert_exports_agree(rules, data, engines=("text", "sqlite")):
     assert_outputs_agree(rules, open_table(data).rows(rules.used_columns), engines)
 
 
-@pytest.mark.slow(quick="(id3|chaid|c50)-gain-none|cart-.*-none|c45-gain-ratio-.*")
+@pytest.mark.slow(quick="(id3|chaid|c50)-gain-none|cart-(gini|twoing)-none|c45-gain-ratio-.*")
 @pytest.mark.parametrize("options", CLASSIFIERS + REGRESSORS, ids=named)
 def test_the_paths_predict_as_the_tree_does_in_every_export(options):
     rules = rulegen.fit(TABLE, **roles(options), simplify="none")
