@@ -52,9 +52,6 @@ _AT_ONCE = 4
 _N_BINS = MOST_CODES + 2
 # Without the padding, a bin's cells for all classes would compete for one place in the cache.
 _LINE_LENGTH = _AT_ONCE * _N_BINS + 8
-# Histograms hold weights as integers, whose additions wait less than those of floats. The unit is
-# the power of two that gives the table's total weight this many bits. A float has only 53.
-_WEIGHT_BITS = 62
 # Knuth's constants for a linear congruential generator.
 _MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407
 
@@ -76,14 +73,12 @@ class _FeaturePool(NamedTuple):
 class _Scratch(NamedTuple):
     """Working arrays for one thread, since a kernel cannot allocate.
 
-    `histograms` has a line for each class, with the bins of the `drawn` features side by side. It
-    counts weight in multiples of `unit`. `left` has the class weights on the left of a cut. `order`
-    lists the bins, sorted by their `keys`. `classes` are those present in the node, and `unused`
-    the features not yet drawn.
+    `histograms` has a line for each class, with the bins of the `drawn` features side by side.
+    `left` has the class weights on the left of a cut. `order` lists the bins, sorted by their
+    `keys`. `classes` are those present in the node, and `unused` the features not yet drawn.
     """
 
-    histograms: Ints
-    unit: float
+    histograms: Floats
     left: Floats
     keys: Floats
     drawn: Ints
@@ -138,15 +133,13 @@ class RandomSplitter:
         best = _NodeSplits(
             np.full(n_nodes, -np.inf), positions, lefts, rights, *_stopping_scores(frontier)
         )
-        unit = math.ldexp(1.0, math.frexp(cases.total_weight)[1] - _WEIGHT_BITS)
 
         def search(some: slice) -> None:
             first, end = entries.starts.searchsorted((some.start, some.stop)).tolist()
             n_classes = cases.n_classes
             sizes = _AT_ONCE, _N_BINS, n_classes, len(features)
             scratch = _Scratch(
-                np.zeros((n_classes, _LINE_LENGTH), dtype=np.int64),
-                unit,
+                np.zeros((n_classes, _LINE_LENGTH)),
                 np.empty(n_classes),
                 np.empty(_N_BINS),
                 *(np.empty(size, dtype=np.int64) for size in sizes),
@@ -270,11 +263,11 @@ def _fill_histograms(
 ) -> None:
     """For each drawn feature, add up the node's weights by class and value."""
     codes, features, drawn = pool.codes, pool.features, scratch.drawn
-    histograms, targets, scale = scratch.histograms, entries.targets, 1 / scratch.unit
+    histograms, targets = scratch.histograms, entries.targets
     for index in range(n_classes):
         line = histograms[scratch.classes[index]]
         for cell in range(len(line)):
-            line[cell] = 0
+            line[cell] = 0.0
     columns = (
         codes[features[drawn[0]]],
         codes[features[drawn[1]]],
@@ -282,17 +275,17 @@ def _fill_histograms(
         codes[features[drawn[3]]],
     )
     for entry in range(np.uint64(entries.starts[node]), np.uint64(entries.starts[node + 1])):
-        row, weight = np.uint32(entries.rows[entry]), entries.weights[entry] * scale
+        row, weight = np.uint32(entries.rows[entry]), entries.weights[entry]
         values = columns[0][row], columns[1][row], columns[2][row], columns[3][row]
         if len(targets):
-            _add(histograms[0], values, n_drawn, plain_int(weight * (1 - targets[entry])))
-            _add(histograms[1], values, n_drawn, plain_int(weight * targets[entry]))
+            _add(histograms[0], values, n_drawn, weight * (1 - targets[entry]))
+            _add(histograms[1], values, n_drawn, weight * targets[entry])
         else:
-            _add(histograms[np.uint32(entries.labels[entry])], values, n_drawn, plain_int(weight))
+            _add(histograms[np.uint32(entries.labels[entry])], values, n_drawn, weight)
 
 
 @part
-def _add(line: Ints, codes: tuple[int, ...], n_drawn: int, weight: int) -> None:
+def _add(line: Floats, codes: tuple[int, ...], n_drawn: int, weight: float) -> None:
     """Add a row's weight to its bin of each drawn feature."""
     line[np.uint32(codes[0] + 1)] += weight
     if n_drawn > 1:
@@ -352,9 +345,8 @@ def _best_partition(
             chosen |= 1 << order[np.uint64(place)]
             for index in range(n_classes):
                 column = np.uint64(scratch.classes[index])
-                in_bin = histogram[bit, column] * scratch.unit
-                on_left += in_bin
-                weight = left[column] = left[column] + in_bin
+                on_left += histogram[bit, column]
+                weight = left[column] = left[column] + histogram[bit, column]
                 on_right = totals[column] - weight
                 left_sum += weight * _purity_term(weight, n_classes)
                 right_sum += on_right * _purity_term(on_right, n_classes)
