@@ -35,8 +35,9 @@ _PRIOR = Prior(variance=0.3, has_long_tails=True)
 # With fewer rows, two halves cannot tell the losses apart.
 _FEWEST_ROWS = 50
 # A loss is near enough to the best if its squared error is at most so many times as high.
-# Amounts with zeros are so noisy that chance alone makes a larger difference.
-_NEAR_ENOUGH, _NEAR_ENOUGH_WITH_ZEROS = 1.005, 1.03
+# The limit is wider where chance alone could make the difference: for amounts with zeros, which are
+# very noisy, and for a difference of at most so many standard errors.
+_NEAR_ENOUGH, _NEAR_ENOUGH_BY_CHANCE, _STANDARD_ERRORS = 1.005, 1.03, 2
 # Points are the simpler card, so factors need a likelihood that is higher by so many nats in all.
 _CLEAR_LEAD = 4.0
 # A perfect fit has no deviance, and must still have a logarithm.
@@ -67,9 +68,17 @@ def best_loss(cases: Cases, whole: TrainingSet) -> Loss:
     means = {loss: _held_out(loss, columns, shares, weights) for loss in (SQUARED, *rivals)}
     errors = {loss: np.average((shares - means[loss]) ** 2, weights=weights) for loss in means}
     if GAMMA not in rivals:
-        is_near = errors[rivals[0]] <= errors[SQUARED] * _NEAR_ENOUGH_WITH_ZEROS
+        is_near = errors[rivals[0]] <= errors[SQUARED] * _NEAR_ENOUGH_BY_CHANCE
         return rivals[0] if is_near else SQUARED
-    near = (loss for loss in errors if errors[loss] <= min(errors.values()) * _NEAR_ENOUGH)
+    best = min(errors, key=errors.__getitem__)
+
+    def is_near_best(loss: Loss) -> bool:
+        excess = weights * ((shares - means[loss]) ** 2 - (shares - means[best]) ** 2)
+        is_chance = excess.sum() <= _STANDARD_ERRORS * excess.std() * np.sqrt(len(excess))
+        most = _NEAR_ENOUGH_BY_CHANCE if is_chance else _NEAR_ENOUGH
+        return bool(errors[loss] <= errors[best] * most)
+
+    near = filter(is_near_best, errors)
     return max(near, key=lambda loss: _likelihood(loss, shares, means[loss], weights))
 
 
